@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.18)
+project(sonde VERSION 1.0.0 DESCRIPTION "A profiler and tracer for Linux" LANGUAGES C)
+
+option(SONDE_TESTS "Build the unit tests, which need cmocka" OFF)
+option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
+option(SONDE_STATIC "Link statically" OFF)
+set(SONDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    add_compile_options(-O2 -g)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}")
+# Tables of options and columns leave their last members out on purpose, and a map's key is
+# given as a flat list of members.
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+    -Wno-missing-field-initializers -Wno-missing-braces -Wno-format-nonliteral)
+if(SONDE_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(SONDE_SANITIZE)
+    add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${SONDE_SANITIZE})
+endif()
+include_directories(src ${CMAKE_BINARY_DIR}/generated)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# libiberty is for the object layer. It has an xmalloc of its own, so it must link after base.
+sonde_layer(base m Threads::Threads ${IBERTY_LIBRARY})
+sonde_layer(model base)
+sonde_layer(store model ${ZSTD_LIBRARY} ${Z_LIBRARY})
+sonde_layer(unwind base)
+sonde_layer(object unwind ${ELFUTILS_LIBRARIES})
+sonde_layer(perfabi base ${TRACEEVENT_LIBRARY})
+sonde_layer(resolve perfabi object model)
+sonde_layer(capture perfabi object ${PFM_LIBRARY})
+sonde_layer(import resolve ${ZSTD_LIBRARY})
+sonde_layer(analysis model)
+sonde_layer(output analysis ${Z_LIBRARY})
+sonde_layer(cli store capture import output)
+
+sonde_list(analysis view)
+sonde_list(cli cmd)
+sonde_list(cli export)
+
+add_executable(sonde src/cli/main.c)
+target_link_libraries(sonde cli)
+
+foreach(part web packaging)
+    if(EXISTS ${CMAKE_SOURCE_DIR}/${part}/CMakeLists.txt)
+        add_subdirectory(${part})
+    endif()
+endforeach()
+if(SONDE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+# One library for each folder of src/. Its arguments are what the layer may use.
+function(sonde_layer name)
+    file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    if(sources)
+        add_library(${name} STATIC ${sources})
+        target_link_libraries(${name} PUBLIC ${ARGN})
+    else()
+        add_library(${name} INTERFACE)
+        target_link_libraries(${name} INTERFACE ${ARGN})
+    endif()
+endfunction()
+
+# Writes PREFIX_list.inc, with a line X(NAME) for each src/LAYER/PREFIX_NAME.c.
+function(sonde_list layer prefix)
+    file(GLOB files CONFIGURE_DEPENDS src/${layer}/${prefix}_*.c)
+    set(lines "")
+    foreach(path ${files})
+        string(REGEX REPLACE ".*/${prefix}_(.*)\\.c$" "X(\\1)\n" line ${path})
+        string(APPEND lines ${line})
+    endforeach()
+    file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/${prefix}_list.inc CONTENT "${lines}")
+endfunction()

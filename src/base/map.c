@@ -1,0 +1,45 @@
+#include "base/map.h"
+
+static void place(struct map *map, uint64_t slot) {
+    size_t at = (slot >> 32) & map->mask;
+    while (map->slots[at])
+        at = (at + 1) & map->mask;
+    map->slots[at] = slot;
+}
+
+static void double_slots(struct map *map) {
+    AUTO_FREE uint64_t *old = map->slots;
+    size_t old_count = old ? map->mask + 1 : 0;
+    map->mask = old ? map->mask * 2 + 1 : 15;
+    map->slots = xcalloc(map->mask + 1, sizeof *map->slots);
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i])
+            place(map, old[i]);
+}
+
+void *map_add(struct map *map, uint32_t hash, const void *key, size_t key_size, size_t entry_size) {
+    if (map->count == INT32_MAX)
+        alloc_failed();
+    if (map->count * 3 >= map->mask * 2)
+        double_slots(map);
+    if (map->count == map->capacity)
+        map->entries = vec_grow(map->entries, &map->capacity, map->count + 1, entry_size);
+    char *entry = (char *)map->entries + map->count++ * entry_size;
+    place(map, (uint64_t)hash << 32 | map->count);
+    memset(entry + key_size, 0, entry_size - key_size);
+    return memcpy(entry, key, key_size);
+}
+
+void map_free(void *any) {
+    struct map *map = any;
+    free(map->entries);
+    free(map->slots);
+    *map = (struct map){0};
+}
+
+void map_clear(void *any) {
+    struct map *map = any;
+    if (map->count)
+        memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
+    map->count = 0;
+}

@@ -1,0 +1,82 @@
+/* The hash table. Entries lie in one array in the order they were added, so an entry's index is a
+ * dense id, and `vec_each` walks them. All zeroes is empty. Nothing is ever removed.
+ *
+ * An entry is a struct whose first member is named `key`. Keys are compared as bytes: their size
+ * is a multiple of four and they have no padding. Adding moves the entries.
+ *
+ *     struct total { struct { uint32_t event, stack; } key; uint64_t weight; };
+ *     MAP(struct total) totals = {0};
+ *     map_put(&totals, event, stack)->weight += weight;
+ */
+#pragma once
+#include <stdbool.h>
+
+#include "base/vec.h"
+
+struct map {
+    void *entries;
+    size_t count, capacity;
+    uint64_t *slots; /* hash in the high half, index + 1 in the low half; 0 is free */
+    size_t mask;
+};
+
+#define MAP(entry_type)                                                                            \
+    union {                                                                                        \
+        struct map raw;                                                                            \
+        struct {                                                                                   \
+            entry_type *at;                                                                        \
+            size_t count;                                                                          \
+        };                                                                                         \
+    }
+
+/* The arguments after the map are the key's members in order, or the key itself if it is a number
+ * or a struct. map_get gives NULL when there is no such entry; map_put then adds one, zeroed. */
+#define map_get(map, ...) MAP_CALL(map_find, map, __VA_ARGS__)
+#define map_put(map, ...) MAP_CALL(map_find_or_add, map, __VA_ARGS__)
+#define map_index(map, entry) ((uint32_t)((entry) - (map)->at))
+/* The index of the entry with this key, added if need be. */
+#define map_intern(map, ...)                                                                       \
+    ({                                                                                             \
+        typeof((map)->at) map_entry = map_put(map, __VA_ARGS__);                                   \
+        map_index(map, map_entry);                                                                 \
+    })
+
+/* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
+void map_free(void *map);
+void map_clear(void *map);
+
+#define MAP_CALL(function, map, ...)                                                               \
+    ((typeof((map)->at))function(&(map)->raw, (typeof((map)->at->key)[]){__VA_ARGS__},             \
+                                 sizeof(map)->at->key, sizeof *(map)->at))
+
+void *map_add(struct map *map, uint32_t hash, const void *key, size_t key_size, size_t entry_size);
+
+static inline uint32_t map_hash(const void *key, size_t key_size) {
+    uint64_t hash = 0;
+    for (size_t at = 0; at < key_size; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)key + at, key_size - at < 8 ? 4 : 8);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return (uint32_t)(hash * 0xd6e8feb86659fd93 >> 32);
+}
+
+static inline __attribute__((always_inline)) void *map_find(const struct map *map, const void *key,
+                                                            size_t key_size, size_t entry_size) {
+    if (!map->count)
+        return NULL;
+    uint32_t hash = map_hash(key, key_size);
+    for (size_t at = hash & map->mask; map->slots[at]; at = (at + 1) & map->mask) {
+        char *entry = (char *)map->entries + ((uint32_t)map->slots[at] - 1) * entry_size;
+        if (map->slots[at] >> 32 == hash && !memcmp(entry, key, key_size))
+            return entry;
+    }
+    return NULL;
+}
+
+static inline __attribute__((always_inline)) void *
+map_find_or_add(struct map *map, const void *key, size_t key_size, size_t entry_size) {
+    void *entry = map_find(map, key, key_size, entry_size);
+    return entry ? entry : map_add(map, map_hash(key, key_size), key, key_size, entry_size);
+}

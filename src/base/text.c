@@ -1,0 +1,98 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <math.h>
+
+enum {
+    REPLACEMENT_CHAR = 0xfffd,
+    LAST_CHAR = 0x10ffff,
+};
+
+bool text_ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}
+
+const char *text_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *text_trim(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]); end--)
+        end[-1] = '\0';
+    return text;
+}
+
+void text_split(const char *text, const char *separators, owned_text_list *ret) {
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy; rest;) {
+        const char *piece = text_trim(strsep(&rest, separators));
+        if (*piece)
+            vec_push(ret, xstrdup(piece));
+    }
+}
+
+bool text_to_u64(const char *text, uint64_t *ret) {
+    char *end;
+    errno = 0;
+    *ret = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+bool text_to_double(const char *text, double *ret) {
+    char *end;
+    *ret = strtod(text, &end);
+    return end != text && !*end && isfinite(*ret);
+}
+
+bool text_matches(const char *pattern, const char *text) {
+    return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
+}
+
+size_t text_distance(const char *a, const char *b) {
+    size_t length = strlen(b);
+    AUTO_FREE size_t *row = xcalloc(length + 1, sizeof *row);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+wchar_t text_next_char(const char **text) {
+    wchar_t character = (unsigned char)**text;
+    size_t size = 1;
+    if (character >= 0x80)
+        size = mbrtowc(&character, *text, strnlen(*text, 4), &(mbstate_t){0});
+    bool valid = size <= 4 && character <= LAST_CHAR;
+    *text += valid ? size : 1;
+    return valid ? character : REPLACEMENT_CHAR;
+}
+
+static bool is_printable(wchar_t c) {
+    bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
+    bool reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+    return !control && !reorders && c != REPLACEMENT_CHAR;
+}
+
+void text_append_printable(struct buffer *out, const char *text) {
+    while (*text) {
+        const char *start = text;
+        if (is_printable(text_next_char(&text)))
+            buffer_bytes(out, start, (size_t)(text - start));
+        else
+            buffer_char(out, '?');
+    }
+}

@@ -1,0 +1,32 @@
+/* Small operations on strings, and the guard between a profiled program's names and a terminal.
+ * The functions that look at characters expect LC_CTYPE to be C.UTF-8, as main sets it. */
+#pragma once
+#include <stdbool.h>
+#include <wchar.h>
+
+#include "base/buffer.h"
+
+static inline bool text_starts_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_ends_with(const char *text, const char *suffix);
+/* What follows the last slash. */
+const char *text_base_name(const char *path);
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+/* Appends the trimmed, non-empty pieces of `text` between any of `separators`. */
+void text_split(const char *text, const char *separators, owned_text_list *ret);
+/* Whether all of `text` is one number: decimal, or hexadecimal after 0x. */
+bool text_to_u64(const char *text, uint64_t *ret);
+bool text_to_double(const char *text, double *ret);
+/* Whether `text` is `pattern` itself or matches it as a shell glob. Names such as `[kernel]` and
+ * `operator[]` look like globs, which is why both count. */
+bool text_matches(const char *pattern, const char *text);
+/* Single-character edits between two strings, ignoring case; for "did you mean". */
+size_t text_distance(const char *a, const char *b);
+
+/* Steps over the character at `*text`. A byte that is not UTF-8 gives U+FFFD. */
+wchar_t text_next_char(const char **text);
+/* Appends `text` with a question mark for each control, direction mark and invalid byte. */
+void text_append_printable(struct buffer *out, const char *text);
