@@ -1,0 +1,66 @@
+/* Who ran and where: the recorders of a run, and their processes and threads. */
+#pragma once
+#include "base/arch.h"
+#include "model/ids.h"
+
+#define NO_RANK (-1)
+
+/* These values are stored in recordings. */
+enum origin_scope {
+    SCOPE_UNKNOWN,
+    SCOPE_COMMAND,
+    SCOPE_PROCESSES,
+    SCOPE_CGROUP,
+    SCOPE_MACHINE,
+};
+
+enum stack_mode {
+    STACKS_NONE,
+    STACKS_FRAME_POINTER,
+    STACKS_FULL,
+};
+
+enum origin_flag {
+    ORIGIN_COMPLETE = 1,     /* the recorder ended in good order */
+    ORIGIN_SWITCHES = 2,     /* every switch of the recorded threads is there */
+    ORIGIN_CPU_SWITCHES = 4, /* so is every switch of every CPU, whoever ran */
+    ORIGIN_UNTIMED = 8,      /* the input has no times */
+    ORIGIN_HAS_STATUS = 16,  /* exit_status is known */
+};
+
+/* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */
+struct origin {
+    string_id label;    /* the user's name for the run */
+    string_id command;  /* what was recorded */
+    string_id producer; /* "sonde 1.0.0", "perf.data", "perf script" */
+    string_id job;      /* the launcher's id, alike in all ranks of one run */
+    string_id host, boot_id, kernel, cpu_model;
+    enum arch arch;
+    enum origin_scope scope;
+    enum stack_mode stacks;
+    uint32_t flags;
+    uint32_t cpu_mhz, cpus_online, cpus_allowed;
+    int32_t rank; /* or NO_RANK */
+    uint32_t rank_count;
+    uint32_t exit_status;      /* as a shell gives it */
+    uint64_t start_ns, end_ns; /* on the clock of the records */
+    uint64_t start_realtime_ns;
+    uint64_t recorder_cpu_ns;
+};
+
+/* One lifetime of a pid; an exec renames it. */
+struct process {
+    origin_id origin;
+    int32_t pid, parent_pid;
+    int32_t rank; /* or NO_RANK */
+    string_id name, command;
+};
+
+/* One lifetime of a tid. The idle task has tid 0. */
+struct thread {
+    process_id process;
+    int32_t tid;
+    string_id name;            /* its last; each record has the name of its own moment */
+    uint32_t cpus_allowed;     /* the size of its affinity mask when last seen; 0 if never */
+    uint64_t start_ns, end_ns; /* 0 when outside the recording or not known */
+};
