@@ -1,0 +1,39 @@
+/* Which part of a run the user asked about. An empty list lets everything through.
+ * Names match as text_matches says; a symbol also matches without its parameter list. */
+#pragma once
+#include "base/error.h"
+#include "model/dict.h"
+
+struct range {
+    int64_t first, last;
+};
+
+typedef VEC(struct range) range_list;
+
+struct filter {
+    /* These choose records, and percentages are of what they leave. */
+    owned_text_list events, comms;
+    range_list pids, tids, ranks, cpus;
+    bool has_time;
+    uint64_t from_ns, to_ns; /* since the run's start; to_ns is excluded */
+    bool with_idle;          /* count the samples of the idle task too */
+
+    /* These choose code. They hide rows and stacks, and leave percentages as they were. */
+    owned_text_list images, symbols;
+};
+
+void filter_deinit(struct filter *filter);
+
+/* Appends a list such as "0,2-5". */
+MUST_CHECK struct error *filter_parse_ranges(const char *text, range_list *ret);
+bool filter_in_ranges(const range_list *ranges, int64_t value);
+bool filter_matches_name(const owned_text_list *patterns, const char *name);
+/* "cycles" also chooses "cycles:u", unless `dict` has an event of just that name. */
+bool filter_matches_event(const char *pattern, const struct dict *dict, event_id event);
+bool filter_matches_thread(const struct filter *filter, const struct dict *dict, thread_id thread);
+/* By both --image and --symbol. */
+bool filter_matches_symbol(const struct filter *filter, const struct dict *dict, symbol_id symbol);
+
+static inline bool filter_chooses_code(const struct filter *filter) {
+    return filter->images.count || filter->symbols.count;
+}

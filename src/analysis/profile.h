@@ -1,0 +1,23 @@
+/* A run's samples summed by stack and event. Made in one pass, then shared by every view that
+ * needs neither threads nor time. */
+#pragma once
+#include "analysis/run.h"
+
+struct profile_entry {
+    struct {
+        stack_id stack;
+        event_id event;
+    } key;
+    struct tally tally;
+};
+
+struct profile {
+    MAP(struct profile_entry) entries; /* not yet narrowed by the run's stack_match */
+    struct tally *totals;              /* by event id: what percentages are of */
+    struct tally *idle;                /* by event id: idle samples that were left out */
+};
+
+/* Borrowed from the run. */
+MUST_CHECK struct error *profile_of(struct run *run, const struct profile **ret);
+/* For the run alone to call. Accepts NULL. */
+void profile_destroy(struct profile *profile);

@@ -1,0 +1,60 @@
+#include "analysis/report.h"
+
+#include "analysis/profile.h"
+
+struct report *report_create(const char *view) {
+    struct report *report = xcalloc(1, sizeof *report);
+    report->view = strtab_keep(&report->strings, view);
+    return report;
+}
+
+void report_destroy(struct report *report) {
+    if (!report)
+        return;
+    vec_each (table, &report->tables)
+        table_destroy(*table);
+    vec_free(&report->tables);
+    vec_free(&report->heading);
+    vec_free(&report->events);
+    vec_free(&report->notes);
+    vec_free(&report->warnings);
+    strtab_deinit(&report->strings);
+    free(report);
+}
+
+struct error *report_describe_run(struct report *report, struct run *run, bool among_several) {
+    const struct dict *dict = run->dict;
+    const struct profile *profile;
+    TRY(profile_of(run, &profile));
+    const char *label = among_several ? strtab_keep(&report->strings, run->label) : NULL;
+    vec_each (event, &run->events) {
+        const char *name = strtab_keep(&report->strings, dict_event_name(dict, *event));
+        vec_push(&report->events, (struct report_event){name, label, dict->events.at[*event],
+                                                        profile->totals[*event]});
+    }
+    report->lost += dict->counters[COUNTER_LOST_SAMPLES];
+    vec_each (warning, &dict->warnings)
+        report_warn(report, "%s%s%s", label ? label : "", label ? ": " : "",
+                    dict_text(dict, *warning));
+    return NULL;
+}
+
+struct table *report_add_table(struct report *report, const char *key, const char *title) {
+    vec_push(&report->tables, table_create(key, title));
+    return *vec_last(&report->tables);
+}
+
+struct table *report_find_table(const struct report *report, const char *key) {
+    vec_each (table, &report->tables)
+        if (!strcmp((*table)->key, key))
+            return *table;
+    return NULL;
+}
+
+void report_say(struct report *report, text_list *list, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    vec_push(list, strtab_keep(&report->strings, text));
+}

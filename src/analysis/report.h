@@ -1,0 +1,40 @@
+/* An answer, ready to be written in any format: what was measured, tables, and remarks. */
+#pragma once
+#include "analysis/run.h"
+#include "analysis/table.h"
+
+struct report_event {
+    const char *name;
+    const char *run; /* its run's label when there are several; else NULL */
+    struct event event;
+    struct tally total;
+};
+
+struct report {
+    const char *view;
+    text_list heading; /* lines above the tables, in text only */
+    VEC(struct report_event) events;
+    uint64_t lost;
+    /* In the order that text shows them. The one with the key "rows" is what CSV holds. */
+    VEC(struct table *) tables;
+    text_list notes;    /* what the reader should know about these figures */
+    text_list warnings; /* what makes them less than whole */
+    struct strtab strings;
+};
+
+struct report *report_create(const char *view);
+/* Accepts NULL. */
+void report_destroy(struct report *report);
+
+/* Adds a run's heading, events, loss and warnings. `among_several` labels them with the run. */
+MUST_CHECK struct error *report_describe_run(struct report *report, struct run *run,
+                                             bool among_several);
+/* The report owns the table. */
+struct table *report_add_table(struct report *report, const char *key, const char *title);
+/* NULL if there is none. */
+struct table *report_find_table(const struct report *report, const char *key);
+/* Appends to the heading, the notes or the warnings. */
+PRINTF_LIKE(3, 4) void report_say(struct report *report, text_list *list, const char *format, ...);
+
+#define report_note(report, ...) report_say(report, &(report)->notes, __VA_ARGS__)
+#define report_warn(report, ...) report_say(report, &(report)->warnings, __VA_ARGS__)

@@ -1,0 +1,44 @@
+/* One input, seen through the user's filter: what every analysis starts from. */
+#pragma once
+#include "analysis/filter.h"
+#include "model/source.h"
+
+struct tally {
+    uint64_t samples, weight;
+};
+
+static inline void tally_add(struct tally *sum, struct tally part) {
+    sum->samples += part.samples;
+    sum->weight += part.weight;
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole) {
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+enum stack_match {
+    MATCH_LEAF = 1,     /* the sampled function passes --image and --symbol */
+    MATCH_ANYWHERE = 2, /* some frame of the stack does */
+};
+
+struct run {
+    char *label; /* short, and unlike that of any other run in the same report */
+    struct source *source;
+    struct dict *dict;
+    const struct filter *filter; /* borrowed */
+    u32_list events;             /* the chosen event ids, in recording order */
+    uint64_t start_ns, end_ns;   /* the run's time, narrowed by --time */
+
+    /* The filter's verdicts, by id. */
+    bool *event_chosen, *thread_chosen, *symbol_chosen;
+    bool *comm_chosen;    /* by string id; NULL without --comm */
+    uint8_t *stack_match; /* enum stack_match bits */
+
+    struct profile *profile; /* see profile_of */
+};
+
+/* Takes `source`, also on failure. Fails when --event names nothing in it. */
+MUST_CHECK struct error *run_create(struct source *source, const char *label,
+                                    const struct filter *filter, struct run **ret);
+/* Accepts NULL. */
+void run_destroy(struct run *run);

@@ -1,0 +1,45 @@
+#include "analysis/view.h"
+
+#define X(name) extern const struct view view_##name;
+#include "view_list.inc"
+#undef X
+
+const struct view *const view_list[] = {
+#define X(name) &view_##name,
+#include "view_list.inc"
+#undef X
+    NULL};
+
+struct error *view_find(const char *name, const struct view **ret) {
+    AUTO(buffer_deinit) struct buffer names = {0};
+    for (const struct view *const *view = view_list; *view; view++) {
+        if (!strcasecmp((*view)->name, name)) {
+            *ret = *view;
+            return NULL;
+        }
+        buffer_printf(&names, "%s%s", names.count ? ", " : "", (*view)->name);
+    }
+    return error_usage("there is no view '%s'; choose from %s", name, buffer_string(&names));
+}
+
+static struct error *fill(const struct view *view, struct run *const *runs, size_t run_count,
+                          const struct view_options *options, struct report *report) {
+    for (size_t i = 0; i < run_count; i++)
+        TRY(report_describe_run(report, runs[i], run_count > 1));
+    if (view->build_across)
+        return view->build_across(runs, run_count, options, report);
+    if (run_count > 1)
+        return error_usage("the %s view takes one input", view->name);
+    return view->build(runs[0], options, report);
+}
+
+struct error *view_build(const struct view *view, struct run *const *runs, size_t run_count,
+                         const struct view_options *options, struct report **ret) {
+    struct report *report = report_create(view->name);
+    struct error *error = fill(view, runs, run_count, options, report);
+    if (error)
+        report_destroy(report);
+    else
+        *ret = report;
+    return error;
+}
