@@ -1,0 +1,32 @@
+/* One perf event to be opened on a target. */
+#pragma once
+#include <linux/perf_event.h>
+
+#include "base/vec.h"
+
+struct event_request {
+    char *name; /* as reports show it. Requests of one name are one event: a hybrid CPU's halves */
+    char *description; /* may be NULL */
+    /* What to count, and how often to sample it. Whoever opens the request adds the rest: scope,
+     * clock, and the identifier, thread, time and CPU in each sample. */
+    struct perf_event_attr attr;
+    u32_list cpus;        /* where its PMU exists; empty for everywhere */
+    bool in_group;        /* joins the nearest earlier request that is not itself a member */
+    bool levels_chosen;   /* the user said :u or :k, so the kernel is not dropped silently */
+    bool marks_only;      /* its records are hits or switches, not samples of a profile */
+    bool wants_stack;     /* marks that get the stack that samples get */
+    bool whole_machine;   /* opened on every CPU for every task, whatever the target */
+    bool needs_every_hit; /* a uprobe: see target_events_open on what inheritance loses */
+    uint32_t unit_mask;
+};
+
+typedef VEC(struct event_request) request_list;
+
+static inline void request_list_free(request_list *requests) {
+    vec_each (request, requests) {
+        free(request->name);
+        free(request->description);
+        vec_free(&request->cpus);
+    }
+    vec_free(requests);
+}
