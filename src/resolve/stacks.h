@@ -18,3 +18,6 @@ struct resolved_stack {
 /* `record` is a sample of the process whose mappings are `space`. */
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
                                      const struct perf_record *record);
+
+/* The PERF_REG_* bits to sample with a copy of the stack: every general register. */
+uint64_t stacks_register_mask(enum arch arch);
