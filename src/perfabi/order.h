@@ -2,22 +2,25 @@
  * mapping that explains it is read from another, so a record is held until every ring has been
  * read past its time. */
 #pragma once
+#include <stdbool.h>
+
 #include "base/vec.h"
 
 struct order_item {
     uint64_t time_ns;
-    uint64_t sequence; /* keeps records of equal time as they came */
     const void *bytes; /* borrowed: they must stay put until the item is taken */
     uint32_t size;
     uint32_t tag; /* the caller's */
 };
 
-/* All zeroes is empty. */
+typedef VEC(struct order_item) order_items;
+
+/* All zeroes is empty. Records of equal time stay as they came. */
 struct order {
-    VEC(struct order_item) items;
+    order_items items, spare;
     size_t taken;
-    bool sorted;
-    uint64_t sequence, last_ns;
+    bool unsorted;
+    uint64_t last_ns;
     uint64_t late; /* records older than one already taken */
 };
 
