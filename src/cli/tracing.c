@@ -1,0 +1,182 @@
+#include "cli/tracing.h"
+
+#include "base/text.h"
+#include "capture/near_names.h"
+#include "capture/tracefs.h"
+#include "cli/message.h"
+#include "resolve/tracepoint.h"
+
+enum {
+    /* The kernel takes a twentieth of a second to release each. */
+    TRACEPOINT_LIMIT = 1000,
+};
+
+const struct option_spec tracing_option_specs[] = {
+    {"probe", 0, OPTION_LIST, offsetof(struct tracing_options, probes), "SPEC",
+     "time the functions that match GLOB[@FILE]; also NAME+OFFSET, NAME%return"},
+    {"sdt", 0, OPTION_LIST, offsetof(struct tracing_options, sdts), "SPEC",
+     "trace the SDT probes that match PROVIDER:GLOB[@FILE]"},
+    {"probes", 0, OPTION_LIST, offsetof(struct tracing_options, files), "FILE",
+     "read probes from a file, one on each line"},
+    {"sched", 0, OPTION_FLAG, offsetof(struct tracing_options, sched), NULL,
+     "trace who runs, why each thread waits and who wakes it"},
+    {0},
+};
+
+struct traced_event {
+    size_t request_index;
+    char *name;
+    bool is_sampled;
+    struct trace_format format;
+};
+
+struct tracing {
+    struct tracefs *tracefs;
+    VEC(struct traced_event) events;
+    struct tracepoints *tracepoints;
+    bool wants_switches;
+};
+
+static bool is_traced(const struct tracing *tracing, const char *name) {
+    vec_each (event, &tracing->events)
+        if (!strcmp(event->name, name))
+            return true;
+    return false;
+}
+
+static struct event_request request_for(const char *name, uint32_t tracepoint_id) {
+    return (struct event_request){
+        .name = xstrdup(name),
+        .attr = {.type = PERF_TYPE_TRACEPOINT,
+                 .size = sizeof(struct perf_event_attr),
+                 .config = tracepoint_id,
+                 .sample_period = 1,
+                 .sample_type = PERF_SAMPLE_RAW},
+        .levels_chosen = true, /* without the kernel it would never fire */
+        .marks_only = true,
+    };
+}
+
+static struct error *add_tracepoint(struct tracing *tracing, const char *name, bool is_sampled,
+                                    bool wants_stack, request_list *requests) {
+    if (is_traced(tracing, name))
+        return NULL;
+    if (tracing->events.count == TRACEPOINT_LIMIT)
+        return error_new("more than %d tracepoints match: narrow the pattern", TRACEPOINT_LIMIT);
+    AUTO_FREE char *group = xstrndup(name, strcspn(name, ":"));
+    struct traced_event event = {.request_index = requests->count, .is_sampled = is_sampled};
+    TRY(tracefs_format(tracing->tracefs, group, name + strlen(group) + 1, &event.format));
+    event.name = xstrdup(name);
+    vec_push(&tracing->events, event);
+
+    struct event_request request = request_for(name, event.format.id);
+    request.marks_only = !is_sampled;
+    request.wants_stack = wants_stack;
+    vec_push(requests, request);
+    tracing->wants_switches |= !strcmp(name, "sched:sched_switch");
+    return NULL;
+}
+
+static struct error *add_matching(struct tracing *tracing, const char *pattern,
+                                  const owned_text_list *names, request_list *requests) {
+    bool found = false;
+    vec_each (name, names)
+        if (text_matches(pattern, *name)) {
+            TRY(add_tracepoint(tracing, *name, true, true, requests));
+            found = true;
+        }
+    if (found)
+        return NULL;
+    AUTO(near_names_deinit) struct near_names near = {.pattern = pattern};
+    vec_each (name, names)
+        near_names_offer(&near, *name);
+    AUTO_FREE char *hint = near_names_sentence(&near);
+    return error_usage("no tracepoint matches '%s'; `sonde list tracepoints` shows them%s", pattern,
+                       hint);
+}
+
+static struct error *add_tracepoints(struct tracing *tracing, const text_list *patterns,
+                                     request_list *requests) {
+    AUTO(text_list_free) owned_text_list names = {0};
+    if (patterns->count)
+        TRY(tracefs_list(tracing->tracefs, &names));
+    vec_each (pattern, patterns)
+        TRY(add_matching(tracing, *pattern, &names, requests));
+    return NULL;
+}
+
+/* Opened on the target's own tasks, these still show who wakes them from outside: the kernel gives
+ * a wake-up to the events of the woken thread too. */
+static struct error *add_scheduler(struct tracing *tracing, const struct trace_scope *scope,
+                                   request_list *requests) {
+    tracing->wants_switches = true;
+    if (!tracing->tracefs) {
+        message_note("without root, --sched shows when the target's own threads ran, but not "
+                     "where they blocked or who woke them");
+        return NULL;
+    }
+    /* A copy of the stack at every switch of a busy machine would crowd out the other records. */
+    TRY(add_tracepoint(tracing, "sched:sched_switch", false, !scope->whole_machine, requests));
+    TRY(add_tracepoint(tracing, "sched:sched_waking", false, false, requests));
+    return add_tracepoint(tracing, "sched:sched_wakeup_new", false, false, requests);
+}
+
+static struct error *set_up(struct tracing *tracing, const struct tracing_options *options,
+                            const struct trace_scope *scope, request_list *requests) {
+    if (options->tracepoints.count)
+        TRY(tracefs_open(&tracing->tracefs));
+    else if (options->sched)
+        error_destroy(tracefs_open(&tracing->tracefs));
+    TRY(add_tracepoints(tracing, &options->tracepoints, requests));
+    return options->sched ? add_scheduler(tracing, scope, requests) : NULL;
+}
+
+struct error *tracing_create(const struct tracing_options *options, const struct trace_scope *scope,
+                             request_list *requests, struct tracing **ret) {
+    struct tracing *tracing = xcalloc(1, sizeof *tracing);
+    tracing->tracepoints = tracepoints_create(ARCH_HOST, SWITCHES_FROM_RECORDS);
+    struct error *error = set_up(tracing, options, scope, requests);
+    if (error)
+        tracing_destroy(tracing);
+    else
+        *ret = tracing;
+    return error;
+}
+
+void tracing_destroy(struct tracing *tracing) {
+    if (!tracing)
+        return;
+    vec_each (event, &tracing->events) {
+        free(event->name);
+        tracefmt_deinit(&event->format);
+    }
+    vec_free(&tracing->events);
+    tracepoints_destroy(tracing->tracepoints);
+    tracefs_destroy(tracing->tracefs);
+    free(tracing);
+}
+
+bool tracing_wants_switches(const struct tracing *tracing) {
+    return tracing->wants_switches;
+}
+
+bool tracing_binding(struct tracing *tracing, size_t request_index, struct dict *dict,
+                     struct resolver_binding *ret) {
+    vec_each (event, &tracing->events) {
+        if (event->request_index != request_index)
+            continue;
+        *ret = tracepoints_bind(tracing->tracepoints, &event->format);
+        if (event->is_sampled) {
+            ret->event = dict_add_event(dict, event->name);
+            dict->events.at[ret->event].flags |= EVENT_TRACEPOINT;
+            dict->events.at[ret->event].period = 1;
+        }
+        return true;
+    }
+    return false;
+}
+
+void tracing_finish(const struct tracing *tracing, struct dict *dict) {
+    (void)tracing;
+    (void)dict;
+}

@@ -1,0 +1,168 @@
+#include "object/disasm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "object/disasm_listing.h"
+
+enum {
+    PIECES_PER_RUN = 2000, /* objdump's time grows with the square of the number of sections */
+    LISTING_LIMIT = 1 << 30,
+};
+
+static const struct target {
+    enum arch arch;
+    int elf_class, machine;
+    const char *cross_tool, *cross_package;
+    const char *llvm_option;
+} targets[] = {
+    {ARCH_X86_64, ELFCLASS64, EM_X86_64, "x86_64-linux-gnu-objdump", "binutils-x86-64-linux-gnu",
+     "--x86-asm-syntax=att"},
+    {ARCH_X86, ELFCLASS32, EM_386, "x86_64-linux-gnu-objdump", "binutils-x86-64-linux-gnu",
+     "--x86-asm-syntax=att"},
+    {ARCH_AARCH64, ELFCLASS64, EM_AARCH64, "aarch64-linux-gnu-objdump",
+     "binutils-aarch64-linux-gnu", "--mattr=+v8.6a,+sve2,+crypto,+fullfp16"},
+};
+
+static bool is_native(const struct target *target) {
+    return target->arch == ARCH_HOST || (target->arch == ARCH_X86 && ARCH_HOST == ARCH_X86_64);
+}
+
+static Elf_Scn *add_section(Elf *elf, GElf_Shdr header, const void *bytes, size_t size) {
+    Elf_Scn *section = elf_newscn(elf);
+    Elf_Data *data = elf_newdata(section);
+    if (!data || !gelf_update_shdr(section, &header))
+        return NULL;
+    data->d_buf = (void *)bytes;
+    data->d_size = size;
+    return section;
+}
+
+/* A section for each piece, so that the tool starts afresh at each and knows its address. */
+static bool write_sections(Elf *elf, const struct target *target, const struct disasm_piece *pieces,
+                           size_t count) {
+    GElf_Ehdr header;
+    if (!gelf_newehdr(elf, target->elf_class) || !gelf_getehdr(elf, &header))
+        return false;
+    AUTO(buffer_deinit) struct buffer names = {0};
+    buffer_char(&names, '\0');
+    for (size_t i = 0; i < count; i++) {
+        GElf_Shdr code = {.sh_name = (uint32_t)names.count,
+                          .sh_type = SHT_PROGBITS,
+                          .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+                          .sh_addr = pieces[i].addr};
+        buffer_printf(&names, DISASM_SECTION_PREFIX "%zu%c", i, '\0');
+        if (!add_section(elf, code, pieces[i].bytes, pieces[i].size))
+            return false;
+    }
+    Elf_Scn *table = add_section(elf, (GElf_Shdr){.sh_type = SHT_STRTAB}, names.at, names.count);
+    header.e_ident[EI_DATA] = ELFDATA2LSB;
+    header.e_type = ET_EXEC;
+    header.e_machine = (uint16_t)target->machine;
+    header.e_version = EV_CURRENT;
+    header.e_shstrndx = (uint16_t)elf_ndxscn(table);
+    return table && gelf_update_ehdr(elf, &header) && elf_update(elf, ELF_C_WRITE) >= 0;
+}
+
+static struct error *write_input(int fd, const struct target *target,
+                                 const struct disasm_piece *pieces, size_t count) {
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_WRITE, NULL);
+    bool written = elf && write_sections(elf, target, pieces, count);
+    elf_end(elf);
+    return written ? NULL : error_new("cannot prepare code for disassembly: %s", elf_errmsg(-1));
+}
+
+/* Returns an errno. The tool speaks no other language than that of the parser. */
+static int spawn(const char *const *argv, int input, int output, pid_t *ret) {
+    AUTO(vec_free) text_list environment = {0};
+    vec_push(&environment, "LC_ALL=C");
+    for (char **variable = environ; *variable; variable++)
+        if (!text_starts_with(*variable, "LC_ALL=") && !text_starts_with(*variable, "LD_PRELOAD="))
+            vec_push(&environment, *variable);
+    vec_push(&environment, NULL);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    int code = posix_spawnp(ret, argv[0], &actions, NULL, (char *const *)argv,
+                            (char *const *)environment.at);
+    posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+static struct error *start_tool(const struct target *target, int input, int output, pid_t *ret) {
+    const char *const tools[][2] = {
+        {is_native(target) ? "objdump" : target->cross_tool, "--wide"},
+        {"llvm-objdump", target->llvm_option},
+    };
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        const char *const argv[] = {
+            tools[i][0], "-d", "-z", tools[i][1], "--no-show-raw-insn", "/proc/self/fd/0", NULL};
+        errno = spawn(argv, input, output, ret);
+        if (errno != ENOENT && errno != EACCES)
+            return errno ? error_errno("cannot run %s", argv[0]) : NULL;
+    }
+    struct error *error =
+        error_new("no disassembler for %s is installed: install the package %s, or llvm",
+                  arch_name(target->arch), is_native(target) ? "binutils" : target->cross_package);
+    error->system_code = ENOENT;
+    return error;
+}
+
+static struct error *read_listing(const struct target *target, int input, struct buffer *ret) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return error_errno("cannot make a pipe for the disassembler");
+    pid_t pid;
+    struct error *error = start_tool(target, input, ends[1], &pid);
+    bool started = !error;
+    close(ends[1]);
+    if (started)
+        error = file_read_fd(ends[0], LISTING_LIMIT, ret);
+    close(ends[0]);
+    /* Its status does not matter: the listing must cover every byte. */
+    while (started && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return error;
+}
+
+static struct error *run_once(const struct target *target, struct disasm_piece *pieces,
+                              size_t count, struct strtab *strings) {
+    AUTO_CLOSE int input = memfd_create("code", MFD_CLOEXEC);
+    if (input < 0)
+        return error_errno("cannot make a file for the disassembler");
+    TRY(write_input(input, target, pieces, count));
+    AUTO(buffer_deinit) struct buffer listing = {0};
+    TRY(read_listing(target, input, &listing));
+
+    bool complete =
+        disasm_listing_parse(target->arch, buffer_string(&listing), pieces, count, strings);
+    /* A listing that was cut short leaves the last instruction too long. */
+    for (size_t i = 0; complete && i < count; i++)
+        complete = !pieces[i].size || vec_last(&pieces[i].instructions)->size <= 16;
+    if (!complete)
+        return error_new("the disassembler failed on %s code: check that objdump works",
+                         arch_name(target->arch));
+    return NULL;
+}
+
+struct error *disasm_run(enum arch arch, struct disasm_piece *pieces, size_t count,
+                         struct strtab *strings) {
+    for (const struct target *target = targets; target < targets + COUNT_OF(targets); target++) {
+        if (target->arch != arch)
+            continue;
+        for (size_t done = 0; done < count; done += PIECES_PER_RUN)
+            TRY(run_once(target, pieces + done, MIN(count - done, PIECES_PER_RUN), strings));
+        return NULL;
+    }
+    return error_new("cannot disassemble %s code", arch_name(arch));
+}
