@@ -1,6 +1,8 @@
 /* Probes, tracepoints and the scheduler, as the recorder sees them: options go in, and requests
  * for perf events come out, each with the binding that decodes its samples. */
 #pragma once
+#include <stdbool.h>
+
 #include "capture/request.h"
 #include "capture/trace_scope.h"
 #include "cli/options.h"
