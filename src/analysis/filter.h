@@ -37,3 +37,8 @@ bool filter_matches_symbol(const struct filter *filter, const struct dict *dict,
 static inline bool filter_chooses_code(const struct filter *filter) {
     return filter->images.count || filter->symbols.count;
 }
+
+static inline bool filter_chooses_records(const struct filter *filter) {
+    return filter->comms.count || filter->pids.count || filter->tids.count || filter->ranks.count ||
+           filter->cpus.count || filter->has_time;
+}

@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include "analysis/heading.h"
 #include "analysis/profile.h"
 
 struct report *report_create(const char *view) {
@@ -29,19 +30,29 @@ struct error *report_describe_run(struct report *report, struct run *run, bool a
     const char *label = among_several ? strtab_keep(&report->strings, run->label) : NULL;
     vec_each (event, &run->events) {
         const char *name = strtab_keep(&report->strings, dict_event_name(dict, *event));
-        vec_push(&report->events, (struct report_event){name, label, dict->events.at[*event],
-                                                        profile->totals[*event]});
+        AUTO_FREE char *both = label ? xasprintf("%s %s", label, name) : xstrdup(name);
+        vec_push(&report->events, (struct report_event){
+                                      name, label, dict->events.at[*event], profile->totals[*event],
+                                      profile->idle[*event], strtab_keep(&report->strings, both)});
     }
     report->lost += dict->counters[COUNTER_LOST_SAMPLES];
-    vec_each (warning, &dict->warnings)
-        report_warn(report, "%s%s%s", label ? label : "", label ? ": " : "",
-                    dict_text(dict, *warning));
+    heading_add_lines(report, run, label);
+    heading_add_warnings(report, run, label);
     return NULL;
 }
 
 struct table *report_add_table(struct report *report, const char *key, const char *title) {
     vec_push(&report->tables, table_create(key, title));
     return *vec_last(&report->tables);
+}
+
+void report_add_event_columns(const struct report *report, struct table *table) {
+    vec_each (event, &report->events) {
+        const char *above = report->events.count > 1 ? event->label : NULL;
+        table_column(table, "samples", event->label, "samples", above, COLUMN_INT,
+                     COLUMN_IN_ARRAY | COLUMN_OPTIONAL);
+        table_column(table, "percent", event->label, "%", above, COLUMN_PERCENT, COLUMN_IN_ARRAY);
+    }
 }
 
 struct table *report_find_table(const struct report *report, const char *key) {

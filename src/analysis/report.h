@@ -8,6 +8,8 @@ struct report_event {
     const char *run; /* its run's label when there are several; else NULL */
     struct event event;
     struct tally total;
+    struct tally idle; /* left out of `total` */
+    const char *label; /* for a column: its name, after that of its run if there are several */
 };
 
 struct report {
@@ -31,6 +33,8 @@ MUST_CHECK struct error *report_describe_run(struct report *report, struct run *
                                              bool among_several);
 /* The report owns the table. */
 struct table *report_add_table(struct report *report, const char *key, const char *title);
+/* Adds the columns samples[] and percent[] for each of the report's events, pair by pair. */
+void report_add_event_columns(const struct report *report, struct table *table);
 /* NULL if there is none. */
 struct table *report_find_table(const struct report *report, const char *key);
 /* Appends to the heading, the notes or the warnings. */

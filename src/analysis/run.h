@@ -16,6 +16,12 @@ static inline double percent_of(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
+/* What a multiplexed event's weights must be multiplied by to stand for the whole run. */
+static inline double event_scale(const struct event *event) {
+    bool multiplexed = event->running_ns && event->running_ns < event->enabled_ns;
+    return multiplexed ? (double)event->enabled_ns / (double)event->running_ns : 1;
+}
+
 enum stack_match {
     MATCH_LEAF = 1,     /* the sampled function passes --image and --symbol */
     MATCH_ANYWHERE = 2, /* some frame of the stack does */

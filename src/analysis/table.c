@@ -69,6 +69,14 @@ void table_null(struct table *table) {
     vec_push(&table->cells, (struct cell){.is_null = true});
 }
 
+void table_cut(struct table *table, size_t limit) {
+    size_t kept = MIN(limit, table_row_count(table));
+    table->cut_rows += table_row_count(table) - kept;
+    table->text_limit = 0;
+    table->depths.count = kept;
+    table->cells.count = kept * table->columns.count;
+}
+
 int table_find_column(const struct table *table, const char *key, const char *member) {
     vec_each (column, &table->columns)
         if (!strcmp(column->key, key) &&

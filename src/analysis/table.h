@@ -28,6 +28,7 @@ enum column_flag {
     COLUMN_TEXT_ONLY = 8, /* not in CSV or JSON */
     COLUMN_INDENTED = 16, /* text indents it by the row's depth */
     COLUMN_OPTIONAL = 32, /* text drops it before it lets the table outgrow the terminal */
+    COLUMN_BRANCHES = 64, /* text draws the hierarchy before it, in a form that suits deep trees */
 };
 
 struct column {
@@ -56,6 +57,7 @@ struct table {
     const char *title; /* for text; may be NULL */
     bool is_record;    /* has one row: a JSON object, and "title: value" lines in text */
     size_t text_limit; /* the rows that text shows unless --limit is given; 0 for all */
+    size_t cut_rows;   /* how many table_cut removed */
     VEC(struct column) columns;
     VEC(struct cell) cells;
     u32_list depths; /* one for each row */
@@ -79,6 +81,9 @@ void table_int(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_counts(struct table *table, const uint64_t *counts, size_t count);
 void table_null(struct table *table);
+
+/* Keeps the first `limit` rows, and has text show them all. */
+void table_cut(struct table *table, size_t limit);
 
 static inline size_t table_row_count(const struct table *table) {
     return table->depths.count;

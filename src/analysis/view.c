@@ -33,13 +33,21 @@ static struct error *fill(const struct view *view, struct run *const *runs, size
     return view->build(runs[0], options, report);
 }
 
+void view_apply_limit(const struct view_options *options, struct report *report) {
+    struct table *rows = report_find_table(report, "rows");
+    if (options->has_limit && rows)
+        table_cut(rows, options->limit);
+}
+
 struct error *view_build(const struct view *view, struct run *const *runs, size_t run_count,
                          const struct view_options *options, struct report **ret) {
     struct report *report = report_create(view->name);
     struct error *error = fill(view, runs, run_count, options, report);
-    if (error)
+    if (error) {
         report_destroy(report);
-    else
-        *ret = report;
-    return error;
+        return error;
+    }
+    view_apply_limit(options, report);
+    *ret = report;
+    return NULL;
 }

@@ -10,7 +10,14 @@ enum attribution {
     ATTRIBUTE_LEAF,
 };
 
+/* The usual text_limit of a long table. */
+enum {
+    VIEW_TEXT_ROWS = 40,
+};
+
 struct view_options {
+    bool has_limit;
+    size_t limit; /* view_build cuts the table "rows" to this; SIZE_MAX keeps all */
     bool has_threshold;
     double threshold;    /* leave out rows below this percentage in every event */
     bool for_text;       /* a person will read it: a tree may hide its least rows, and say so */
@@ -38,6 +45,8 @@ struct view {
 extern const struct view *const view_list[];
 
 MUST_CHECK struct error *view_find(const char *name, const struct view **ret);
+/* Applies --limit to the table "rows". view_build does so itself. */
+void view_apply_limit(const struct view_options *options, struct report *report);
 /* The caller destroys the report. */
 MUST_CHECK struct error *view_build(const struct view *view, struct run *const *runs,
                                     size_t run_count, const struct view_options *options,

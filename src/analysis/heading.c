@@ -1,0 +1,143 @@
+#include "analysis/heading.h"
+
+#include <inttypes.h>
+
+#include "analysis/profile.h"
+#include "analysis/units.h"
+
+/* Adds `text`, less the ", " that opens it, under a title; then empties it. */
+static void add_line(struct report *report, const char *title, struct buffer *text) {
+    if (text->count)
+        report_say(report, &report->heading, "%-7s%s", title, buffer_string(text) + 2);
+    text->count = 0;
+}
+
+static void describe_run(const struct run *run, const char *label, struct buffer *text) {
+    const struct dict *dict = run->dict;
+    const struct origin *origin = &dict->origins.at[0];
+    AUTO(map_free) MAP(struct { string_id key; }) hosts = {0};
+    vec_each (other, &dict->origins)
+        map_put(&hosts, other->host);
+    buffer_printf(text, ", %s", label ? label : run->label);
+    if (run->end_ns > run->start_ns)
+        buffer_printf(text, ", %s", units_ns((double)(run->end_ns - run->start_ns)).text);
+    if (origin->scope == SCOPE_MACHINE)
+        buffer_text(text, ", whole machine");
+    if (dict->origins.count > 1 && origin->rank != NO_RANK)
+        buffer_printf(text, ", %zu ranks", dict->origins.count);
+    if (hosts.count > 1)
+        buffer_printf(text, " on %zu nodes", hosts.count);
+    else if (origin->host)
+        buffer_printf(text, " on %s", dict_text(dict, origin->host));
+    if (origin->command)
+        buffer_printf(text, ": %s", dict_text(dict, origin->command));
+}
+
+static void describe_cpu(const struct dict *dict, struct buffer *text) {
+    const struct origin *origin = &dict->origins.at[0];
+    if (origin->cpu_model)
+        buffer_printf(text, ", %s", dict_text(dict, origin->cpu_model));
+    if (origin->cpu_mhz)
+        buffer_printf(text, ", %u MHz", origin->cpu_mhz);
+    if (origin->cpus_online)
+        buffer_printf(text, ", %u CPU%s", origin->cpus_online, plural(origin->cpus_online));
+    if (origin->arch)
+        buffer_printf(text, ", %s", arch_name(origin->arch));
+}
+
+static void describe_event(const struct run *run, event_id id, struct buffer *text) {
+    const struct event *event = &run->dict->events.at[id];
+    struct tally total = run->profile->totals[id], idle = run->profile->idle[id];
+    buffer_printf(text, ", %s: %" PRIu64 " sample%s", dict_event_name(run->dict, id), total.samples,
+                  plural(total.samples));
+    if (event->frequency_hz)
+        buffer_printf(text, " at %" PRIu64 " Hz", event->frequency_hz);
+    else if (event->period > 1)
+        buffer_printf(text, ", one per %s", units_weight(event, (double)event->period).text);
+    if (total.weight != total.samples)
+        buffer_printf(text, ", %s in all", units_weight(event, (double)total.weight).text);
+    if (event->flags & EVENT_NO_KERNEL)
+        buffer_text(text, ", user code only");
+    if (event->flags & EVENT_NO_USER)
+        buffer_text(text, ", kernel only");
+    if (idle.samples)
+        buffer_printf(text, "; %.1f %% idle is left out (--idle)",
+                      percent_of(idle.weight, idle.weight + total.weight));
+}
+
+void heading_add_lines(struct report *report, const struct run *run, const char *label) {
+    AUTO(buffer_deinit) struct buffer text = {0};
+    describe_run(run, label, &text);
+    add_line(report, "Run", &text);
+    describe_cpu(run->dict, &text);
+    add_line(report, "CPU", &text);
+    vec_each (event, &run->events) {
+        describe_event(run, *event, &text);
+        add_line(report, "Event", &text);
+    }
+}
+
+static void warn_of_loss(struct report *report, const struct dict *dict, const char *prefix) {
+    for (enum counter counter = COUNTER_LOST_SAMPLES; counter <= COUNTER_BAD_CHUNKS; counter++)
+        if (dict->counters[counter] && counter != COUNTER_LATE_RECORDS)
+            report_warn(report, "%slost %" PRIu64 ": %s", prefix, dict->counters[counter],
+                        counter_meaning(counter));
+}
+
+static void warn_of_event(struct report *report, const struct dict *dict, event_id id,
+                          const char *prefix) {
+    const struct event *event = &dict->events.at[id];
+    const char *name = dict_event_name(dict, id);
+    double scale = event_scale(event);
+    if (scale > 1.005)
+        report_warn(report,
+                    "%s%s was multiplexed: it had a counter for %.1f %% of the time, so rates and "
+                    "comparisons scale it by %.2f",
+                    prefix, name, 100 / scale, scale);
+    if (event->throttles)
+        report_warn(report,
+                    "%sthe kernel throttled %s %" PRIu64 " time%s, for %s, and took no samples "
+                    "then; record at a lower rate",
+                    prefix, name, event->throttles, plural(event->throttles),
+                    units_ns((double)event->throttled_ns).text);
+}
+
+static bool any_thread_chosen(const struct run *run) {
+    for (thread_id thread = 1; thread < run->dict->threads.count; thread++)
+        if (run->thread_chosen[thread])
+            return true;
+    return false;
+}
+
+/* Why a run shows no samples, or NULL if it shows some or was never meant to have any. */
+static const char *why_empty(const struct run *run) {
+    const struct filter *filter = run->filter;
+    vec_each (entry, &run->profile->entries)
+        if (run->stack_match[entry->key.stack])
+            return NULL;
+    if (run->profile->entries.count)
+        return !filter->symbols.count ? "no sample matches --image"
+               : filter->images.count ? "no sample matches both --image and --symbol"
+                                      : "no sample matches --symbol; a glob such as '*name*' may";
+    if ((filter->pids.count || filter->tids.count || filter->ranks.count) &&
+        !any_thread_chosen(run))
+        return "no thread matches --pid, --tid or --rank; --view threads lists them";
+    if (!run->events.count)
+        return NULL;
+    if (filter->has_time && run->start_ns == run->end_ns)
+        return "no sample matches --time, which counts seconds from the start of the run";
+    return filter_chooses_records(filter) ? "no sample matches the filters"
+                                          : "the recording has no samples";
+}
+
+void heading_add_warnings(struct report *report, const struct run *run, const char *label) {
+    AUTO_FREE char *prefix = label ? xasprintf("%s: ", label) : xstrdup("");
+    warn_of_loss(report, run->dict, prefix);
+    vec_each (event, &run->events)
+        warn_of_event(report, run->dict, *event, prefix);
+    vec_each (warning, &run->dict->warnings)
+        report_warn(report, "%s%s", prefix, dict_text(run->dict, *warning));
+    const char *why = why_empty(run);
+    if (why)
+        report_warn(report, "%s%s", prefix, why);
+}

@@ -1,0 +1,15 @@
+#include "analysis/flat.h"
+
+static struct error *build(struct run *const *runs, size_t run_count,
+                           const struct view_options *options, struct report *report) {
+    AUTO(flat_deinit) struct flat flat = {0};
+    TRY(flat_init(&flat, runs, run_count, ROSTER_IMAGES));
+    flat_add_table(&flat, options, "rows", NULL, report)->text_limit = VIEW_TEXT_ROWS;
+    return NULL;
+}
+
+const struct view view_images = {
+    .name = "images",
+    .summary = "the samples of each program, library and kernel module",
+    .build_across = build,
+};

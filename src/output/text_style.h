@@ -1,0 +1,26 @@
+/* The page that text is written on. */
+#pragma once
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+struct text_style {
+    size_t width; /* in columns; SIZE_MAX for no limit */
+    bool colour;
+};
+
+#define INK_BOLD "1"
+#define INK_FAINT "2"
+#define INK_RED "31"
+#define INK_YELLOW "33"
+
+/* What is appended between the two is in that ink. NULL is the usual one. */
+static inline void ink_begin(const struct text_style *style, const char *ink, struct buffer *out) {
+    if (style->colour && ink)
+        buffer_printf(out, "\033[%sm", ink);
+}
+
+static inline void ink_end(const struct text_style *style, const char *ink, struct buffer *out) {
+    if (style->colour && ink)
+        buffer_text(out, "\033[m");
+}
