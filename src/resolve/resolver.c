@@ -98,6 +98,15 @@ thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, c
     return thread->id;
 }
 
+void resolver_describe_switch(struct resolver *resolver, thread_id thread, enum thread_state state,
+                              stack_id stack) {
+    struct task_thread *task =
+        tasks_thread(&resolver->tasks, -1, resolver->dict->threads.at[thread].tid);
+    task->is_leaving = true;
+    task->leaving_state = state;
+    task->leaving_stack = stack;
+}
+
 void resolver_attach(struct resolver *resolver, int32_t pid) {
     tasks_space(&resolver->tasks, pid);
 }
@@ -168,7 +177,10 @@ static void emit_switch(struct resolver *resolver, struct task_thread *thread,
                         const struct perf_record *record, enum record_kind kind,
                         enum thread_state state) {
     struct record change = record_of(resolver, kind, thread->id, record);
-    change.state = state;
+    bool described = kind == RECORD_SWITCH_OUT && thread->is_leaving;
+    change.state = described ? thread->leaving_state : state;
+    change.stack = described ? thread->leaving_stack : 0;
+    thread->is_leaving = false;
     thread->has_switched = true;
     if (thread->id && !resolver->ignores_switches)
         vec_push(&resolver->batch.records, change);

@@ -53,3 +53,6 @@ struct batch *resolver_batch(struct resolver *resolver);
 /* The thread that has this tid now, added if it is new. `pid` is -1 when only the tid is known.
  * `comm`, unless NULL, becomes its name. */
 thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, const char *comm);
+/* Gives the thread's next switch off a CPU this state and stack, which PERF_RECORD_SWITCH lacks. */
+void resolver_describe_switch(struct resolver *resolver, thread_id thread, enum thread_state state,
+                              stack_id stack);

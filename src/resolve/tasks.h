@@ -1,6 +1,7 @@
 /* Which thread and process each tid and pid stands for at this point of a recording, through
  * fork, exec, exit and reuse. What began before the recording is read from /proc when first met. */
 #pragma once
+#include "model/record.h"
 #include "resolve/space.h"
 
 struct task_process {
@@ -17,6 +18,10 @@ struct task_thread {
     int32_t pid;
     bool pid_is_guessed, has_exited, has_switched;
     uint64_t samples;
+    /* What is known of its next switch off a CPU. */
+    bool is_leaving;
+    enum thread_state leaving_state;
+    stack_id leaving_stack;
 };
 
 enum {
