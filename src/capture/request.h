@@ -1,8 +1,13 @@
 /* One perf event to be opened on a target. */
 #pragma once
 #include <linux/perf_event.h>
+#include <stdbool.h>
 
 #include "base/vec.h"
+
+enum {
+    REQUEST_LIMIT = 64, /* events that the user may name in one run */
+};
 
 struct event_request {
     char *name; /* as reports show it. Requests of one name are one event: a hybrid CPU's halves */
@@ -16,7 +21,7 @@ struct event_request {
     bool marks_only;      /* its records are hits or switches, not samples of a profile */
     bool wants_stack;     /* marks that get the stack that samples get */
     bool whole_machine;   /* opened on every CPU for every task, whatever the target */
-    bool needs_every_hit; /* a uprobe: see target_events_open on what inheritance loses */
+    bool needs_every_hit; /* a uprobe: see event_set.c on what inheritance loses */
     uint32_t unit_mask;
 };
 

@@ -1,0 +1,24 @@
+/* The command that sonde runs. It is forked first and held, so that events can be opened on it
+ * before its first instruction. It inherits sonde's descriptors, limits and signal state as they
+ * were at the fork. */
+#pragma once
+#include <signal.h>
+
+#include "base/error.h"
+
+struct launch {
+    pid_t pid; /* 0 when there is no command */
+    int gate;  /* a socket: a byte lets the child go on, and an errno comes back */
+    bool released;
+    bool ended;
+    int exit_status; /* as a shell gives it */
+    int fatal_signal;
+};
+
+/* When the program cannot be run, fails with `exit_status` 126 or 127, as a shell would. */
+MUST_CHECK struct error *launch_hold(char *const *argv, struct launch *ret);
+MUST_CHECK struct error *launch_release(struct launch *launch, const char *program);
+/* Whether the command has ended; with `block`, waits until it has. */
+bool launch_reap(struct launch *launch, bool block);
+/* Ends a child that was never released. One that runs is left alone. */
+void launch_deinit(struct launch *launch);

@@ -1,0 +1,29 @@
+/* The kernel's buffers: one ring for each CPU, which all events of that CPU write to. An idle event
+ * on sonde itself owns each ring, so that rings outlive any task and exist before the events. */
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct ring {
+    uint32_t cpu;
+    int fd;
+    struct perf_event_mmap_page *control;
+    const char *data;
+    size_t size;
+};
+
+typedef VEC(struct ring) ring_list;
+
+/* The bytes of ring that this process may lock when `sharers` recorders of one user run here. */
+uint64_t rings_allowance(uint32_t sharers);
+
+/* Appends a ring for each of `cpus`, all of `*size` bytes (a power of two), or of a half, a quarter
+ * and so on if the kernel refuses; `*size` then says. */
+MUST_CHECK struct error *rings_add(ring_list *rings, const u32_list *cpus, size_t *size);
+void rings_free(ring_list *rings);
+/* Sends the records of the event `fd` to its CPU's ring. */
+MUST_CHECK struct error *rings_connect(const ring_list *rings, uint32_t cpu, int fd);
+
+/* Calls `visit` for each waiting record, then frees their room. `spare` holds one that wraps. */
+void ring_read(const struct ring *ring, struct buffer *spare,
+               void (*visit)(void *context, const char *bytes, size_t size), void *context);
