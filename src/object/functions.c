@@ -1,0 +1,131 @@
+#include "object/functions.h"
+
+#include "object/ifunc.h"
+#include "object/plt.h"
+#include "object/ranges.h"
+
+/* Hand-written code nests a few symbols in another, such as a second entry point. */
+enum {
+    NESTING_LIMIT = 16
+};
+
+struct functions {
+    struct object *object;
+    struct symbols symbols;
+    function_list ranges, stubs, implementations;
+    bool has_symbols, has_ranges, has_stubs, has_implementations;
+};
+
+struct functions *functions_create(struct object *object) {
+    struct functions *functions = xcalloc(1, sizeof *functions);
+    functions->object = object;
+    return functions;
+}
+
+void functions_destroy(struct functions *functions) {
+    if (!functions)
+        return;
+    symbols_deinit(&functions->symbols);
+    vec_free(&functions->ranges);
+    vec_free(&functions->stubs);
+    vec_free(&functions->implementations);
+    free(functions);
+}
+
+static bool first_use(bool *done) {
+    bool first = !*done;
+    *done = true;
+    return first;
+}
+
+const function_list *functions_symbols(struct functions *functions) {
+    if (first_use(&functions->has_symbols))
+        symbols_init(&functions->symbols, functions->object);
+    return &functions->symbols.functions;
+}
+
+static const function_list *ranges_of(struct functions *functions) {
+    if (first_use(&functions->has_ranges))
+        ranges_read(functions->object, &functions->ranges);
+    return &functions->ranges;
+}
+
+const function_list *functions_implementations(struct functions *functions) {
+    if (first_use(&functions->has_implementations))
+        ifunc_read(functions->object, functions_symbols(functions), ranges_of(functions),
+                   &functions->implementations);
+    return &functions->implementations;
+}
+
+/* The best-named of the innermost symbols that cover `addr`. */
+static const struct function *find_symbol(struct functions *functions, uint64_t addr) {
+    const function_list *symbols = functions_symbols(functions);
+    uint64_t below = addr;
+    for (int depth = 0; depth < NESTING_LIMIT; depth++) {
+        const struct function *first = function_list_before(symbols, below);
+        if (!first)
+            break;
+        const struct function *end = symbols->at + function_list_count_upto(symbols, below);
+        for (const struct function *alias = first; alias < end; alias++)
+            if (function_covers(alias, addr))
+                return alias;
+        if (!first->start)
+            break;
+        below = first->start - 1;
+    }
+    return NULL;
+}
+
+static const struct function *find_stub(struct functions *functions, uint64_t addr) {
+    /* Reading the stubs means reading every relocation, so it waits until one is sampled. */
+    if (!functions->has_stubs && plt_holds(functions->object, addr)) {
+        functions->has_stubs = true;
+        plt_read(functions->object, &functions->symbols, &functions->stubs);
+    }
+    return function_list_find(&functions->stubs, addr);
+}
+
+static const char *name_starting_at(const function_list *list, uint64_t start) {
+    const struct function *function = function_list_before(list, start);
+    return function && function->start == start ? function->name : NULL;
+}
+
+static bool find_range(struct functions *functions, uint64_t addr, struct function *ret) {
+    const struct function *range = function_list_find(ranges_of(functions), addr);
+    if (!range)
+        return false;
+    *ret = *range;
+    ret->name = name_starting_at(&functions->symbols.labels, range->start);
+    if (!ret->name)
+        ret->name = name_starting_at(functions_implementations(functions), range->start);
+    return true;
+}
+
+/* Ends `label` where the next of `others` starts. */
+static void end_before_next(struct function *label, const function_list *others) {
+    size_t next = function_list_count_upto(others, label->start);
+    if (next < others->count)
+        label->size = MIN(label->size, others->at[next].start - label->start);
+}
+
+static bool find_label(struct functions *functions, uint64_t addr, struct function *ret) {
+    const struct symbols *symbols = &functions->symbols;
+    const struct function *label = function_list_find(&symbols->labels, addr);
+    if (!label || !symbols->has_locals || find_symbol(functions, label->start) ||
+        function_list_find(ranges_of(functions), label->start))
+        return false;
+    *ret = *label;
+    end_before_next(ret, &symbols->labels);
+    end_before_next(ret, &symbols->functions);
+    end_before_next(ret, ranges_of(functions));
+    return function_covers(ret, addr);
+}
+
+bool functions_find(struct functions *functions, uint64_t elf_addr, struct function *ret) {
+    const struct function *found = find_symbol(functions, elf_addr);
+    if (!found)
+        found = find_stub(functions, elf_addr);
+    if (found)
+        *ret = *found;
+    return found || find_range(functions, elf_addr, ret) || find_label(functions, elf_addr, ret);
+}
