@@ -1,0 +1,17 @@
+# A toolchain file: builds for aarch64 against the libraries that scripts/arm64-sysroot unpacks.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_LIBRARY_ARCHITECTURE aarch64-linux-gnu)
+
+if(DEFINED ENV{SONDE_ARM64_CACHE})
+    set(CMAKE_SYSROOT $ENV{SONDE_ARM64_CACHE}/sysroot)
+else()
+    get_filename_component(CMAKE_SYSROOT ${CMAKE_CURRENT_LIST_DIR}/../build-arm64-cache/sysroot ABSOLUTE)
+endif()
+if(NOT EXISTS ${CMAKE_SYSROOT})
+    message(FATAL_ERROR "${CMAKE_SYSROOT} is missing. Run scripts/arm64-sysroot")
+endif()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
