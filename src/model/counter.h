@@ -18,6 +18,7 @@
     X(CUT_DEPTH, "cut_depth", "more frames than the limit")                                        \
     X(CUT_OVERLOAD, "cut_overload", "the recorder fell behind and dropped the stack")              \
     X(CUT_FRAME_POINTER, "cut_frame_pointer", "the chain of frame pointers ends early")            \
+    X(CUT_BY_PERF, "cut_by_perf", "the stack in the text of perf script ends early")               \
     X(CUT_NOT_RECORDED, "cut_not_recorded", "no stack was recorded")                               \
     X(UNSEEN_KERNEL_NS, "unseen_kernel_ns", "CPU time in the kernel that gave no samples")         \
     X(TARGET_CPU_NS, "target_cpu_ns", "CPU time of all that was recorded, by the kernel's count")
