@@ -23,6 +23,19 @@ MUST_CHECK struct error *series_init(struct series_set *set, struct run *const *
 void series_deinit(struct series_set *set);
 
 /* In these, `tallies` has one entry for each series. */
+static inline void series_add(const struct series_set *set, struct tally *sums,
+                              const struct tally *tallies) {
+    for (size_t i = 0; i < set->all.count; i++)
+        tally_add(&sums[i], tallies[i]);
+}
+
+static inline bool series_any(const struct series_set *set, const struct tally *tallies) {
+    for (size_t i = 0; i < set->all.count; i++)
+        if (tallies[i].samples)
+            return true;
+    return false;
+}
+
 double series_largest_percent(const struct series_set *set, const struct tally *tallies);
 /* What rows are sorted by: the first event's share, summed over the runs. The other events only
  * break ties. */

@@ -29,6 +29,7 @@ enum column_flag {
     COLUMN_INDENTED = 16, /* text indents it by the row's depth */
     COLUMN_OPTIONAL = 32, /* text drops it before it lets the table outgrow the terminal */
     COLUMN_BRANCHES = 64, /* text draws the hierarchy before it, in a form that suits deep trees */
+    COLUMN_QUIET = 128,   /* text leaves zero and null blank */
 };
 
 struct column {
@@ -56,6 +57,7 @@ struct table {
     const char *key;   /* the JSON field that holds it */
     const char *title; /* for text; may be NULL */
     bool is_record;    /* has one row: a JSON object, and "title: value" lines in text */
+    bool is_spaced;    /* text puts a blank line before each row of depth 0 */
     size_t text_limit; /* the rows that text shows unless --limit is given; 0 for all */
     size_t cut_rows;   /* how many table_cut removed */
     VEC(struct column) columns;

@@ -1,11 +1,11 @@
-#include "analysis/flat.h"
+#include "analysis/outliers.h"
 
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat flat = {0};
     TRY(flat_init(&flat, runs, run_count, ROSTER_SYMBOLS));
     flat_add_table(&flat, options, "rows", NULL, report)->text_limit = VIEW_TEXT_ROWS;
-    return NULL;
+    return outliers_add(&flat, report);
 }
 
 const struct view view_symbols = {

@@ -26,6 +26,8 @@ const char *text_cell(const struct table *table, size_t row, size_t column,
                       struct buffer *scratch) {
     const struct cell *cell = table_cell(table, row, column);
     scratch->count = 0;
+    if (table->columns.at[column].flags & COLUMN_QUIET && (cell->is_null || !cell->integer))
+        return "";
     if (cell->is_null)
         return "-";
     switch (table->columns.at[column].type) {

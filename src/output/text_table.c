@@ -173,6 +173,8 @@ static const char *ink_of(const struct column *column, const struct cell *cell) 
 static void write_row(struct layout *layout, size_t row, struct buffer *out) {
     AUTO(buffer_deinit) struct buffer fitted = {0};
     size_t column = 0, start = 0;
+    if (row && layout->table->is_spaced && !layout->table->depths.at[row])
+        buffer_char(out, '\n');
     vec_each (slot, &layout->slots) {
         const char *text = text_cell(layout->table, row, slot->index, &layout->scratch);
         size_t lead = MIN(lead_width(layout, slot->column, row), slot->width - !!slot->width);
