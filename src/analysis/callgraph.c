@@ -1,8 +1,12 @@
 #include "analysis/callgraph.h"
 
+struct step {
+    uint32_t function, call;
+};
+
 /* The path from the root to the current node, and how often each function and call is on it. */
 struct walk {
-    VEC(struct step { uint32_t function, call; }) path;
+    VEC(struct step) path;
     u32_list function_uses, call_uses;
 };
 

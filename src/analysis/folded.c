@@ -1,5 +1,6 @@
 #include "analysis/folded.h"
 
+#include "analysis/profile.h"
 #include "analysis/scan.h"
 
 void folded_init(struct folded *folded, const struct run *run, const struct view_options *options) {
@@ -46,9 +47,14 @@ void folded_add(struct folded *folded, string_id comm, stack_id stack, uint64_t 
 }
 
 struct error *folded_add_samples(struct folded *folded, struct run *run) {
+    if (!run->events.count)
+        return NULL;
+    const struct profile *profile;
+    TRY(profile_of(run, &profile));
+    event_id event = profile_main_event(run, profile);
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan_each (sample, &scan)
-        if (sample->event == run->events.at[0])
+        if (sample->event == event)
             folded_add(folded, sample->comm, sample->stack, sample->weight);
     return scan_end(&scan);
 }

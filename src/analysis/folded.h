@@ -38,7 +38,7 @@ void folded_deinit(struct folded *folded);
 
 /* Applies --image and --symbol. */
 void folded_add(struct folded *folded, string_id comm, stack_id stack, uint64_t weight);
-/* Adds the samples of the first chosen event. */
+/* Adds the samples of the main event. */
 MUST_CHECK struct error *folded_add_samples(struct folded *folded, struct run *run);
 /* The lines that --threshold and --limit leave, heaviest first. */
 void folded_choose(const struct folded *folded, ranking *ret);

@@ -11,14 +11,16 @@ enum {
     TEXT_ROWS = 8,
 };
 
+struct outlier {
+    uint32_t function;
+    size_t base, other; /* series */
+};
+
 struct study {
     struct flat *flat;
     struct report *report;
     struct measure *parts, *wholes; /* by function and series; by series */
-    VEC(struct outlier {
-        uint32_t function;
-        size_t base, other;
-    }) found;
+    VEC(struct outlier) found;
     ranking order; /* of `found` */
 };
 

@@ -29,6 +29,13 @@ struct error *profile_of(struct run *run, const struct profile **ret) {
     return NULL;
 }
 
+event_id profile_main_event(const struct run *run, const struct profile *profile) {
+    vec_each (event, &run->events)
+        if (profile->totals[*event].samples)
+            return *event;
+    return run->events.at[0];
+}
+
 void profile_destroy(struct profile *profile) {
     if (!profile)
         return;

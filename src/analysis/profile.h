@@ -19,5 +19,8 @@ struct profile {
 
 /* Borrowed from the run. */
 MUST_CHECK struct error *profile_of(struct run *run, const struct profile **ret);
+/* For what shows one event: the first chosen one that has samples, else the first. The run must
+ * have a chosen event. */
+event_id profile_main_event(const struct run *run, const struct profile *profile);
 /* For the run alone to call. Accepts NULL. */
 void profile_destroy(struct profile *profile);

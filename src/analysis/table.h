@@ -59,7 +59,8 @@ struct table {
     bool is_record;    /* has one row: a JSON object, and "title: value" lines in text */
     bool is_spaced;    /* text puts a blank line before each row of depth 0 */
     size_t text_limit; /* the rows that text shows unless --limit is given; 0 for all */
-    size_t cut_rows;   /* how many table_cut removed */
+    const char *more; /* static: the option that shows the rows that text leaves out; may be NULL */
+    size_t cut_rows;  /* how many table_cut removed */
     VEC(struct column) columns;
     VEC(struct cell) cells;
     u32_list depths; /* one for each row */

@@ -198,6 +198,12 @@ static void write_row(struct layout *layout, size_t row, struct buffer *out) {
     buffer_drain(out);
 }
 
+static const char *how_to_see_more(const struct table *table) {
+    if (table->more)
+        return table->more;
+    return strcmp(table->key, "rows") ? "--format json" : "--limit 0 shows all";
+}
+
 static void write_omissions(const struct layout *layout, struct buffer *out) {
     const struct table *table = layout->table;
     size_t rows = table_row_count(table) - layout->row_count + table->cut_rows;
@@ -207,8 +213,7 @@ static void write_omissions(const struct layout *layout, struct buffer *out) {
     ink_begin(layout->style, INK_FAINT, out);
     buffer_text(out, "…");
     if (rows)
-        buffer_printf(out, " %zu more row%s (%s)", rows, plural(rows),
-                      strcmp(table->key, "rows") ? "--format json" : "--limit 0 shows all");
+        buffer_printf(out, " %zu more row%s (%s)", rows, plural(rows), how_to_see_more(table));
     if (columns)
         buffer_printf(out, "%s %zu more column%s (--width 0)", rows ? "," : "", columns,
                       plural(columns));

@@ -1,0 +1,8 @@
+/* What ran: the samples by the name of the process. */
+#pragma once
+#include "analysis/series.h"
+
+/* Adds the table "programs". */
+MUST_CHECK struct error *programs_add(const struct series_set *set,
+                                      const struct view_options *options, struct report *report,
+                                      struct table **ret);

@@ -1,0 +1,55 @@
+#include "analysis/outliers.h"
+#include "analysis/programs.h"
+#include "analysis/trust.h"
+
+enum {
+    TEXT_PROGRAMS = 5,
+    TEXT_IMAGES = 5,
+    TEXT_FUNCTIONS = 12,
+};
+
+static struct error *add_images(struct run *const *runs, size_t run_count,
+                                const struct view_options *options, struct report *report) {
+    AUTO(flat_deinit) struct flat images = {0};
+    TRY(flat_init(&images, runs, run_count, ROSTER_IMAGES));
+    struct table *table = flat_add_table(&images, options, "images", "Images", report);
+    table->text_limit = TEXT_IMAGES;
+    table->more = "--view images";
+    return NULL;
+}
+
+static void suggest_views(struct run *const *runs, size_t run_count, struct report *report) {
+    bool has_points = false, has_switches = false;
+    for (size_t i = 0; i < run_count; i++) {
+        has_points |= runs[i]->dict->points.count > 1;
+        has_switches |= runs[i]->dict->origins.at[0].flags & ORIGIN_SWITCHES;
+    }
+    if (has_points)
+        report_note(report, "Probes or tracepoints were recorded: --view spans times them.");
+    if (has_switches)
+        report_note(report, "Switches were recorded: --view waits shows the time off the CPU.");
+}
+
+static struct error *build(struct run *const *runs, size_t run_count,
+                           const struct view_options *options, struct report *report) {
+    AUTO(flat_deinit) struct flat functions = {0};
+    TRY(flat_init(&functions, runs, run_count, ROSTER_SYMBOLS));
+    struct table *table;
+    TRY(programs_add(&functions.series, options, report, &table));
+    table->text_limit = TEXT_PROGRAMS;
+    table->more = "--view threads";
+    TRY(add_images(runs, run_count, options, report));
+    table = flat_add_table(&functions, options, "rows", "Functions", report);
+    table->text_limit = TEXT_FUNCTIONS;
+    table->more = "--view symbols";
+    TRY(outliers_add(&functions, report));
+    trust_add(&functions.series, report);
+    suggest_views(runs, run_count, report);
+    return NULL;
+}
+
+const struct view view_summary = {
+    .name = "summary",
+    .summary = "what ran, where the time went, and how far to trust it",
+    .build_across = build,
+};

@@ -1,0 +1,56 @@
+#include "cli/command.h"
+#include "cli/print.h"
+#include "cli/question.h"
+
+struct arguments {
+    const char *view;
+    struct print_options print;
+    struct question_options question;
+};
+
+static struct error *run(struct invocation *invocation) {
+    const struct arguments *arguments = invocation->arguments;
+    const struct view *view;
+    TRY(view_find(arguments->view ? arguments->view : "summary", &view));
+    AUTO(question_close) struct question question = {0};
+    TRY(question_open(&question, &arguments->question, &invocation->operands));
+    question.view.for_text = arguments->print.format == FORMAT_TEXT;
+    struct report *report;
+    TRY(view_build(view, question.runs.at, question.runs.count, &question.view, &report));
+    print_report(report, &arguments->print, stdout);
+    report_destroy(report);
+    return NULL;
+}
+
+static const struct option_spec specs[] = {
+    {"view", 'v', OPTION_TEXT, offsetof(struct arguments, view), "VIEW",
+     "summary (default): what ran, where the time went, how far to trust it\n"
+     "symbols, images: samples by function or file, events side by side\n"
+     "tree, callers: call stacks\n"
+     "lines, loops: within the hot functions\n"
+     "categories, functions, libraries, threads, scaling: the kinds of work of ranks and threads\n"
+     "spans, waits: probes' durations and time off the CPU"},
+    {0},
+};
+
+const struct command cmd_report = {
+    .name = "report",
+    .family = FAMILY_READ,
+    .summary = "show where the time and the events went",
+    .operands = "[INPUT...]",
+    .description = "Shows a view of a recording, a folder of rank files, a perf.data file, perf "
+                   "script text, or - for stdin. By default it reads the latest recording. Several "
+                   "inputs are shown side by side.",
+    .examples = "sonde report\n"
+                "sonde report --view symbols --image 'libc*'\n"
+                "sonde report --view callers --symbol malloc\n"
+                "sonde report before.sonde after.sonde --view tree --time 2,5\n"
+                "sonde report perf.data --view symbols --format csv",
+    .options = (const struct option_group[]){{"View", specs, 0},
+                                             {"Output", print_option_specs,
+                                              offsetof(struct arguments, print)},
+                                             QUESTION_GROUPS(offsetof(struct arguments, question)),
+                                             {0}},
+    .arguments_size = sizeof(struct arguments),
+    .run = run,
+};

@@ -1,0 +1,30 @@
+/* What report, export and diff have in common: the inputs, seen through the filters. */
+#pragma once
+#include "cli/analysis_options.h"
+#include "cli/filter_options.h"
+#include "cli/input.h"
+
+struct question_options {
+    struct filter_options filter;
+    struct view_options view;
+    struct input_options input;
+};
+
+/* The option groups of a `struct question_options` that lies at `base` in the arguments. */
+#define QUESTION_GROUPS(base)                                                                      \
+    {"Filters", filter_option_specs, (base) + offsetof(struct question_options, filter)},          \
+        {"Analysis", analysis_option_specs, (base) + offsetof(struct question_options, view)}, {   \
+        "Input", input_option_specs, (base) + offsetof(struct question_options, input)             \
+    }
+
+struct question {
+    struct filter filter;
+    struct view_options view;
+    run_list runs;
+};
+
+/* Starts from all zeroes, and needs question_close also on failure. */
+MUST_CHECK struct error *question_open(struct question *question,
+                                       const struct question_options *options,
+                                       const text_list *operands);
+void question_close(struct question *question);
