@@ -1,10 +1,20 @@
 #include "cli/tracing.h"
 
+#include <asm/perf_regs.h>
+
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/near_names.h"
-#include "capture/tracefs.h"
+#include "capture/probe_events.h"
 #include "cli/message.h"
+#include "resolve/probe_hits.h"
 #include "resolve/tracepoint.h"
+
+#if defined(__x86_64__)
+#define STACK_POINTER_REGISTER PERF_REG_X86_SP
+#else
+#define STACK_POINTER_REGISTER PERF_REG_ARM64_SP
+#endif
 
 enum {
     /* The kernel takes a twentieth of a second to release each. */
@@ -35,6 +45,12 @@ struct tracing {
     VEC(struct traced_event) events;
     struct tracepoints *tracepoints;
     bool wants_switches;
+
+    probe_spec_list specs;
+    struct probe_plan plan;
+    probe_event_list probe_events;
+    size_t first_probe_request;
+    struct probe_hits *hits; /* NULL until the first binding */
 };
 
 static bool is_traced(const struct tracing *tracing, const char *name) {
@@ -121,14 +137,59 @@ static struct error *add_scheduler(struct tracing *tracing, const struct trace_s
     return add_tracepoint(tracing, "sched:sched_wakeup_new", false, false, requests);
 }
 
+static struct error *parse_specs(const struct tracing_options *options, probe_spec_list *ret) {
+    vec_each (text, &options->probes)
+        TRY(probe_spec_parse(SPEC_FUNCTION, *text, ret));
+    vec_each (text, &options->sdts)
+        TRY(probe_spec_parse(SPEC_SDT, *text, ret));
+    vec_each (path, &options->files) {
+        AUTO(buffer_deinit) struct buffer text = {0};
+        TRY(file_read(*path, PROBE_FILE_LIMIT, &text));
+        TRY(probe_spec_parse_file(*path, buffer_string(&text), text.count, ret));
+    }
+    return NULL;
+}
+
+static void release_files(struct probe_files **files) {
+    probe_files_destroy(*files);
+}
+
+static struct error *add_probes(struct tracing *tracing, const struct trace_scope *scope,
+                                request_list *requests) {
+    AUTO(release_files) struct probe_files *files = probe_files_create(scope);
+    TRY(probe_plan_make(&tracing->plan, &tracing->specs, files));
+    TRY(probe_events_define(&tracing->plan, tracing->tracefs, &tracing->probe_events));
+    tracing->first_probe_request = requests->count;
+    vec_each (event, &tracing->probe_events) {
+        AUTO_FREE char *name = xasprintf("probes-%zu", requests->count);
+        struct event_request request = request_for(name, event->tracepoint_id);
+        request.attr.sample_type |= PERF_SAMPLE_REGS_USER;
+        request.attr.sample_regs_user = UINT64_C(1) << STACK_POINTER_REGISTER;
+        request.needs_every_hit = true;
+        vec_push(requests, request);
+    }
+    return NULL;
+}
+
 static struct error *set_up(struct tracing *tracing, const struct tracing_options *options,
                             const struct trace_scope *scope, request_list *requests) {
-    if (options->tracepoints.count)
+    TRY(parse_specs(options, &tracing->specs));
+    AUTO(vec_free) text_list tracepoints = {0};
+    vec_each (pattern, &options->tracepoints)
+        vec_push(&tracepoints, *pattern);
+    vec_each (spec, &tracing->specs)
+        if (spec->kind == SPEC_TRACEPOINT)
+            vec_push(&tracepoints, spec->pattern);
+    bool has_probes = options->tracepoints.count + tracing->specs.count > tracepoints.count;
+
+    if (has_probes || tracepoints.count)
         TRY(tracefs_open(&tracing->tracefs));
     else if (options->sched)
         error_destroy(tracefs_open(&tracing->tracefs));
-    TRY(add_tracepoints(tracing, &options->tracepoints, requests));
-    return options->sched ? add_scheduler(tracing, scope, requests) : NULL;
+    TRY(add_tracepoints(tracing, &tracepoints, requests));
+    if (options->sched)
+        TRY(add_scheduler(tracing, scope, requests));
+    return has_probes ? add_probes(tracing, scope, requests) : NULL;
 }
 
 struct error *tracing_create(const struct tracing_options *options, const struct trace_scope *scope,
@@ -152,6 +213,10 @@ void tracing_destroy(struct tracing *tracing) {
     }
     vec_free(&tracing->events);
     tracepoints_destroy(tracing->tracepoints);
+    probe_hits_destroy(tracing->hits);
+    vec_free(&tracing->probe_events);
+    probe_plan_deinit(&tracing->plan);
+    probe_spec_list_free(&tracing->specs);
     tracefs_destroy(tracing->tracefs);
     free(tracing);
 }
@@ -173,10 +238,18 @@ bool tracing_binding(struct tracing *tracing, size_t request_index, struct dict 
         }
         return true;
     }
-    return false;
+    size_t index = request_index - tracing->first_probe_request;
+    if (index >= tracing->probe_events.count)
+        return false;
+    if (!tracing->hits)
+        tracing->hits = probe_hits_create(&tracing->plan.table, dict);
+    *ret = probe_hits_bind(tracing->hits, tracing->probe_events.at[index].is_kernel_return);
+    return true;
 }
 
 void tracing_finish(const struct tracing *tracing, struct dict *dict) {
-    (void)tracing;
-    (void)dict;
+    vec_each (warning, &tracing->plan.warnings)
+        dict_warn(dict, "%s", *warning);
+    if (tracing->hits)
+        probe_hits_warn(tracing->hits, dict);
 }

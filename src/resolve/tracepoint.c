@@ -237,6 +237,7 @@ static void decode_switch(void *context, struct resolver *resolver,
     enum thread_state state =
         state_of(&decoder->format, tracefmt_number(decoder->previous_state, payload));
     if (set->switches == SWITCHES_FROM_RECORDS) {
+        resolver_describe_switch(resolver, base->thread, state, base->stack);
         return;
     }
 
