@@ -8,6 +8,7 @@
 struct images;
 /* One file, vDSO or program's anonymous code. Lives as long as the `images`. */
 struct mapped_image;
+struct functions;
 struct object;
 
 struct images_config {
@@ -15,6 +16,7 @@ struct images_config {
     enum arch arch;
     bool live;         /* the mappings are those of this machine, now */
     const char *symfs; /* a folder that stands for the recorded machine's root; may be NULL */
+    uint64_t recorded_realtime_ns; /* unless live or 0: a time when the recording had ended */
 };
 
 struct images *images_create(const struct images_config *config);
@@ -30,8 +32,9 @@ void images_expect_build_id(struct images *images, const char *path, const uint8
 struct mapped_image *images_open(struct images *images, int32_t pid, const struct perf_mmap *mmap,
                                  const char *program);
 
-/* NULL when the file is missing or is another build, and for anonymous code. */
+/* Both are NULL when the file is missing or is another build, and for anonymous code. */
 struct object *mapped_image_object(const struct mapped_image *image);
+struct functions *mapped_image_functions(struct mapped_image *image);
 image_id mapped_image_id(const struct mapped_image *image);
 /* What to subtract from an address within `mmap` to get the image's own: the ELF address, or the
  * file offset when there is no object. 0 for anonymous code. */
@@ -50,6 +53,10 @@ void images_add_kernel_symbol(struct images *images, uint64_t start, uint32_t si
                               const char *name);
 frame_id images_kernel_frame(struct images *images, uint64_t runtime_addr, uint32_t flags);
 
-/* Gives frames the names that have become known since they were made: from JIT maps that grew and
- * IFUNCs that were bound. The recorder calls it before each flush. */
+/* Gives frames the names that have become known since they were made, from JIT maps that grew.
+ * The recorder calls it before each flush. */
 void images_refresh(struct images *images);
+
+struct dict *images_dict(const struct images *images);
+/* The file that the frames of an image come from, or NULL. */
+struct object *images_object(const struct images *images, image_id image);

@@ -1,0 +1,20 @@
+/* Names for code in anonymous memory, from each process's /tmp/perf-PID.map, with the pid and /tmp
+ * as the process sees them. A map may grow, or appear only when its process ends, so frames that
+ * it does not name yet are kept to be tried again. Not thread-safe. */
+#pragma once
+#include "model/dict.h"
+
+struct jit;
+
+/* Without `live`, maps are read below `root`, which may be NULL until jit_set_root. */
+struct jit *jit_create(struct dict *dict, bool live, const char *root);
+/* Accepts NULL. */
+void jit_destroy(struct jit *jit);
+/* Does nothing if there is a root already. */
+void jit_set_root(struct jit *jit, const char *root);
+
+/* Learns where a process keeps its map, while it can still be asked. */
+void jit_add_process(struct jit *jit, int32_t pid);
+frame_id jit_frame(struct jit *jit, image_id image, int32_t pid, uint64_t addr, uint32_t flags);
+/* Names the frames that maps have come to cover. */
+void jit_refresh(struct jit *jit);
