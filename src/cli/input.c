@@ -5,10 +5,13 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "cli/message.h"
 #include "cli/output_file.h"
 #include "cli/run_label.h"
+#include "import/import.h"
 #include "object/demangle.h"
 #include "store/recording.h"
+#include "store/spool.h"
 #include "store/temp_file.h"
 
 const struct option_spec input_option_specs[] = {
@@ -17,48 +20,83 @@ const struct option_spec input_option_specs[] = {
     {NULL},
 };
 
-/* Enough of an input's first bytes to tell its kind. */
-struct head {
-    char bytes[FILE_MAGIC_SIZE];
-    size_t size;
-};
-
-static struct error *read_head(int fd, const char *name, struct head *ret) {
-    while (ret->size < sizeof ret->bytes) {
-        ssize_t got =
-            TEMP_FAILURE_RETRY(read(fd, ret->bytes + ret->size, sizeof ret->bytes - ret->size));
-        if (got <= 0)
-            return got ? error_errno("cannot read %s", name) : NULL;
-        ret->size += (size_t)got;
+static struct error *import_into_source(struct stream *stream, const struct input_options *options,
+                                        struct source **ret) {
+    struct dict *dict = dict_create();
+    struct spool *spool = NULL;
+    struct error *error = spool_create(dict, &spool);
+    if (!error) {
+        struct import import = {stream, dict, spool_sink(spool), options->symfs};
+        error = import_is_perf_data(stream) ? import_perf_data(&import) : import_script(&import);
     }
+    if (!error)
+        error = spool_into_source(spool, ret);
+    spool_destroy(spool);
+    if (error)
+        dict_destroy(dict);
+    return error;
+}
+
+static struct error *check_packing(struct stream *stream) {
+    static const struct {
+        const char *magic, *kind, *reader;
+    } packings[] = {
+        {"\x1f\x8b", "compressed", "zcat"},
+        {"\x28\xb5\x2f\xfd", "compressed", "zstdcat"},
+        {"\3757zXZ", "compressed", "xzcat"},
+        {"BZh91AY", "compressed", "bzcat"},
+        {"\xff\xfe", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
+        {"\xfe\xff", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(packings); i++)
+        if (stream_starts_with(stream, packings[i].magic))
+            return error_new("is %s; read it with: %s FILE | sonde report -", packings[i].kind,
+                             packings[i].reader);
     return NULL;
 }
 
-static struct error *open_recording(int fd, bool is_regular, const struct head *head,
-                                    const char *name, struct source **ret) {
-    int copy = -1;
-    if (!is_regular)
-        TRY(error_wrap(temp_file_from_stream(head->bytes, head->size, fd, &copy), "%s", name));
-    else if ((copy = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
-        return error_errno("cannot open %s", name);
-    return recording_open(copy, name, ret);
+static struct error *open_stream(int fd, const char *name, const struct input_options *options,
+                                 struct source **ret) {
+    AUTO(stream_deinit) struct stream stream;
+    stream_init(&stream, fd, message_progress);
+    stream_want(&stream, FILE_MAGIC_SIZE);
+    TRY(error_wrap(error_first(stream_error(&stream), check_packing(&stream)), "%s", name));
+    if (!stream.left)
+        return error_new("%s is empty", name);
+
+    bool is_recording = chunk_has_file_magic(stream.at, stream.left);
+    AUTO_CLOSE int copy = -1;
+    if (!stream.is_file && (is_recording || import_needs_file(&stream))) {
+        TRY(error_wrap(temp_file_from_stream(stream.at, stream.left, fd, &copy), "%s", name));
+        lseek(copy, 0, SEEK_SET);
+        stream_deinit(&stream);
+        stream_init(&stream, copy, message_progress);
+    }
+    if (!is_recording)
+        return error_wrap(import_into_source(&stream, options, ret), "%s", name);
+    int own = fcntl(stream.fd, F_DUPFD_CLOEXEC, 0);
+    return own < 0 ? error_errno("cannot open %s", name) : recording_open(own, name, ret);
+}
+
+static struct error *open_folder(const char *path, int folder, const struct input_options *options,
+                                 struct source **ret) {
+    /* `perf record --kcore` makes a folder. */
+    AUTO_CLOSE int data = openat(folder, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (data >= 0 && !faccessat(folder, "kcore_dir", F_OK, 0))
+        return open_stream(data, path, options, ret);
+    return error_new("%s is a folder", path);
 }
 
 static struct error *open_source(const char *path, const struct input_options *options,
                                  struct source **ret) {
-    (void)options;
-    bool is_stdin = !strcmp(path, "-");
-    const char *name = is_stdin ? "the standard input" : path;
-    AUTO_CLOSE int fd =
-        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (!strcmp(path, "-"))
+        return open_stream(STDIN_FILENO, "the standard input", options, ret);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status))
-        return error_errno("cannot open %s", name);
-    struct head head = {0};
-    TRY(read_head(fd, name, &head));
-    if (chunk_has_file_magic(head.bytes, head.size))
-        return open_recording(fd, S_ISREG(status.st_mode), &head, name, ret);
-    return error_new(head.size ? "%s is not a recording" : "%s is empty", name);
+        return error_errno("cannot open %s", path);
+    return S_ISDIR(status.st_mode) ? open_folder(path, fd, options, ret)
+                                   : open_stream(fd, path, options, ret);
 }
 
 static void demangle_symbols(struct dict *dict) {

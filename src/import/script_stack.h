@@ -1,0 +1,61 @@
+/* From the frame lines of one sample to a stack id. Nearly every line of a profile has been seen
+ * before, so lines are remembered by their hash and parsed once. Symbols are known by name alone:
+ * printed addresses depend on where each process had its code. */
+#pragma once
+#include "import/script_syntax.h"
+#include "model/dict.h"
+
+/* What a frame line says. */
+struct stack_line {
+    uint64_t addr;
+    symbol_id symbol;
+    frame_id as_caller; /* 0 until needed */
+    file_id file;
+    uint32_t line;
+    bool is_inlined;
+};
+
+struct known_line {
+    uint64_t key; /* the hash of its text */
+    struct stack_line line;
+    bool is_source; /* only `file`, `line` and `is_inlined` count */
+};
+
+struct known_start {
+    uint64_t key;     /* the printed address of a function */
+    symbol_id symbol; /* 0 if several start there */
+};
+
+struct known_image {
+    string_id key; /* the path as printed */
+    image_id image;
+};
+
+/* Starts as zeroes but for `dict`. */
+struct script_stack {
+    struct dict *dict;
+    VEC(struct stack_line) lines; /* innermost first */
+    bool too_deep;
+    bool has_images; /* some frame so far named one */
+    image_id libc;
+    MAP(struct known_line) known;
+    MAP(struct known_image) images;
+    MAP(struct known_start) starts;
+    VEC(bool) starts_thread; /* by symbol */
+};
+
+void script_stack_deinit(struct script_stack *stack);
+void script_stack_clear(struct script_stack *stack);
+
+/* Each adds a line to the current stack, or returns false. The first takes a frame or a source line
+ * that one of the others has taken before. */
+bool script_stack_add_known(struct script_stack *stack, struct slice line);
+bool script_stack_add_frame(struct script_stack *stack, struct slice line);
+bool script_stack_add_source(struct script_stack *stack, struct slice line);
+/* The frame at the end of a head. */
+bool script_stack_add_leaf(struct script_stack *stack, struct slice text);
+
+/* Also counts the stack as whole or cut. Without lines, its one frame is `addr` in unknown code. */
+stack_id script_stack_intern(struct script_stack *stack, bool is_chain, uint64_t addr);
+/* Gives back their images to functions that perf printed without one, where that is certain. */
+void script_stack_finish(struct script_stack *stack);
