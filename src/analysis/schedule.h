@@ -1,0 +1,23 @@
+/* Thread states as the user asked for them: narrowed by the filter, cut to its time, and without
+ * the intervals that no record vouches for. */
+#pragma once
+#include "analysis/scan.h"
+#include "analysis/thread_states.h"
+
+struct schedule {
+    const struct scan *scan;
+    struct thread_states *states;
+    bool *switched; /* by thread id: a switch record has named it */
+};
+
+/* `scan` is unfiltered, gives at least KINDS_THREAD_STATES, and is borrowed. */
+void schedule_init(struct schedule *schedule, const struct scan *scan);
+void schedule_deinit(struct schedule *schedule);
+
+/* These work as thread_states_feed and thread_states_finish do. */
+bool schedule_feed(struct schedule *schedule, const struct record *record,
+                   struct thread_interval *ret);
+bool schedule_finish(struct schedule *schedule, struct thread_interval *ret);
+
+/* A word for why a thread is off its CPU. */
+const char *thread_state_name(enum thread_state state);
