@@ -97,6 +97,25 @@ bool launch_reap(struct launch *launch, bool block) {
     return launch->ended = true;
 }
 
+static struct launch *guarded;
+
+static void see_command_out(int number) {
+    static const char text[] = "sonde: the recorder crashed; the command goes on unprofiled\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    if (!guarded->released)
+        send(guarded->gate, "", 1, MSG_NOSIGNAL);
+    launch_reap(guarded, true);
+    _exit(guarded->exit_status);
+}
+
+void launch_outlive_crashes(struct launch *launch) {
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+    guarded = launch;
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        sigaction(crashes[i], &(struct sigaction){.sa_handler = see_command_out}, NULL);
+}
+
 void launch_deinit(struct launch *launch) {
     if (!launch->pid || launch->released)
         return;

@@ -20,5 +20,8 @@ MUST_CHECK struct error *launch_hold(char *const *argv, struct launch *ret);
 MUST_CHECK struct error *launch_release(struct launch *launch, const char *program);
 /* Whether the command has ended; with `block`, waits until it has. */
 bool launch_reap(struct launch *launch, bool block);
+/* From now on, if sonde itself crashes it waits for the command and exits with its status.
+ * A launcher kills the whole job when one of its processes dies. */
+void launch_outlive_crashes(struct launch *launch);
 /* Ends a child that was never released. One that runs is left alone. */
 void launch_deinit(struct launch *launch);

@@ -48,6 +48,8 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
     if (spec->argv)
         TRY(launch_hold(spec->argv, &target->launch));
     raise_descriptor_limit();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     TRY(relay_init(&target->relay, target->launch.pid));
     return spec->cgroup ? open_cgroup(spec->cgroup, &target->cgroup_fd) : NULL;
 }

@@ -21,6 +21,10 @@ struct target_spec {
     uint64_t duration_ns; /* 0 for no limit */
 };
 
+static inline void target_spec_deinit(struct target_spec *spec) {
+    vec_free(&spec->pids);
+}
+
 struct target {
     const struct target_spec *spec; /* borrowed */
     struct launch launch;

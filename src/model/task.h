@@ -26,6 +26,7 @@ enum origin_flag {
     ORIGIN_CPU_SWITCHES = 4, /* so is every switch of every CPU, whoever ran */
     ORIGIN_UNTIMED = 8,      /* the input has no times */
     ORIGIN_HAS_STATUS = 16,  /* exit_status is known */
+    ORIGIN_IDLE_COUNTS = 32, /* samples of the idle task count like any other, as in perf */
 };
 
 /* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */

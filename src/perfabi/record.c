@@ -132,12 +132,13 @@ static void read_file_identity(struct cursor *body, uint16_t misc, struct perf_m
     mmap->device_major = cursor_u32(body);
     mmap->device_minor = cursor_u32(body);
     mmap->inode = cursor_u64(body);
-    cursor_u64(body); /* the inode's generation */
+    mmap->inode_generation = cursor_u64(body);
 }
 
 static void read_mmap(struct cursor *body, struct perf_record *record) {
     struct perf_mmap *mmap = &record->mmap;
     read_task(body, &record->pid, &record->tid);
+    mmap->time_ns = record->time_ns;
     mmap->start = cursor_u64(body);
     mmap->size = cursor_u64(body);
     mmap->size = MIN(mmap->size, UINT64_MAX - mmap->start);

@@ -30,7 +30,8 @@ struct perf_mmap {
     const char *path;
     bool executable;
     uint32_t device_major, device_minor;
-    uint64_t inode; /* 0 when not given */
+    uint64_t inode, inode_generation; /* 0 when not given */
+    uint64_t time_ns;                 /* the record's; 0 for a mapping read from /proc */
     uint8_t build_id[PERF_BUILD_ID_MAX];
     size_t build_id_size; /* 0 when not given */
 };

@@ -1,0 +1,90 @@
+#include "cli/session_accounts.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "resolve/resolver.h"
+
+/* Events are enabled one after another, so their times differ a little with no multiplexing. */
+static const double whole_share = 0.99;
+
+static bool is_side(const struct event_request *request) {
+    return request->attr.mmap;
+}
+
+static bool shares_counters(const struct event_request *request) {
+    return request->attr.type != PERF_TYPE_SOFTWARE && request->attr.type != PERF_TYPE_TRACEPOINT;
+}
+
+/* A ring says only how many records it lost. Each event knows how many of those were its own. */
+static void settle_losses(const struct session_accounts *accounts, const struct perf_value *sums) {
+    const request_list *requests = accounts->set->requests;
+    uint64_t *counters = accounts->dict->counters, samples = 0;
+    for (size_t i = 0; i < requests->count; i++) {
+        uint64_t lost = sums[i].lost + accounts->losses->dropped.at[i];
+        *(is_side(&requests->at[i]) ? &counters[COUNTER_LOST_RECORDS] : &samples) += lost;
+        if (accounts->events[i] != NO_EVENT)
+            accounts->dict->events.at[accounts->events[i]].lost += lost;
+    }
+    if (accounts->kernel_counts_lost)
+        counters[COUNTER_LOST_SAMPLES] = samples;
+    counters[COUNTER_LATE_RECORDS] = accounts->losses->late;
+    counters[COUNTER_BAD_RECORDS] += accounts->losses->malformed;
+}
+
+/* The kernel's "enabled" time of a task's event on one CPU covers the task's time on all of them.
+ * The side event runs whenever the target does, so its running time is the measure. */
+static uint64_t settle_events(const struct session_accounts *accounts,
+                              const struct perf_value *sums) {
+    const request_list *requests = accounts->set->requests;
+    uint64_t target_ns = 0;
+    for (size_t i = 0; i < requests->count; i++)
+        target_ns += is_side(&requests->at[i]) ? sums[i].running_ns : 0;
+    for (size_t i = 0; i < requests->count; i++) {
+        if (accounts->events[i] == NO_EVENT)
+            continue;
+        struct event *event = &accounts->dict->events.at[accounts->events[i]];
+        event->counted += sums[i].value;
+        event->running_ns += sums[i].running_ns;
+        bool took_turns = shares_counters(&requests->at[i]) &&
+                          (double)event->running_ns < whole_share * (double)target_ns;
+        event->enabled_ns = took_turns ? target_ns : event->running_ns;
+    }
+    return target_ns;
+}
+
+/* A clock goes on counting in the kernel even where it may not sample. With no clock among the
+ * events, the command's system time serves. */
+static uint64_t unseen_kernel_ns(const struct session_accounts *accounts) {
+    bool denied = false;
+    for (event_id id = 0; id < accounts->dict->events.count; id++) {
+        const struct event *event = &accounts->dict->events.at[id];
+        denied |= event->flags & EVENT_KERNEL_DENIED;
+        if (!(event->flags & EVENT_KERNEL_DENIED) || !(event->flags & EVENT_NANOSECONDS))
+            continue;
+        uint64_t period_ns = event->period ? event->period : NS_PER_S / event->frequency_hz;
+        uint64_t seen_ns = accounts->sampled_weights[id] + event->lost * period_ns;
+        return event->counted - MIN(event->counted, seen_ns);
+    }
+    struct rusage children;
+    if (!denied || !accounts->set->starts_at_exec || getrusage(RUSAGE_CHILDREN, &children))
+        return 0;
+    return (uint64_t)children.ru_stime.tv_sec * NS_PER_S +
+           (uint64_t)children.ru_stime.tv_usec * NS_PER_US;
+}
+
+void session_settle_accounts(const struct session_accounts *accounts) {
+    const struct event_set *set = accounts->set;
+    AUTO_FREE struct perf_value *sums = xcalloc(set->requests->count, sizeof *sums);
+    vec_each (event, &set->events) {
+        struct perf_value value = event_set_read(set, event);
+        sums[event->request].value += value.value;
+        sums[event->request].running_ns += value.running_ns;
+        sums[event->request].lost += value.lost;
+    }
+    settle_losses(accounts, sums);
+    uint64_t target_ns = settle_events(accounts, sums);
+    if (accounts->dict->origins.at[0].scope != SCOPE_MACHINE)
+        accounts->dict->counters[COUNTER_TARGET_CPU_NS] = target_ns;
+    accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
+}

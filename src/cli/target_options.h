@@ -1,0 +1,20 @@
+/* The options that say what to measure and for how long, shared by record, stat and top. */
+#pragma once
+#include "capture/target.h"
+#include "cli/options.h"
+
+struct target_options {
+    text_list pids;
+    const char *cgroup;
+    bool machine;
+    struct option_real duration_s;
+};
+
+extern const struct option_spec target_option_specs[];
+
+/* `command` is the operands, which may be none. Call target_spec_deinit afterwards, also on
+ * failure. */
+MUST_CHECK struct error *target_options_resolve(const struct target_options *options,
+                                                const text_list *command, struct target_spec *ret);
+/* The command line, or "process 12", "cgroup DIR" or "whole machine"; to be freed. */
+char *target_describe(const struct target_spec *spec);
