@@ -113,7 +113,7 @@ struct error *probe_events_define(struct probe_plan *plan, struct tracefs *trace
         vec_each (number, &layout->sites)
             TRY(define_site(plan, layout, *number, tracefs, event));
         AUTO(tracefmt_deinit) struct trace_format format = {0};
-        TRY(tracefs_format(tracefs, NULL, event, &format));
+        TRY(tracefs_format(tracefs, event, &format));
         vec_push(ret, (struct probe_event){format.id, layout->key.is_kernel_return});
     }
     return NULL;

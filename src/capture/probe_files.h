@@ -27,6 +27,10 @@ struct probe_files *probe_files_create(const struct trace_scope *scope);
 /* Accepts NULL. */
 void probe_files_destroy(struct probe_files *files);
 
+static inline void probe_files_release(struct probe_files **files) {
+    probe_files_destroy(*files);
+}
+
 /* The command's program and the libraries that it links, and all that the processes have mapped. */
 const probe_file_list *probe_files_of_target(struct probe_files *files);
 /* Whether those are all the programs that the probes will reach, unless they start others. */

@@ -172,6 +172,16 @@ void operand_parse_sdt(const struct operand_place *place, const char *arguments,
     }
 }
 
+static bool find_variable(void *object, const char *name, uint64_t *ret) {
+    return sdt_find_variable(object, name, ret);
+}
+
+void operand_parse_site(struct object *object, const struct sdt_site *site, fetch_list *ret) {
+    struct operand_place place = {object_arch(object), site->elf_addr, 0, find_variable, object};
+    object_offset_of_addr(object, site->elf_addr, &place.file_offset);
+    operand_parse_sdt(&place, site->arguments, ret);
+}
+
 struct fetch operand_of_call(enum arch arch, unsigned argument) {
     static const char *const x86_registers[] = {"ax", "di", "si", "dx", "cx", "r8", "r9"};
     if (arch == ARCH_AARCH64)

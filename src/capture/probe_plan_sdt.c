@@ -61,17 +61,10 @@ static struct error *choose(const struct probe_spec *spec, struct probe_files *f
     return found ? NULL : no_match(spec, &searched);
 }
 
-static bool find_variable(void *object, const char *name, uint64_t *ret) {
-    return sdt_find_variable(object, name, ret);
-}
-
 static struct error *add_values(struct probe_plan *plan, const struct choice *choice,
                                 struct probe_action *action) {
-    struct object *object = choice->key.file->object;
-    struct operand_place place = {ARCH_HOST, choice->site.elf_addr, 0, find_variable, object};
-    object_offset_of_addr(object, place.elf_addr, &place.file_offset);
     AUTO(vec_free) fetch_list fetches = {0};
-    operand_parse_sdt(&place, choice->site.arguments, &fetches);
+    operand_parse_site(choice->key.file->object, &choice->site, &fetches);
     fetches.count = MIN(fetches.count, PROBE_VALUE_LIMIT);
 
     vec_each (fetch, &fetches) {

@@ -25,15 +25,14 @@ void probe_spec_list_free(probe_spec_list *specs) {
 }
 
 static struct error *parse_type(const char *text, struct value_spec *value) {
-    static const char letters[] = {
-        [VALUE_UNSIGNED] = 'u', [VALUE_SIGNED] = 's', [VALUE_HEX] = 'x', [VALUE_REAL] = 'f'};
+    static const char letters[] = VALUE_TYPE_LETTERS;
     value->has_type = true;
     if (!strcasecmp(text, "str") || !strcasecmp(text, "string")) {
         value->type = VALUE_STRING;
         value->size = 8;
         return NULL;
     }
-    const char *letter = memchr(letters, tolower((unsigned char)text[0]), sizeof letters);
+    const char *letter = memchr(letters, tolower((unsigned char)text[0]), strlen(letters));
     uint64_t bits = 0;
     if (letter && text_to_u64(text + 1, &bits) &&
         (bits == 64 || bits == 32 || (*letter != 'f' && (bits == 16 || bits == 8)))) {

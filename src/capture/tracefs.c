@@ -135,11 +135,11 @@ struct error *tracefs_list(struct tracefs *tracefs, owned_text_list *ret) {
     return NULL;
 }
 
-struct error *tracefs_format(struct tracefs *tracefs, const char *group, const char *name,
-                             struct trace_format *ret) {
-    if (!group)
-        group = tracefs->group;
-    AUTO_FREE char *path = xasprintf("events/%s/%s/format", group, name);
+struct error *tracefs_format(struct tracefs *tracefs, const char *name, struct trace_format *ret) {
+    const char *colon = strchr(name, ':');
+    AUTO_FREE char *group =
+        colon ? xstrndup(name, (size_t)(colon - name)) : xstrdup(tracefs->group);
+    AUTO_FREE char *path = xasprintf("events/%s/%s/format", group, colon ? colon + 1 : name);
     AUTO(buffer_deinit) struct buffer text = {0};
     TRY(read_file(tracefs, path, &text));
     return tracefmt_parse(group, buffer_string(&text), text.count, ret);

@@ -16,9 +16,9 @@ void tracefs_destroy(struct tracefs *tracefs);
 
 /* Appends "GROUP:NAME" for each tracepoint, in alphabetical order. */
 MUST_CHECK struct error *tracefs_list(struct tracefs *tracefs, owned_text_list *ret);
-/* A NULL `group` is our own. */
-MUST_CHECK struct error *tracefs_format(struct tracefs *tracefs, const char *group,
-                                        const char *name, struct trace_format *ret);
+/* `name` is "GROUP:NAME", or only NAME for an event of our own group. */
+MUST_CHECK struct error *tracefs_format(struct tracefs *tracefs, const char *name,
+                                        struct trace_format *ret);
 /* Adds a site to the event `name` of our group. `place` is "PATH:OFFSET ARGUMENT...". */
 MUST_CHECK struct error *tracefs_add_uprobe(struct tracefs *tracefs, const char *name,
                                             bool is_return, const char *place);

@@ -79,9 +79,8 @@ static struct error *add_tracepoint(struct tracing *tracing, const char *name, b
         return NULL;
     if (tracing->events.count == TRACEPOINT_LIMIT)
         return error_new("more than %d tracepoints match: narrow the pattern", TRACEPOINT_LIMIT);
-    AUTO_FREE char *group = xstrndup(name, strcspn(name, ":"));
     struct traced_event event = {.request_index = requests->count, .is_sampled = is_sampled};
-    TRY(tracefs_format(tracing->tracefs, group, name + strlen(group) + 1, &event.format));
+    TRY(tracefs_format(tracing->tracefs, name, &event.format));
     event.name = xstrdup(name);
     vec_push(&tracing->events, event);
 
@@ -150,13 +149,9 @@ static struct error *parse_specs(const struct tracing_options *options, probe_sp
     return NULL;
 }
 
-static void release_files(struct probe_files **files) {
-    probe_files_destroy(*files);
-}
-
 static struct error *add_probes(struct tracing *tracing, const struct trace_scope *scope,
                                 request_list *requests) {
-    AUTO(release_files) struct probe_files *files = probe_files_create(scope);
+    AUTO(probe_files_release) struct probe_files *files = probe_files_create(scope);
     TRY(probe_plan_make(&tracing->plan, &tracing->specs, files));
     TRY(probe_events_define(&tracing->plan, tracing->tracefs, &tracing->probe_events));
     tracing->first_probe_request = requests->count;

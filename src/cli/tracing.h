@@ -19,7 +19,7 @@ extern const struct option_spec tracing_option_specs[];
 struct tracing;
 
 /* Finds what the options name, defines the probes and appends the requests. If they ask for
- * nothing, it does nothing and needs no privilege. Call it before the target is forked. */
+ * nothing, it does nothing and needs no privilege. */
 MUST_CHECK struct error *tracing_create(const struct tracing_options *options,
                                         const struct trace_scope *scope, request_list *requests,
                                         struct tracing **ret);

@@ -16,6 +16,8 @@ enum value_type {
     VALUE_STRING,
 };
 
+#define VALUE_TYPE_LETTERS "usxf" /* of the numeric ones, as in s32 */
+
 enum fetch_kind {
     FETCH_UNAVAILABLE,
     FETCH_CONSTANT,
