@@ -1,7 +1,8 @@
 /* The functions or images of one run or several, under dense ids that all the runs share.
- * Across runs only names count, so that a function is itself after a rebuild. */
+ * Across runs only names count, as kinship.h gives them. */
 #pragma once
-#include "analysis/run.h"
+#include "analysis/kinship.h"
+#include "analysis/report.h"
 
 enum roster_grain {
     ROSTER_SYMBOLS, /* within a single run, namesakes such as static functions stay apart */
@@ -23,13 +24,17 @@ struct roster {
     size_t run_count;
     enum roster_grain grain;
     MAP(struct roster_entry) entries;
-    u32_list *of_symbol; /* by run, then by symbol id: the entry plus one, or 0 */
+    u32_list *of_symbol;    /* by run, then by symbol id: the entry plus one, or 0 */
+    struct kin_image **kin; /* by run, then by image id; NULL for a single run */
     struct strtab names;
 };
 
 void roster_init(struct roster *roster, struct run *const *runs, size_t run_count,
                  enum roster_grain grain);
 void roster_deinit(struct roster *roster);
+
+/* Notes what was matched across runs by more than its name. */
+void roster_describe(const struct roster *roster, struct report *report);
 
 uint32_t roster_add(struct roster *roster, size_t run, symbol_id symbol);
 

@@ -79,6 +79,7 @@ struct error *run_create(struct source *source, const char *label, const struct 
     struct run *run = xcalloc(1, sizeof *run);
     *run = (struct run){
         .label = xstrdup(label), .source = source, .dict = source->dict, .filter = filter};
+    run->with_idle = filter->with_idle || run->dict->origins.at[0].flags & ORIGIN_IDLE_COUNTS;
     struct error *error = choose_events(run);
     if (!error && filter->has_time && run->dict->origins.at[0].flags & ORIGIN_UNTIMED)
         error = error_new("%s has no times, so --time cannot choose from it", label);

@@ -36,6 +36,7 @@ struct run {
     uint64_t start_ns, end_ns;   /* the run's time, narrowed by --time */
 
     /* The filter's verdicts, by id. */
+    bool with_idle;
     bool *event_chosen, *thread_chosen, *symbol_chosen;
     bool *comm_chosen;    /* by string id; NULL without --comm */
     uint8_t *stack_match; /* enum stack_match bits */

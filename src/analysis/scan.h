@@ -46,7 +46,7 @@ static inline bool scan_wants(struct scan *scan, const struct record *record) {
         return false;
     if (record->kind != RECORD_SAMPLE)
         return true;
-    if (!run->filter->with_idle && dict_thread_is_idle(run->dict, record->thread)) {
+    if (!run->with_idle && dict_thread_is_idle(run->dict, record->thread)) {
         if (scan->idle)
             tally_add(&scan->idle[record->event], (struct tally){record->count, record->weight});
         return false;

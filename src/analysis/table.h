@@ -30,6 +30,7 @@ enum column_flag {
     COLUMN_OPTIONAL = 32, /* text drops it before it lets the table outgrow the terminal */
     COLUMN_BRANCHES = 64, /* text draws the hierarchy before it, in a form that suits deep trees */
     COLUMN_QUIET = 128,   /* text leaves zero and null blank */
+    COLUMN_RIGHT = 256,   /* text that holds a figure: aligned right, and never shortened */
 };
 
 struct column {

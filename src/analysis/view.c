@@ -1,5 +1,7 @@
 #include "analysis/view.h"
 
+#include "analysis/side_by_side.h"
+
 #define X(name) extern const struct view view_##name;
 #include "view_list.inc"
 #undef X
@@ -28,9 +30,7 @@ static struct error *fill(const struct view *view, struct run *const *runs, size
         TRY(report_describe_run(report, runs[i], run_count > 1));
     if (view->build_across)
         return view->build_across(runs, run_count, options, report);
-    if (run_count > 1)
-        return error_usage("the %s view takes one input", view->name);
-    return view->build(runs[0], options, report);
+    return side_by_side(view->build, runs, run_count, options, report);
 }
 
 void view_apply_limit(const struct view_options *options, struct report *report) {

@@ -145,6 +145,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
                     "or see all with --limit 0.",
                     listing.hidden_functions, plural(listing.hidden_functions),
                     listing.hidden_calls, plural(listing.hidden_calls));
+    roster_describe(&tree.roster, report);
     inclusive_check_stacks(&tree.series, report);
     for (size_t id = 0; id < tree.roster.entries.count; id++) {
         vec_free(&listing.calls[id][RELATION_CALLER]);

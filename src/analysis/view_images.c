@@ -5,6 +5,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     AUTO(flat_deinit) struct flat flat = {0};
     TRY(flat_init(&flat, runs, run_count, ROSTER_IMAGES));
     flat_add_table(&flat, options, "rows", NULL, report)->text_limit = VIEW_TEXT_ROWS;
+    roster_describe(&flat.roster, report);
     return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/outliers.h"
 #include "analysis/programs.h"
+#include "analysis/side_by_side.h"
+#include "analysis/summary_parallel.h"
 #include "analysis/trust.h"
 
 enum {
@@ -43,6 +45,8 @@ static struct error *build(struct run *const *runs, size_t run_count,
     table->text_limit = TEXT_FUNCTIONS;
     table->more = "--view symbols";
     TRY(outliers_add(&functions, report));
+    roster_describe(&functions.roster, report);
+    TRY(side_by_side(summary_add_categories, runs, run_count, options, report));
     trust_add(&functions.series, report);
     suggest_views(runs, run_count, report);
     return NULL;

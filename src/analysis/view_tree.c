@@ -53,6 +53,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     else if (folded)
         report_note(report, "Folded: %zu branch%s below %.2g %% (--threshold 0 shows all).", folded,
                     folded == 1 ? "" : "es", least);
+    roster_describe(&tree.roster, report);
     inclusive_check_stacks(&tree.series, report);
     return NULL;
 }

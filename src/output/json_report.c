@@ -93,7 +93,7 @@ static void write_row(struct json *json, const char *key, const struct table *ta
 void json_table(struct json *json, const char *key, const struct table *table) {
     AUTO(vec_free) row_plan plan = {0};
     plan_rows(table, &plan);
-    if (table->is_record) {
+    if (table->is_record && table_row_count(table) == 1) {
         write_row(json, key, table, 0, &plan);
     } else {
         json_begin_array(json, key);

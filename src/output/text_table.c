@@ -38,7 +38,8 @@ static void layout_deinit(struct layout *layout) {
 }
 
 static bool is_name(const struct column *column) {
-    return column->type == COLUMN_TEXT || column->type == COLUMN_SYMBOL;
+    return (column->type == COLUMN_TEXT || column->type == COLUMN_SYMBOL) &&
+           !(column->flags & COLUMN_RIGHT);
 }
 
 static bool is_left_aligned(const struct column *column) {
@@ -222,18 +223,18 @@ static void write_omissions(const struct layout *layout, struct buffer *out) {
 }
 
 /* A line of "title  value" for each column that has a value. */
-static void write_record(struct layout *layout, struct buffer *out) {
+static void write_record(struct layout *layout, size_t row, struct buffer *out) {
     size_t indent = 0;
     vec_each (slot, &layout->slots)
-        if (!table_cell(layout->table, 0, slot->index)->is_null)
+        if (!table_cell(layout->table, row, slot->index)->is_null)
             indent = MAX(indent, fit_width(printable(layout, slot->column->title)) + GAP);
     vec_each (slot, &layout->slots) {
-        if (table_cell(layout->table, 0, slot->index)->is_null)
+        if (table_cell(layout->table, row, slot->index)->is_null)
             continue;
         const char *title = printable(layout, slot->column->title);
         buffer_text(out, title);
         fit_spaces(out, indent - fit_width(title));
-        fit_paragraph(out, text_cell(layout->table, 0, slot->index, &layout->scratch), indent,
+        fit_paragraph(out, text_cell(layout->table, row, slot->index, &layout->scratch), indent,
                       layout->style->width);
         buffer_char(out, '\n');
     }
@@ -245,7 +246,8 @@ void text_table(const struct table *table, const struct text_style *style, struc
         MIN(table_row_count(table), table->text_limit ? table->text_limit : SIZE_MAX);
     measure(&layout);
     if (table->is_record) {
-        write_record(&layout, out);
+        for (size_t row = 0; row < layout.row_count; row++)
+            write_record(&layout, row, out);
         return;
     }
     fit_page(&layout);
