@@ -140,7 +140,7 @@ describe('record under strain', { skip: needsSampling }, () => {
   });
 
   test('escape codes in a command stay text', () => {
-    const { stderr, file } = record(['--name', '\x1b[31m', '--', 'sh', '-c', ': \x1b]0;x\x07']);
+    const { stderr, file } = record(['--name', '\x1b[31m', '--', 'true', '\x1b]0;x\x07']);
     assert.ok(!(stderr + sonde(['report', file]).stdout).includes('\x1b'));
   });
 });

@@ -16,7 +16,7 @@
 static double number;
 static volatile sig_atomic_t signals;
 
-__attribute__((noinline)) static void *busy_work(void *unused) {
+__attribute__((noipa)) static void *busy_work(void *unused) {
     spin(number);
     return unused;
 }
@@ -31,7 +31,7 @@ static void announce(void) {
 }
 
 /* Two threads work until a byte or the end comes on stdin. */
-__attribute__((noinline)) static void *serve(void *unused) {
+__attribute__((noipa)) static void *serve(void *unused) {
     for (char byte; read(STDIN_FILENO, &byte, 1) < 0;)
         spin(0.005);
     return unused;

@@ -10,7 +10,7 @@
 #include "spin.h"
 
 #define WORKER(name, seconds)                                                                      \
-    __attribute__((noinline)) static void *name(void *unused) {                                    \
+    __attribute__((noipa)) static void *name(void *unused) {                                       \
         dprintf(STDOUT_FILENO, #name " %f\n", spin(seconds));                                      \
         return unused;                                                                             \
     }
@@ -19,7 +19,7 @@ WORKER(in_main, 0.6)
 WORKER(in_thread, 0.3)
 WORKER(in_child, 0.1)
 
-__attribute__((noinline)) static void touch_pages(void) {
+__attribute__((noipa)) static void touch_pages(void) {
     size_t page = (size_t)getpagesize(), size = 5000 * page;
     volatile char *memory =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
