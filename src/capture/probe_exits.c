@@ -98,7 +98,7 @@ static const char *find_entry(const struct survey *survey, struct function_edges
     while (!probe_code_is_steppable(survey->file, at->addr)) {
         const char *comma = strrchr(at->operands, ',');
         const char *written = comma && survey->arch != ARCH_AARCH64 ? comma : at->operands;
-        if (at->flow != FLOW_NEXT || strstr(written, "%rsp"))
+        if (at->flow != FLOW_NEXT || text_ends_with(written, "%rsp"))
             return UNSTEPPABLE;
         ret->arguments_are_lost |= !strstr(written, "mm");
         at = instruction_at(list, at->addr + at->size);

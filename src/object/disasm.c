@@ -58,7 +58,8 @@ static bool write_sections(Elf *elf, const struct target *target, const struct d
                           .sh_type = SHT_PROGBITS,
                           .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
                           .sh_addr = pieces[i].addr};
-        buffer_printf(&names, DISASM_SECTION_PREFIX "%zu%c", i, '\0');
+        buffer_printf(&names, DISASM_SECTION_PREFIX "%zu", i);
+        buffer_char(&names, '\0');
         if (!add_section(elf, code, pieces[i].bytes, pieces[i].size))
             return false;
     }

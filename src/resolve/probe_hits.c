@@ -4,7 +4,7 @@
 #include "resolve/tracepoint.h"
 
 enum {
-    /* A hit costs its thread 2 to 6 microseconds, so this many take a tenth of a CPU or so. */
+    /* A hit costs its thread 2 to 10 microseconds, so this many take a tenth of a CPU or so. */
     HOT_HITS_PER_S = 25000,
     HOT_LEAST_HITS = 20000,
 };
@@ -180,7 +180,8 @@ static void warn_of(const struct probe_hits *hits, bool (*applies)(const struct 
 void probe_hits_warn(const struct probe_hits *hits, struct dict *dict) {
     warn_of(hits, is_silent, "probes that never fired", dict);
     warn_of(hits, is_hot,
-            "probes so hot that they distort the run, as each hit takes 2 to 6 microseconds", dict);
+            "probes so hot that they distort the run, as each hit takes 2 to 10 microseconds",
+            dict);
     warn_of(hits, has_jumped_out,
             "spans that end at a tail call, without the time of the function called (probe that "
             "too to include it)",
