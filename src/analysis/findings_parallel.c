@@ -5,6 +5,7 @@
 #include "analysis/findings.h"
 #include "analysis/thread_activity.h"
 #include "analysis/thread_order.h"
+#include "analysis/units.h"
 #include "base/clock.h"
 
 #define UNEVEN_RATIO 1.25 /* the most work over the mean of the rest */
@@ -250,7 +251,7 @@ static bool find_oversubscription(const struct evidence *evidence,
                      "There are more busy threads than CPUs: use fewer, or widen their binding.",
                      "%zu threads share %zu CPU%s%s%s, and wait for one %.0f%% of the time that "
                      "they could run (%.2f s)",
-                     team.count, cpus, cpus == 1 ? "" : "s", host ? " on " : "",
+                     team.count, cpus, plural(cpus), host ? " on " : "",
                      dict_text(evidence->dict, host), waiting_percent, clock_seconds(waiting_ns));
         return true;
     }

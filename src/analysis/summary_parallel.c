@@ -4,33 +4,26 @@
 
 #include "analysis/findings.h"
 #include "analysis/findings_parallel.h"
-
-struct share {
-    uint32_t column;
-    uint64_t weight;
-};
-
-static int compare_shares(const void *left, const void *right) {
-    const struct share *a = left, *b = right;
-    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->column, b->column);
-}
+#include "analysis/ranking.h"
 
 static void add_categories(const struct categories *categories, const struct breakdown *breakdown,
                            bool for_text, struct report *report) {
     const struct breakdown_row *whole = &breakdown->rows.at[0];
-    AUTO(vec_free) VEC(struct share) shares = {0};
+    AUTO(vec_free) ranking shares = {0};
     for (uint32_t column = 0; column < breakdown->column_count; column++)
-        vec_push(&shares, (struct share){column, breakdown_weights(breakdown, whole)[column]});
-    vec_sort(&shares, compare_shares);
+        vec_push(&shares, (struct ranked){percent_of(breakdown_weights(breakdown, whole)[column],
+                                                     whole->tally.weight),
+                                          column});
+    ranking_sort(&shares);
     struct table *table = report_add_table(report, "categories", "Time by category");
     table_column(table, .key = "percent", .title = "%", .type = COLUMN_PERCENT);
     table_column(table, .key = "category", .title = "Category");
     vec_each (share, &shares) {
-        if (for_text && !share->weight)
+        if (for_text && !share->figure)
             break;
         table_row(table, 0);
-        table_real(table, percent_of(share->weight, whole->tally.weight));
-        table_text(table, categories->names.at[share->column]);
+        table_real(table, share->figure);
+        table_text(table, categories->names.at[share->id]);
     }
 }
 

@@ -118,7 +118,7 @@ static void add_subtree(const struct listing *listing, const struct breakdown_ro
 static void add_run(const struct breakdown *breakdown, const struct view_options *options,
                     const char *label, struct table *table, struct report *report) {
     struct listing listing = {breakdown, options, table,
-                              options->for_text && !options->has_threshold &&
+                              options->for_text && !options->has_threshold && !options->has_limit &&
                                   breakdown->rows.count > TEXT_ROW_LIMIT};
     size_t before = table_row_count(table);
     add_subtree(&listing, breakdown->rows.at);
@@ -126,7 +126,7 @@ static void add_run(const struct breakdown *breakdown, const struct view_options
         report_note(report,
                     "%s: %zu of %zu rows are shown: at each level the %d with the most work "
                     "outside the runtimes, then the one with the least. --rank chooses ranks, and "
-                    "--threshold 0 shows all.",
+                    "--limit 0 shows all.",
                     breakdown->run->label, table_row_count(table) - before, breakdown->rows.count,
                     TEXT_BUSIEST_CHILDREN);
     cpu_time_describe(&breakdown->time, breakdown->run, label, report);
