@@ -4,7 +4,7 @@
 
 struct layout {
     VEC(struct mapping) mappings; /* sorted, and apart */
-    uint64_t version;
+    uint32_t version;
     size_t users;
 };
 
@@ -12,9 +12,9 @@ struct space {
     struct layout *layout;
 };
 
-static uint64_t new_version(void) {
-    static _Atomic uint64_t last;
-    return ++last;
+static uint32_t new_version(void) {
+    static _Atomic uint32_t last;
+    return last++ % UINT32_MAX + 1;
 }
 
 static struct layout *layout_create(void) {
@@ -72,8 +72,12 @@ const struct mapping *space_find(const struct space *space, uint64_t runtime_add
     return found ? &layout->mappings.at[at] : NULL;
 }
 
-uint64_t space_version(const struct space *space) {
+uint32_t space_version(const struct space *space) {
     return space->layout->version;
+}
+
+uint64_t space_end(const struct space *space) {
+    return space->layout->mappings.count ? vec_last(&space->layout->mappings)->end : 0;
 }
 
 static bool same_code(const struct mapping *a, const struct mapping *b) {

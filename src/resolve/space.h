@@ -23,4 +23,6 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
 /* A key for caches, never 0. Wherever a space once had the code of a file, any space of the same
  * version has that same code. */
-uint64_t space_version(const struct space *space);
+uint32_t space_version(const struct space *space);
+/* The end of the highest mapping; 0 if there is none. */
+uint64_t space_end(const struct space *space);

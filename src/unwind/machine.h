@@ -1,0 +1,73 @@
+/* What unwinding knows of a stopped thread: its registers, and a copy of the top of its stack.
+ * Registers have their DWARF numbers; on aarch64, 32 stands for the pc. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/arch.h"
+
+enum {
+    UNWIND_REGISTERS = 33,
+    UNWIND_NO_REGISTER = 63, /* is never known */
+    UNWIND_WORD = 8,
+};
+
+struct unwind_abi {
+    enum arch arch;
+    uint8_t sp, fp, pc;
+    uint8_t link;       /* where a call leaves the return address, unless on the stack */
+    uint8_t result;     /* of a system call */
+    uint8_t count;      /* of registers */
+    uint64_t preserved; /* a bit for each register that a call leaves as it was */
+};
+
+/* NULL unless sonde can unwind this architecture. */
+const struct unwind_abi *unwind_abi(enum arch arch);
+
+struct unwind_registers {
+    uint64_t known; /* a bit for each */
+    uint64_t value[UNWIND_REGISTERS];
+    uint64_t vector_granules; /* SVE's vector length in units of 64 bits; 0 if not known */
+};
+
+static inline uint64_t unwind_bit(unsigned number) {
+    return UINT64_C(1) << number;
+}
+
+static inline bool unwind_knows(const struct unwind_registers *registers, unsigned number) {
+    return registers->known & unwind_bit(number);
+}
+
+static inline void unwind_set(struct unwind_registers *registers, unsigned number, uint64_t value) {
+    registers->value[number] = value;
+    registers->known |= unwind_bit(number);
+}
+
+struct unwind_stack {
+    uint64_t start; /* the address of the first byte: the sampled stack pointer */
+    const uint8_t *bytes;
+    uint64_t size;
+    uint64_t missed; /* the last address that was wanted and is not in the copy */
+};
+
+static inline bool unwind_read(struct unwind_stack *stack, uint64_t addr, uint64_t *ret) {
+    uint64_t offset = addr - stack->start;
+    if (offset >= stack->size || stack->size - offset < UNWIND_WORD) {
+        stack->missed = addr;
+        return false;
+    }
+    memcpy(ret, stack->bytes + offset, UNWIND_WORD);
+    return true;
+}
+
+/* How an attempt to compute a value, or to step to a caller, came out. */
+enum unwind_status {
+    UNWIND_OK,
+    UNWIND_OUTERMOST,      /* the frame says that it has no caller */
+    UNWIND_NULL_RETURN,    /* the return address is 0 */
+    UNWIND_NO_RULE,        /* the code has no unwind data */
+    UNWIND_OFF_COPY,       /* needs memory that the copy lacks */
+    UNWIND_NEEDS_REGISTER, /* needs a register whose value is not known */
+    UNWIND_BAD,            /* the data is malformed, or leads to something that is no caller */
+};

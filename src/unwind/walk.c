@@ -1,0 +1,190 @@
+#include "unwind/walk.h"
+
+#include "unwind/guess.h"
+
+enum {
+    TRIAL_BUDGET = 4096
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    const struct unwind_sample *sample;
+    struct unwind_result *result;
+    struct unwind_frame frame; /* the outermost so far */
+};
+
+static bool is_full(const struct walk *walk) {
+    return walk->result->count == UNWIND_MAX_FRAMES;
+}
+
+static void emit(struct walk *walk, bool guessed) {
+    const struct unwind_frame *frame = &walk->frame;
+    walk->result->entries[walk->result->count++] = (struct unwind_entry){
+        .addr = frame->registers.value[walk->unwinder->abi->pc],
+        .label = frame->site.label,
+        .exact = frame->exact,
+        .guessed = guessed,
+    };
+}
+
+/* Returns false if the pc is in no known code. */
+static bool start(struct walk *walk) {
+    const struct unwinder *unwinder = walk->unwinder;
+    struct unwind_frame *frame = &walk->frame;
+    frame->registers = walk->sample->registers;
+    frame->exact = true;
+    const struct unwind_site *site = unwinder->code.find(
+        unwinder->code.context, frame->registers.value[unwinder->abi->pc], true);
+    frame->site = site ? *site : (struct unwind_site){0};
+    walk->result->count = 0;
+    walk->result->wanted_addr = 0;
+    walk->result->ends_in_chain = false;
+    emit(walk, false);
+    return site;
+}
+
+/* Whether the frame pointer points to this frame's own record, so that the next address of the
+ * chain is in its caller. */
+static bool owns_frame_pointer(const struct walk *walk) {
+    const struct unwind_abi *abi = walk->unwinder->abi;
+    const struct unwind_registers *registers = &walk->frame.registers;
+    const struct unwind_rule *rule = &walk->frame.site.rule;
+    if (!unwind_saves_record(rule))
+        return false;
+    if (rule->kind == RULE_FP)
+        return rule->cfa_offset == -rule->fp_offset;
+    if (unwind_knows(registers, abi->sp) && unwind_knows(registers, abi->fp))
+        return registers->value[abi->fp] ==
+               registers->value[abi->sp] + (uint64_t)rule->cfa_offset + (uint64_t)rule->fp_offset;
+    /* GCC for aarch64 describes a frame by sp even though it keeps a record. */
+    return abi->arch == ARCH_AARCH64 && !walk->frame.exact;
+}
+
+static enum unwind_end end_of(struct walk *walk, enum unwind_status status) {
+    if (status == UNWIND_OFF_COPY) {
+        walk->result->wanted_addr = walk->unwinder->stack.missed;
+        return END_OFF_COPY;
+    }
+    walk->result->wanted_addr = UINT64_MAX;
+    return status == UNWIND_NO_RULE ? END_NO_RULE : END_BAD_FRAME;
+}
+
+static enum unwind_end follow_copy(struct walk *walk) {
+    struct unwinder *unwinder = walk->unwinder;
+    bool prefer_chain = walk->sample->prefer_chain;
+    struct unwind_guesser guesser = {TRIAL_BUDGET, .cautious = prefer_chain};
+    while (!prefer_chain || !owns_frame_pointer(walk)) {
+        enum unwind_status status = unwind_step(unwinder, &walk->frame);
+        /* Coroutine libraries end their stacks with 0. In a leaf it rather shows wrong data. */
+        if (status == UNWIND_OUTERMOST || (status == UNWIND_NULL_RETURN && !walk->frame.exact))
+            return END_WHOLE;
+        if (is_full(walk))
+            return END_TOO_DEEP;
+        if (status == UNWIND_NEEDS_REGISTER && !unwinder->all_registers) {
+            unwinder->all_registers = true;
+            start(walk);
+            continue;
+        }
+        if (status == UNWIND_OFF_COPY ||
+            (status != UNWIND_OK && !unwind_guess(unwinder, &guesser, &walk->frame)))
+            return end_of(walk, status);
+        emit(walk, status != UNWIND_OK);
+    }
+    return END_OF_CHAIN;
+}
+
+static uint64_t next_address(const struct walk *walk, struct cursor *chain) {
+    return cursor_u64(chain) & walk->unwinder->address_mask;
+}
+
+static bool holds_address(const struct walk *walk, uint64_t slot, uint64_t addr) {
+    uint64_t word;
+    return unwind_read(&walk->unwinder->stack, slot, &word) &&
+           (word & walk->unwinder->address_mask) == addr;
+}
+
+/* Retraces the kernel's steps in the copy, up to the frame pointer that the walk has reached.
+ * False if they never meet. */
+static bool join_chain(const struct walk *walk, struct cursor *chain) {
+    const struct unwind_abi *abi = walk->unwinder->abi;
+    const struct unwind_registers *first = &walk->sample->registers, *last = &walk->frame.registers;
+    if (!unwind_knows(first, abi->fp) || !unwind_knows(last, abi->fp))
+        return walk->result->count == 1;
+    uint64_t fp = first->value[abi->fp];
+
+    /* At a uprobe on a function's entry, Linux 6.12 and later add the caller themselves. */
+    struct cursor rest = *chain;
+    uint64_t addr = next_address(walk, &rest);
+    if (abi->arch == ARCH_X86_64 && walk->result->count > 1 &&
+        holds_address(walk, first->value[abi->sp], addr) &&
+        !holds_address(walk, fp + UNWIND_WORD, addr))
+        *chain = rest;
+
+    while (fp != last->value[abi->fp])
+        if (!chain->left || !holds_address(walk, fp + UNWIND_WORD, next_address(walk, chain)) ||
+            !unwind_read(&walk->unwinder->stack, fp, &fp))
+            return false;
+    return true;
+}
+
+/* Moves to a return address, of whose frame nothing else is known. False if it cannot be one. */
+static bool return_to(struct walk *walk, uint64_t addr, bool guessed) {
+    const struct unwind_site *site = unwind_return_site(walk->unwinder, addr);
+    if (!site)
+        return false;
+    walk->frame.site = *site;
+    walk->frame.exact = false;
+    walk->frame.registers.known = 0;
+    unwind_set(&walk->frame.registers, walk->unwinder->abi->pc, addr);
+    emit(walk, guessed);
+    return true;
+}
+
+/* Stops at the first address that is no return address: the rest is garbage too. */
+static void follow_chain(struct walk *walk, struct cursor chain) {
+    struct unwind_result *result = walk->result;
+    const struct unwind_rule *rule = &walk->frame.site.rule;
+    while (rule->kind != RULE_OUTERMOST && chain.left && !is_full(walk)) {
+        bool certain = owns_frame_pointer(walk);
+        if (!certain && rule->kind != RULE_NONE && !walk->sample->prefer_chain)
+            break;
+        if (!return_to(walk, next_address(walk, &chain), !certain))
+            break;
+        result->ends_in_chain = true;
+    }
+    if (rule->kind == RULE_OUTERMOST)
+        result->end = END_WHOLE;
+    else if (is_full(walk))
+        result->end = END_TOO_DEEP;
+}
+
+/* With frame pointers on aarch64, perf samples only the link register, for a leaf's caller. */
+static void follow_link_register(struct walk *walk) {
+    const struct unwind_rule *rule = &walk->frame.site.rule;
+    const struct unwind_registers *registers = &walk->frame.registers;
+    unsigned link = walk->unwinder->abi->link;
+    if (rule->kind == RULE_SP && !rule->return_offset && unwind_knows(registers, link))
+        return_to(walk, registers->value[link] & walk->unwinder->address_mask, false);
+}
+
+void unwind_walk(struct unwinder *unwinder, const struct unwind_sample *sample,
+                 struct unwind_result *ret) {
+    struct walk walk;
+    walk.unwinder = unwinder;
+    walk.sample = sample;
+    walk.result = ret;
+    unwinder->all_registers = false;
+    bool in_code = start(&walk);
+    struct cursor chain = sample->chain;
+    if (!unwind_knows(&sample->registers, unwinder->abi->sp)) {
+        ret->end = END_OF_CHAIN;
+        follow_link_register(&walk);
+        follow_chain(&walk, chain);
+    } else {
+        ret->end = follow_copy(&walk);
+        if (ret->end != END_WHOLE && chain.left && join_chain(&walk, &chain))
+            follow_chain(&walk, chain);
+    }
+    if (ret->end == END_NO_RULE && !in_code && ret->count == 1)
+        ret->end = END_BAD_FRAME;
+}

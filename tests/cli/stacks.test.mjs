@@ -1,0 +1,143 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+import {
+  assertCallers,
+  callers,
+  casesOf,
+  compilePlugins,
+  compileStacks,
+  otherCallers,
+} from './stack-cases.mjs';
+import {
+  compile,
+  folded,
+  needs,
+  needsRoot,
+  needsSampling,
+  record,
+  report,
+  run,
+  scratch,
+  share,
+} from './support.mjs';
+
+const skip = needsSampling;
+const whole = ({ frames }) => frames[0] !== '[truncated]';
+const countersOf = (file) => report(file, 'summary').quality[0].counters;
+const program = compileStacks('stacks');
+compilePlugins();
+
+function stacksOf(command, leaves, { options = [], ms = 60 } = {}) {
+  const words = [command, String(ms), ...casesOf(leaves)].flat();
+  return folded(record([...options, '--', ...words]).file);
+}
+
+function check(command, leaves, settings) {
+  const stacks = stacksOf(command, leaves, settings);
+  for (const leaf of leaves) assertCallers(stacks, leaf, callers[leaf]);
+  return stacks;
+}
+
+const all = Object.keys(callers);
+const without = (...leaves) => all.filter((leaf) => !leaves.includes(leaf));
+
+test('every kind of frame leads to its true callers', { skip }, () => {
+  const stacks = check(program, all);
+  const ends = stacks.map(({ frames }) => frames.slice(-2).join(';'));
+  assert.ok(ends.includes('run_jit;[jit]'), 'a sample in anonymous code has its caller');
+  assertCallers(stacks, '[jit]', '.*;main;run_jit');
+  // Nothing else is cut: not the PLT, the vDSO, nor the start and end of a thread.
+  const others = stacks.filter(({ frames }) => !frames.includes('handler'));
+  assert.ok(share(others, whole) > 99, `${share(others, whole)} % are whole`);
+});
+
+test('static programs unwind without .eh_frame_hdr', { skip }, () => {
+  const flags = ['-static', '-DSTATIC', '-Wl,--no-eh-frame-hdr'];
+  check(compileStacks('static', flags), without('in_first', 'in_second'), { ms: 30 });
+});
+
+test("lld's programs unwind, PLT included", { skip: skip || needs('clang', 'ld.lld') }, () => {
+  const stacks = check(compileStacks('lld', ['-fuse-ld=lld'], 'clang'), all, { ms: 30 });
+  assert.ok(share(stacks, whole) > 90);
+});
+
+test('.debug_frame serves where there is no .eh_frame', { skip }, () => {
+  const debug = compileStacks('debug', ['-g', '-fno-asynchronous-unwind-tables']);
+  const { file } = record(['--', debug, '100', 'plain', 'callback']);
+  for (const leaf of ['in_plain', 'in_callback']) assertCallers(folded(file), leaf, callers[leaf]);
+  assert.ok(countersOf(file).stacks_guessed < 10);
+});
+
+for (const frames of ['-fomit-frame-pointer', '-fno-omit-frame-pointer']) {
+  test(`callers are guessed, and counted, with no unwind data and ${frames}`, { skip }, () => {
+    const bare = compileStacks('bare', [frames, '-fno-asynchronous-unwind-tables']);
+    const leaves = ['in_plain', 'in_callback', 'in_thread', 'in_assembly', 'in_signal'];
+    const { file } = record(['--', bare, '40', ...casesOf(leaves)]);
+    for (const leaf of leaves) assertCallers(folded(file), leaf, callers[leaf]);
+    const counters = countersOf(file);
+    assert.ok(counters.stacks_guessed > 0.9 * counters.stacks_whole);
+  });
+}
+
+test('the hole under an untouched buffer is mended', { skip }, () => {
+  const stacks = stacksOf(program, ['in_hole'], { ms: 1000 });
+  assertCallers(stacks, 'in_hole', otherCallers.in_hole, 90);
+});
+
+test('a stack deeper than the copy is cut, and says why', { skip }, () => {
+  const { file } = record(['--', program, '100', 'deep']);
+  assertCallers(folded(file), 'in_deep', otherCallers.in_deep);
+  assert.ok(countersOf(file).cut_copy_limit > 50);
+});
+
+const framed = compileStacks('framed', ['-fno-omit-frame-pointer', '-momit-leaf-frame-pointer']);
+
+test('frame pointers take over where the copy ends', { skip }, () => {
+  assertCallers(stacksOf(framed, ['in_deep']), 'in_deep', '[^[]*;main;run_deep(;descend){50};middle');
+});
+
+test("--stacks fp repairs a leaf's caller and knows a thread's start", { skip }, () => {
+  const stacks = stacksOf(framed, ['in_plain', 'in_thread'], { options: ['--stacks', 'fp'] });
+  assertCallers(stacks, 'in_plain', '[^[]*;main;run_plain;middle');
+  assertCallers(stacks, 'in_thread', '[^[]*;thread_main;middle');
+});
+
+test('--stacks fp knows the start in a libc without symbols', { skip }, () => {
+  const { file } = record(['--stacks', 'fp', '--', framed, '60', 'thread'], {
+    env: { SONDE_DEBUG_PATH: scratch },
+  });
+  assertCallers(folded(file), 'in_thread', '[^[]*;thread_main;middle');
+});
+
+test('--stacks fp does not call a broken chain whole', { skip }, () => {
+  const { file } = record(['--stacks', 'fp', '--', program, '100', 'deep']);
+  assertCallers(folded(file), 'in_deep', '\\[truncated\\](;descend)*;middle');
+  assert.ok(countersOf(file).cut_frame_pointer > 50);
+});
+
+test('short programs are whole in the loader, in exec and in exit', { skip }, () => {
+  const loop = 'for i in $(seq 150); do "$0"; done';
+  const stacks = folded(record(['-F', '4000', '--', 'sh', '-c', loop, program]).file);
+  assert.ok(share(stacks, whole) > 95, `${share(stacks, whole)} % are whole`);
+});
+
+const unshare = ['unshare', '--pid', '--mount', '--fork'];
+const needsUnshare = () => run('env', [...unshare, 'true']).status !== 0 && 'cannot make namespaces';
+
+test('a program in other pid and mount namespaces', { skip: needsRoot || needsUnshare() }, () => {
+  const folder = path.join(scratch, 'inside');
+  fs.mkdirSync(folder);
+  const script = 'mount -t tmpfs none "$0" && cp stacks "$0/hidden" && "$0/hidden" "$@"';
+  const stacks = stacksOf([...unshare, 'sh', '-c', script, folder], ['in_plain', 'in_hole'], { ms: 400 });
+  assertCallers(stacks, 'in_plain', callers.in_plain);
+  assertCallers(stacks, 'in_hole', otherCallers.in_hole, 50);
+});
+
+test('a 32-bit program gets its chain', { skip: skip || (process.arch !== 'x64' && 'needs x86-64') }, (t) => {
+  const flags = ['-m32', '-O0', '-nostdlib', '-static', '-fno-pie'];
+  const small = compile('stacks_32.c', { flags });
+  if (run('env', [small]).status !== 0) return t.skip('this kernel runs no 32-bit programs');
+  assertCallers(folded(record(['--', small]).file), 'inner', '_start;outer');
+});
