@@ -17,26 +17,26 @@ struct timeline {
     struct scan scan;
     struct timeline_writer *writer;
     struct tracks *tracks;
+    struct schedule *schedule;
     struct flame_chart *chart; /* NULL in a run with probes */
-    bool as_turns;             /* the writer has its own model of the scheduler, and it fits */
+    event_id chart_event;
+    bool as_turns; /* the writer has its own model of the scheduler, and it fits */
     MAP(struct cpu_use) cpus;
     thread_id latest; /* of the last record that named one */
 };
 
 static void add_state(struct timeline *timeline, const struct thread_interval *interval) {
-    static const char *const names[ACTIVITY_COUNT] = {[ACTIVITY_RUNNING] = "running",
-                                                      [ACTIVITY_RUNNABLE] = "runnable",
-                                                      [ACTIVITY_UNKNOWN] = "unknown"};
     const struct dict *dict = timeline->run->dict;
     struct timeline_argument waker = {"waker_tid", FIELD_SIGNED,
                                       (uint64_t)dict->threads.at[interval->waker].tid};
     bool asleep = interval->activity == ACTIVITY_SLEEPING;
+    const char *awake = interval->activity == ACTIVITY_RUNNING ? "running" : "runnable";
     struct timeline_event event = {
         .phase = PHASE_WHOLE,
         .track = tracks_states(timeline->tracks, interval->thread),
         .time_ns = tracks_time_ns(timeline->tracks, interval->thread, interval->start_ns),
         .end_ns = tracks_time_ns(timeline->tracks, interval->thread, interval->end_ns),
-        .name = asleep ? thread_state_name(interval->state) : names[interval->activity],
+        .name = asleep ? thread_state_name(interval->state) : awake,
         .category = "thread_state",
         .arguments = &waker,
         .argument_count = asleep && interval->waker,
@@ -92,7 +92,7 @@ static void add_interval(struct timeline *timeline, const struct thread_interval
                          enum thread_state then) {
     if (interval->activity == ACTIVITY_RUNNING && interval->cpu != NO_CPU)
         add_turn(timeline, interval, then);
-    if (!timeline->as_turns)
+    if (!timeline->as_turns && interval->activity != ACTIVITY_UNKNOWN)
         add_state(timeline, interval);
 }
 
@@ -101,7 +101,7 @@ static void add_wakeup(struct timeline *timeline, const struct record *record) {
     struct record of_woken = *record;
     of_woken.thread = record->woken;
     of_woken.comm = run->dict->threads.at[record->woken].name;
-    if (!record->woken || !scan_wants(&timeline->scan, &of_woken))
+    if (!timeline->schedule->switched[record->woken] || !scan_wants(&timeline->scan, &of_woken))
         return;
     bool by_thread =
         run->dict->threads.at[record->thread].tid > 0 && scan_wants(&timeline->scan, record);
@@ -115,11 +115,17 @@ static void add_wakeup(struct timeline *timeline, const struct record *record) {
     timeline->writer->wakeup(timeline->writer, &wakeup);
 }
 
+/* The samples of such an event repeat its hits or switches. */
+static bool is_tracepoint(const struct dict *dict, event_id event) {
+    return dict->events.at[event].flags & EVENT_TRACEPOINT;
+}
+
 static void add_sample(struct timeline *timeline, const struct record *record) {
     const struct run *run = timeline->run;
-    if (!scan_wants(&timeline->scan, record) || !(run->stack_match[record->stack] & MATCH_ANYWHERE))
+    if (is_tracepoint(run->dict, record->event) || !scan_wants(&timeline->scan, record) ||
+        !(run->stack_match[record->stack] & MATCH_ANYWHERE))
         return;
-    if (timeline->chart && record->event == run->events.at[0])
+    if (timeline->chart && record->event == timeline->chart_event)
         flame_chart_add(timeline->chart, record);
     if (!timeline->writer->sample)
         return;
@@ -160,20 +166,29 @@ static void add_record(struct timeline *timeline, const struct record *record) {
         add_loss(timeline, record);
 }
 
+/* Sampled slices would not nest with spans, so only a run without probes has them. */
+static void begin_chart(struct timeline *timeline) {
+    const struct dict *dict = timeline->run->dict;
+    vec_each (event, &timeline->run->events) {
+        if (timeline->chart || dict->points.count > 1 || is_tracepoint(dict, *event))
+            continue;
+        timeline->chart = flame_chart_create(dict, timeline->tracks, timeline->writer);
+        timeline->chart_event = *event;
+    }
+}
+
 static void stream(struct timeline *timeline, struct span_painter *painter) {
     struct pairer *pairer =
         span_painter_begin(painter, &timeline->scan, timeline->tracks, timeline->writer);
-    AUTO(schedule_deinit) struct schedule schedule;
-    schedule_init(&schedule, &timeline->scan);
     struct thread_interval interval;
     scan_each (record, &timeline->scan) {
         pairer_feed(pairer, record);
-        if (schedule_feed(&schedule, record, &interval))
+        if (schedule_feed(timeline->schedule, record, &interval))
             add_interval(timeline, &interval, record->state);
         add_record(timeline, record);
     }
     pairer_finish(pairer);
-    while (schedule_finish(&schedule, &interval))
+    while (schedule_finish(timeline->schedule, &interval))
         add_interval(timeline, &interval, interval.cut ? STATE_RUNNABLE : STATE_EXITED);
 }
 
@@ -184,16 +199,18 @@ struct error *timeline_write(struct run *run, const text_list *pair_by,
                          run->label);
     AUTO(span_painter_deinit) struct span_painter painter = {0};
     TRY(span_painter_init(&painter, run, pair_by));
+    AUTO(schedule_deinit) struct schedule schedule;
+    TRY(schedule_init(&schedule, run));
 
     struct timeline timeline = {.run = run,
                                 .scan = scan_begin(run, KINDS_ALL, SCAN_UNFILTERED),
                                 .writer = writer,
+                                .schedule = &schedule,
                                 .tracks = tracks_create(run->dict, writer)};
     /* A viewer derives states from turns, and would show a thread on a hidden CPU as waiting. */
     timeline.as_turns =
         writer->turn && tracks_node_count(timeline.tracks) == 1 && !run->filter->cpus.count;
-    if (run->dict->points.count <= 1)
-        timeline.chart = flame_chart_create(run->dict, timeline.tracks, writer);
+    begin_chart(&timeline);
     stream(&timeline, &painter);
     if (timeline.chart)
         flame_chart_finish(timeline.chart);

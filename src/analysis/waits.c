@@ -1,5 +1,6 @@
 #include "analysis/waits.h"
 
+#include "analysis/scan.h"
 #include "analysis/schedule.h"
 
 static void add_interval(struct waits *waits, const struct thread_interval *interval,
@@ -21,9 +22,9 @@ static void add_interval(struct waits *waits, const struct thread_interval *inte
 }
 
 struct error *waits_collect(struct run *run, struct waits *ret) {
-    struct scan scan = scan_begin(run, KINDS_THREAD_STATES, SCAN_UNFILTERED);
     AUTO(schedule_deinit) struct schedule schedule;
-    schedule_init(&schedule, &scan);
+    TRY(schedule_init(&schedule, run));
+    struct scan scan = scan_begin(run, KINDS_THREAD_STATES, SCAN_UNFILTERED);
     struct thread_interval interval;
     scan_each (record, &scan) {
         ret->has_switches |= KIND(record->kind) & KINDS_SWITCH;

@@ -98,7 +98,9 @@ async function startEngine() {
   }
   const worker = { location: { href: 'file:///' } };
   const bundle = fs.readFileSync(path.join(engine, 'engine_bundle.js'), 'utf8');
-  new Function('self', 'importScripts', 'XMLHttpRequest', bundle)(worker, () => {}, FileRequest);
+  const quiet = { ...console, log() {}, warn() {} };
+  const globals = { self: worker, importScripts() {}, XMLHttpRequest: FileRequest, console: quiet };
+  new Function(...Object.keys(globals), bundle)(...Object.values(globals));
   const replies = [];
   const port = { postMessage: (data) => replies.push(Buffer.from(data)) };
   worker.onmessage({ data: port });

@@ -19,6 +19,10 @@ static struct memory_source *one_sleep(bool with_wakeup) {
                         .kind = RECORD_WAKEUP, .time_ns = 400, .thread = writer, .woken = reader});
     fake_record(source,
                 (struct record){.kind = RECORD_SWITCH_IN, .time_ns = 450, .thread = reader});
+    /* The writer is an outsider: nothing says when it ran. */
+    fake_record(
+        source,
+        (struct record){.kind = RECORD_WAKEUP, .time_ns = 500, .thread = reader, .woken = writer});
     return source;
 }
 
