@@ -79,6 +79,7 @@ void import_describe_command(struct dict *dict, const text_list *words, struct o
 }
 
 struct origin import_origin(struct dict *dict, const char *producer) {
-    return (struct origin){
-        .producer = dict_add_string(dict, producer), .flags = ORIGIN_COMPLETE, .rank = NO_RANK};
+    return (struct origin){.producer = dict_add_string(dict, producer),
+                           .flags = ORIGIN_COMPLETE | ORIGIN_IDLE_COUNTS,
+                           .rank = NO_RANK};
 }

@@ -54,7 +54,7 @@ struct script {
     MAP(struct known_event) events;
     struct sample sample;
     uint64_t line_number, records, last_ns;
-    bool has_times, has_certain_heads, has_event_names, has_waking;
+    bool has_times, has_certain_heads, has_event_names, has_waking, has_lone_returns;
     uint64_t first_bad_number;
     struct buffer first_bad;
 };
@@ -194,8 +194,8 @@ static void open_sample(struct script *script, struct slice line, struct script_
 
     struct slice rest = moved(head.rest, line.at, text);
     event_id event = head.is_certain ? find_event(script, &head) : 0;
-    bool has_payload = head.is_certain && script->events.at[event].role != ROLE_SAMPLED;
-    struct slice frame = script_cut_frame(&rest, has_payload);
+    bool needs_column = !head.is_certain || script->events.at[event].role != ROLE_SAMPLED;
+    struct slice frame = script_cut_frame(&rest, needs_column);
     if (frame.length)
         script_stack_add_leaf(&script->stack, frame);
     sample->payload = slice_trim(rest);
@@ -258,6 +258,9 @@ static bool continues_chain(const struct script *script, struct slice line) {
 
 static bool read_frame(struct script *script, struct slice line) {
     struct sample *sample = &script->sample;
+    struct slice rest = line;
+    if (!sample->is_chain && !sample->head.is_certain && !script_cut_frame(&rest, true).length)
+        return false;
     if (!sample->is_chain)
         script_stack_clear(&script->stack);
     if (!script_stack_add_known(&script->stack, line) &&
@@ -321,6 +324,7 @@ static void read_line(struct script *script, struct slice line) {
     if (!line.length)
         return;
     if (memchr(line.at, '\0', line.length) || memchr(line.at, '\r', line.length)) {
+        script->has_lone_returns |= !memchr(line.at, '\0', line.length);
         count_bad(script, script->line_number, 1, line);
         return;
     }
@@ -358,6 +362,9 @@ static struct error *flush(struct script *script) {
 static struct error *unreadable(struct script *script) {
     if (!script->first_bad_number)
         return error_new("holds no samples");
+    if (script->has_lone_returns)
+        return error_new(
+            "its lines end in a carriage return alone; convert them with: tr '\\r' '\\n'");
     return error_new("is not a recording, a perf.data file or the text of `perf script`: "
                      "line %" PRIu64 " is \"%s\"",
                      script->first_bad_number, buffer_string(&script->first_bad));

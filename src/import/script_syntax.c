@@ -1,5 +1,8 @@
 #include "import/script_syntax.h"
 
+#include <ctype.h>
+
+#include "base/alloc.h"
 #include "base/clock.h"
 
 enum {
@@ -97,8 +100,11 @@ static void parse_task_and_period(struct slice text, struct script_head *head) {
     struct slice before = rest;
     struct slice previous = slice_cut_last_word(&before);
     size_t width = (size_t)(slice_end(word) - slice_end(previous));
-    bool follows_ids = is_id_or_cpu(previous) &&
-                       (slice_ends_in(previous, ']') || memchr(previous.at, '/', previous.length));
+    /* Text whose columns were not kept has a period if the ids are complete without it. */
+    bool follows_ids =
+        is_id_or_cpu(previous) &&
+        (slice_ends_in(previous, ']') ? is_id_or_cpu(slice_cut_last_word(&before))
+                                      : memchr(previous.at, '/', previous.length) != NULL);
     head->has_period = (width >= PERIOD_WIDTH + (previous.length > 0) || follows_ids) &&
                        slice_to_decimal(word, &head->period);
     parse_task(head->has_period ? rest : text, head);
@@ -149,7 +155,7 @@ static struct slice find_event(struct slice line) {
         if (slice_cut_prefix(&name, "PERF_RECORD_"))
             return word;
         if (word.length > 1 && slice_ends_in(word, ':')) {
-            if (is_id_or_cpu(previous))
+            if (is_id_or_cpu(previous) || consists_of(previous, "0123456789"))
                 return word;
             found = found.length ? found : word;
         }
@@ -182,6 +188,19 @@ static void parse_timed(struct slice line, struct slice time, struct script_head
     head->has_time = head->is_certain = true;
 }
 
+/* Tells "java 3244 cycles:" from "we saw 12 problems:". */
+static bool is_prose(struct slice event) {
+    static const char *const events[] = {"cycles", "instructions", "branches",
+                                         "faults", "cs",           "migrations"};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        if (slice_is(event, events[i]))
+            return false;
+    for (size_t i = 0; i < event.length; i++)
+        if (!isalpha((unsigned char)event.at[i]))
+            return false;
+    return true;
+}
+
 void script_parse_head(struct slice line, struct script_head *ret) {
     *ret = (struct script_head){.pid = -1, .tid = -1, .cpu = UINT32_MAX};
     struct slice time = find_time(line, &ret->time_ns);
@@ -195,18 +214,20 @@ void script_parse_head(struct slice line, struct script_head *ret) {
         split = slice_end(line);
     parse_task_and_period(slice_between(line.at, split), ret);
     parse_event(slice_between(split, slice_end(line)), ret);
-    ret->is_certain = ret->is_record || (ret->event.length && ret->comm.length && ret->tid != -1);
+    bool has_numbers = ret->pid != -1 || ret->cpu != UINT32_MAX || ret->has_period;
+    ret->is_certain = ret->is_record || (ret->event.length && ret->comm.length && ret->tid != -1 &&
+                                         (has_numbers || !is_prose(ret->event)));
 }
 
 /* Frames */
 
-struct slice script_cut_frame(struct slice *rest, bool has_payload) {
+struct slice script_cut_frame(struct slice *rest, bool needs_column) {
     const char *column = find_address(*rest);
     struct slice frame = slice_between(column ? column : rest->at, slice_end(*rest));
     struct slice after = frame;
     uint64_t addr;
     if (!slice_to_hex(slice_cut_word(&after), &addr) ||
-        (has_payload && (!column || !slice_trim(after).length)))
+        (needs_column && (!column || !slice_trim(after).length)))
         return (struct slice){0};
     *rest = slice_between(rest->at, frame.at);
     return frame;

@@ -35,8 +35,10 @@ struct script_source {
 };
 
 void script_parse_head(struct slice line, struct script_head *ret);
-/* Splits the frame off the end of a head's `rest`, leaving the payload. Empty if there is none. */
-struct slice script_cut_frame(struct slice *rest, bool has_payload);
+/* Splits the frame off the end of a head's `rest`, leaving the payload. Empty if there is none.
+ * Where other text may come first, it `needs_column`: an address padded as perf does, and a name.
+ */
+struct slice script_cut_frame(struct slice *rest, bool needs_column);
 bool script_parse_frame(struct slice line, struct script_frame *ret);
 bool script_parse_source(struct slice line, struct script_source *ret);
 /* "PID/TID", or with another separator. */
