@@ -26,7 +26,7 @@ static struct error *import_into_source(struct stream *stream, const struct inpu
     struct spool *spool = NULL;
     struct error *error = spool_create(dict, &spool);
     if (!error) {
-        struct import import = {stream, dict, spool_sink(spool), options->symfs};
+        struct import import = {stream, dict, spool_sink(spool), options->symfs, options->detail};
         error = import_is_perf_data(stream) ? import_perf_data(&import) : import_script(&import);
     }
     if (!error)

@@ -2,9 +2,11 @@
 #pragma once
 #include "analysis/run.h"
 #include "cli/options.h"
+#include "model/detail.h"
 
 struct input_options {
     const char *symfs;
+    enum detail detail; /* set by the command */
 };
 
 extern const struct option_spec input_option_specs[];

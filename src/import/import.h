@@ -3,6 +3,7 @@
  * nothing can be read, a limit is passed or the sink fails. Errors do not name the input. */
 #pragma once
 #include "import/stream.h"
+#include "model/detail.h"
 #include "model/source.h"
 
 enum {
@@ -15,7 +16,8 @@ struct import {
     struct stream *stream;
     struct dict *dict; /* new */
     struct sink *sink;
-    const char *symfs; /* see images_config */
+    const char *symfs;  /* see images_config */
+    enum detail detail; /* text gives all that it has, whatever is asked for */
 };
 
 /* Looks at the first bytes without consuming them. */

@@ -92,6 +92,15 @@ static void update_resolver(struct perf_data *data) {
     data->meta.build_ids.count = 0;
 }
 
+static void drop_callers(struct perf_sample *sample) {
+    if (sample->ip)
+        *sample = (struct perf_sample){.ip = sample->ip,
+                                       .period = sample->period,
+                                       .read_format = sample->read_format,
+                                       .read = sample->read,
+                                       .raw = sample->raw};
+}
+
 static struct error *resolve_ready(struct perf_data *data) {
     struct cursor bytes;
     if (!perf_queue_take(&data->queue, &bytes))
@@ -113,6 +122,8 @@ static struct error *resolve_ready(struct perf_data *data) {
         data->has_cpu_switches |= record.type == PERF_RECORD_SWITCH_CPU_WIDE;
         data->switches +=
             record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
+        if (record.type == PERF_RECORD_SAMPLE && data->import->detail == DETAIL_LEAVES)
+            drop_callers(&record.sample);
         TRY(resolver_add(data->resolver, &record));
     } while (perf_queue_take(&data->queue, &bytes));
     return NULL;
@@ -235,6 +246,9 @@ static struct error *finish(struct perf_data *data) {
         TRY(explain_emptiness(data));
     images_refresh(data->images);
     warn_of_omissions(data);
+    /* Stacks that nobody looked at are neither whole nor cut. */
+    if (data->import->detail == DETAIL_LEAVES)
+        data->dict->counters[COUNTER_CUT_NOT_RECORDED] = 0;
     data->dict->counters[COUNTER_LATE_RECORDS] += data->queue.order.late;
 
     const struct perf_meta *meta = &data->meta;
