@@ -77,31 +77,37 @@ static bool equals_undecorated(const char *name, const char *plain) {
     return !*plain;
 }
 
-/* Whether they differ in spaces at most, which people and demanglers put in different places. */
-static bool equals_unspaced(const char *a, const char *b) {
-    for (;; a++, b++) {
-        a += strspn(a, " ");
-        b += strspn(b, " ");
-        if (*a != *b || !*a)
-            return *a == *b;
+/* People and demanglers put spaces in different places, so they are left out. Among parameters, a
+ * star after a type is a pointer: f(char*) must not take f(char, int). */
+static char *normalized(const char *text, bool is_pattern) {
+    struct buffer out = {0};
+    int depth = 0;
+    for (; *text; text++) {
+        depth += (*text == '(') - (*text == ')');
+        bool is_pointer = *text == '*' && depth > 0 && !strchr("(,", *vec_last(&out));
+        if (is_pattern && is_pointer)
+            buffer_char(&out, '\\');
+        if (*text != ' ')
+            buffer_char(&out, *text);
     }
+    return buffer_string(&out);
+}
+
+static bool matches_signature(const char *pattern, const char *full) {
+    AUTO_FREE char *glob = normalized(pattern, true);
+    AUTO_FREE char *name = normalized(full, false);
+    return !strcmp(pattern, full) || text_matches(glob, name);
 }
 
 bool probe_names_match(const struct named_function *function, const char *pattern) {
-    /* In f(char*) the star is more likely a pointer, and so it must not take f(char, int). */
-    if (strchr(pattern, '(') && (strstr(pattern, "*)") || strstr(pattern, "*,")) &&
-        !strstr(pattern, "(*") && !strstr(pattern, ",*") && !strstr(pattern, ", *") &&
-        strchr(pattern, '*') > strchr(pattern, '('))
-        return equals_unspaced(function->full, pattern);
     if (text_matches(pattern, function->bare))
         return true;
     if (strcmp(function->symbol, function->bare) == 0)
         return false;
     if (strchr(pattern, '('))
-        return text_matches(pattern, function->full) || equals_unspaced(function->full, pattern);
-    /* A glob is held against the mangled name only if it looks like one: *d* is in most. */
-    bool is_raw = function->full == function->bare || pattern[0] == '_';
-    return (is_raw && text_matches(pattern, function->symbol)) ||
-           !strcmp(pattern, function->span) ||
+        return matches_signature(pattern, function->full);
+    /* A glob is held against a mangled name only if it looks like one: *d* is in most. */
+    return (pattern[0] == '_' && text_matches(pattern, function->symbol)) ||
+           !strcmp(pattern, function->symbol) || !strcmp(pattern, function->span) ||
            (!strstr(function->bare, "operator") && equals_undecorated(function->bare, pattern));
 }

@@ -156,8 +156,10 @@ static struct error *run_once(const struct target *target, struct disasm_piece *
     bool complete =
         disasm_listing_parse(target->arch, buffer_string(&listing), pieces, count, strings);
     /* A listing that was cut short leaves the last instruction too long. */
-    for (size_t i = 0; complete && i < count; i++)
-        complete = !pieces[i].size || vec_last(&pieces[i].instructions)->size <= 16;
+    for (size_t i = 0; complete && i < count; i++) {
+        const struct instruction *last = pieces[i].size ? vec_last(&pieces[i].instructions) : NULL;
+        complete = !last || last->flow == FLOW_INVALID || last->prefixes[0] || last->size <= 15;
+    }
     if (!complete)
         return error_new("the disassembler failed on %s code: check that objdump works",
                          arch_name(target->arch));

@@ -1,17 +1,16 @@
 #include "resolve/probe_hits.h"
 
-#include "base/clock.h"
 #include "resolve/tracepoint.h"
 
 enum {
-    /* A hit costs its thread 2 to 10 microseconds, so this many take a tenth of a CPU or so. */
-    HOT_HITS_PER_S = 25000,
-    HOT_LEAST_HITS = 20000,
+    /* A hit costs its thread 2 to 10 microseconds, which matters when hits come this close. */
+    CLOSE_HITS_NS = 60000,
+    HOT_CLOSE_HITS = 10000,
 };
 
 struct probe_tally {
     uint64_t hits; /* also those that a guard turned down: they cost the same */
-    uint64_t first_ns, last_ns;
+    uint64_t close_hits;
     bool jumped_out;
 };
 
@@ -25,6 +24,7 @@ struct probe_hits {
     const struct probe_table *table;
     u32_list first_points; /* by site: where in `points` those of its actions start */
     u32_list points;
+    u64_list last_hits_ns;            /* by site */
     VEC(struct probe_tally) tallies;  /* by probe */
     VEC(struct loop_back) loop_backs; /* by thread */
 };
@@ -59,6 +59,7 @@ struct probe_hits *probe_hits_create(const struct probe_table *table, struct dic
     struct probe_hits *hits = xcalloc(1, sizeof *hits);
     hits->table = table;
     vec_extend(&hits->tallies, table->probes.count);
+    vec_extend(&hits->last_hits_ns, table->sites.count);
     vec_each (site, &table->sites) {
         vec_push(&hits->first_points, (uint32_t)hits->points.count);
         vec_each (action, &site->actions)
@@ -72,6 +73,7 @@ void probe_hits_destroy(struct probe_hits *hits) {
         return;
     vec_free(&hits->first_points);
     vec_free(&hits->points);
+    vec_free(&hits->last_hits_ns);
     vec_free(&hits->tallies);
     vec_free(&hits->loop_backs);
     free(hits);
@@ -119,13 +121,14 @@ static void decode(struct probe_hits *hits, bool is_kernel_return, struct batch 
 
     const struct probe_site *site = &hits->table->sites.at[number];
     const point_id *points = &hits->points.at[hits->first_points.at[number]];
+    bool is_close = hit.time_ns - hits->last_hits_ns.at[number] < CLOSE_HITS_NS;
+    hits->last_hits_ns.at[number] = hit.time_ns;
     hit.kind = RECORD_HIT;
     hit.stack_pointer = tracepoint_stack_pointer(sample, ARCH_HOST, is_kernel_return);
     vec_each (action, &site->actions) {
         struct probe_tally *tally = &hits->tallies.at[action->probe];
-        if (!tally->hits++)
-            tally->first_ns = hit.time_ns;
-        tally->last_ns = hit.time_ns;
+        tally->hits++;
+        tally->close_hits += is_close;
         if (!guard_holds(&action->guard, site, sample->raw) || is_looping(hits, action, &hit))
             continue;
         tally->jumped_out |= action->role == ROLE_JUMP_OUT;
@@ -157,8 +160,7 @@ static bool is_silent(const struct probe_tally *tally) {
 }
 
 static bool is_hot(const struct probe_tally *tally) {
-    return tally->hits >= HOT_LEAST_HITS &&
-           (double)tally->hits > HOT_HITS_PER_S * clock_seconds(tally->last_ns - tally->first_ns);
+    return tally->close_hits >= HOT_CLOSE_HITS && tally->close_hits >= tally->hits / 10;
 }
 
 static bool has_jumped_out(const struct probe_tally *tally) {
