@@ -62,14 +62,16 @@ static void add_cpu_slice(struct timeline *timeline, thread_id thread,
     timeline->writer->event(timeline->writer, &event);
 }
 
-/* A turn whose start was not recorded reaches back no further than the CPU's previous one. */
+/* A turn whose start was not recorded reaches back no further than the CPU's previous one. Where
+ * recorders share a CPU, that one may be yet to come, so the turn is left out. */
 static void add_turn(struct timeline *timeline, const struct thread_interval *interval,
                      enum thread_state then) {
     const struct dict *dict = timeline->run->dict;
     thread_id thread = interval->thread;
     struct cpu_use *use =
         map_put(&timeline->cpus, dict_thread_process(dict, thread)->origin, interval->cpu);
-    if (interval->end_ns <= use->until_ns)
+    bool shared = dict->origins.count > tracks_node_count(timeline->tracks);
+    if (interval->end_ns <= use->until_ns || (interval->cut && shared))
         return;
     struct timeline_turn turn = {
         .thread = tracks_thread(timeline->tracks, thread),

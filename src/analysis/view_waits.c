@@ -128,7 +128,7 @@ static void explain_gaps(struct report *report, const struct run *run, const str
         report_note(report, "%s has no context switches: record with --sched", run->label);
     else if (!has_wakers)
         report_note(report, "no wake-ups were recorded, so a sleep includes the wait for a CPU "
-                            "that follows it; --sched records them when run as root");
+                            "that follows it; as root, --sched records wakers and blocking stacks");
     if (waits->unknown_ns)
         report_warn(report, "%.6f s of thread time is left out, because switch records are missing",
                     clock_seconds(waits->unknown_ns));

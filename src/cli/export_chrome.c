@@ -2,7 +2,7 @@
 #include "output/chrome.h"
 
 static struct error *write_trace(const struct export_request *request, struct buffer *out) {
-    struct chrome chrome;
+    AUTO(chrome_deinit) struct chrome chrome;
     chrome_begin(&chrome, out);
     TRY(timeline_write(request->runs[0], &request->options->pair_by, &chrome.writer));
     chrome_end(&chrome);

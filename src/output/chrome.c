@@ -4,29 +4,36 @@
 
 #include "base/clock.h"
 
+/* The members that every event has are written as ready-made text, as a trace has millions. */
+#define write_literal(out, text) buffer_bytes(out, text, sizeof(text) - 1)
+
 /* The format counts microseconds, and three decimals keep the nanoseconds. */
-static void write_time(struct json *json, const char *key, uint64_t ns) {
-    json_uint(json, key, ns / NS_PER_US);
+static void write_time(struct buffer *out, uint64_t ns) {
+    buffer_decimal(out, ns / NS_PER_US);
     char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
                        (char)('0' + ns % 10)};
-    buffer_bytes(json->out, fraction, sizeof fraction);
+    buffer_bytes(out, fraction, sizeof fraction);
 }
 
-static void begin_event(struct json *json, const char *phase, const char *name,
+static void begin_event(struct chrome *chrome, char phase, const char *name,
                         const struct track *track) {
+    struct json *json = &chrome->json;
     json_break(json);
     json_begin_object(json, NULL);
-    json_string(json, "ph", phase);
-    json_string(json, "name", name);
-    json_int(json, "pid", track->pid);
-    json_int(json, "tid", track->tid);
+    write_literal(json->out, "\"ph\":\"");
+    buffer_char(json->out, phase);
+    write_literal(json->out, "\",\"name\":");
+    json_string(json, NULL, name);
+    buffer_text(json->out, chrome->track_ids.at[track->id - 1]);
 }
 
 static void write_track(struct timeline_writer *writer, const struct track *track) {
-    struct json *json = &((struct chrome *)writer)->json;
+    struct chrome *chrome = (struct chrome *)writer;
+    struct json *json = &chrome->json;
+    vec_push(&chrome->track_ids, xasprintf(",\"pid\":%d,\"tid\":%d", track->pid, track->tid));
     if (track->kind == TRACK_LANE)
         return;
-    begin_event(json, "M", track->kind == TRACK_PROCESS ? "process_name" : "thread_name", track);
+    begin_event(chrome, 'M', track->kind == TRACK_PROCESS ? "process_name" : "thread_name", track);
     json_begin_object(json, "args");
     json_string(json, "name", track->name);
     json_end_object(json);
@@ -51,20 +58,24 @@ static void write_argument(struct json *json, const struct timeline_argument *ar
 }
 
 static void write_event(struct timeline_writer *writer, const struct timeline_event *event) {
-    static const char *const on_thread[] = {
-        [PHASE_BEGIN] = "B", [PHASE_END] = "E", [PHASE_INSTANT] = "i", [PHASE_WHOLE] = "X"};
-    struct json *json = &((struct chrome *)writer)->json;
+    static const char on_thread[] = {
+        [PHASE_BEGIN] = 'B', [PHASE_END] = 'E', [PHASE_INSTANT] = 'i', [PHASE_WHOLE] = 'X'};
+    static const char on_lane[] = {[PHASE_BEGIN] = 'b', [PHASE_END] = 'e'};
+    struct chrome *chrome = (struct chrome *)writer;
+    struct json *json = &chrome->json;
     bool is_async = event->track->kind == TRACK_LANE;
-    const char *async_phase = event->phase == PHASE_BEGIN ? "b" : "e";
-    begin_event(json, is_async ? async_phase : on_thread[event->phase], event->name, event->track);
+    begin_event(chrome, (is_async ? on_lane : on_thread)[event->phase], event->name, event->track);
     json_string(json, "cat", event->category);
-    write_time(json, "ts", event->time_ns);
-    if (is_async)
+    write_literal(json->out, ",\"ts\":");
+    write_time(json->out, event->time_ns);
+    if (is_async) {
         json_uint(json, "id", event->track->id);
-    else if (event->phase == PHASE_WHOLE)
-        write_time(json, "dur", event->end_ns - event->time_ns);
-    else if (event->phase == PHASE_INSTANT)
-        json_string(json, "s", "t");
+    } else if (event->phase == PHASE_WHOLE) {
+        write_literal(json->out, ",\"dur\":");
+        write_time(json->out, event->end_ns - event->time_ns);
+    } else if (event->phase == PHASE_INSTANT) {
+        write_literal(json->out, ",\"s\":\"t\"");
+    }
     if (event->argument_count) {
         json_begin_object(json, "args");
         for (size_t i = 0; i < event->argument_count; i++)
@@ -86,4 +97,8 @@ void chrome_end(struct chrome *chrome) {
     json_end_array(&chrome->json);
     json_end_object(&chrome->json);
     buffer_char(chrome->json.out, '\n');
+}
+
+void chrome_deinit(struct chrome *chrome) {
+    text_list_free(&chrome->track_ids);
 }

@@ -6,7 +6,9 @@
 struct chrome {
     struct timeline_writer writer;
     struct json json;
+    owned_text_list track_ids; /* by track id - 1: its "pid" and "tid" members */
 };
 
 void chrome_begin(struct chrome *chrome, struct buffer *out);
 void chrome_end(struct chrome *chrome);
+void chrome_deinit(struct chrome *chrome);
