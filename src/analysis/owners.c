@@ -41,6 +41,14 @@ static bool calls_back(enum category category) {
            category == CATEGORY_PTHREAD || category >= CATEGORY_START;
 }
 
+/* A program is no library, even if it is called libmpi_test. */
+static const struct category_rule *
+image_rule(const struct dict *dict, const struct category_rules *rules, const struct image *image) {
+    bool is_program =
+        image->kind == IMAGE_PROGRAM && !strstr(dict_text(dict, image->key.name), ".so");
+    return is_program ? NULL : category_rules_find_library(rules, dict_text(dict, image->path));
+}
+
 static enum category image_category(const struct image *image, const struct category_rule *rule) {
     if (is_kernel_code(image))
         return CATEGORY_SYSTEM;
@@ -52,7 +60,7 @@ static enum category image_category(const struct image *image, const struct cate
 enum category owners_image_category(const struct dict *dict, const struct category_rules *rules,
                                     image_id id) {
     const struct image *image = &dict->images.at[id];
-    return image_category(image, category_rules_find_library(rules, dict_text(dict, image->path)));
+    return image_category(image, image_rule(dict, rules, image));
 }
 
 /* A program holds the C library if it has the library's start-up code, or if no image is one. */
@@ -62,7 +70,7 @@ static void class_images(struct classifier *classifier) {
     for (image_id id = 0; id < dict->images.count; id++) {
         const struct image *image = &dict->images.at[id];
         struct image_class *class = &classifier->images[id];
-        class->rule = category_rules_find_library(classifier->rules, dict_text(dict, image->path));
+        class->rule = image_rule(dict, classifier->rules, image);
         class->is_system = image_category(image, class->rule) == CATEGORY_SYSTEM;
         has_shared_libc |= class->is_system && !is_kernel_code(image);
     }

@@ -3,11 +3,14 @@
 #include "analysis/thread_order.h"
 #include "base/clock.h"
 
+#define SLIGHT_PERCENT 1.0
+
 enum {
     /* Text shows a tree with more rows than this by its extremes: under each row, the children
      * with the most work and the one with the least. */
     TEXT_ROW_LIMIT = 160,
     TEXT_BUSIEST_CHILDREN = 3,
+    TEXT_SLIGHT_ROWS = 8, /* with more, text leaves out those with under 1 % of the longest time */
 };
 
 static const char *const level_names[] = {"run", "node", "process", "thread"};
@@ -16,7 +19,7 @@ struct listing {
     const struct breakdown *breakdown;
     const struct view_options *options;
     struct table *table;
-    bool extremes_only;
+    bool hides_slight, extremes_only;
 };
 
 typedef VEC(struct breakdown) breakdown_list;
@@ -25,6 +28,19 @@ static void breakdown_list_free(breakdown_list *list) {
     vec_each (breakdown, list)
         breakdown_deinit(breakdown);
     vec_free(list);
+}
+
+static bool is_slight(const struct breakdown *breakdown, const struct breakdown_row *row) {
+    return row->seconds < SLIGHT_PERCENT / 100 * breakdown->rows.at[0].seconds;
+}
+
+/* The others are the first to go from a narrow terminal. */
+static bool column_matters(const struct breakdown *breakdown, size_t column) {
+    vec_each (row, &breakdown->rows)
+        if (!is_slight(breakdown, row) && percent_of(breakdown_weights(breakdown, row)[column],
+                                                     row->tally.weight) >= SLIGHT_PERCENT)
+            return true;
+    return false;
 }
 
 static struct table *add_table(const struct categories *categories,
@@ -40,9 +56,9 @@ static struct table *add_table(const struct categories *categories,
                  .flags = COLUMN_DATA_ONLY);
     table_column(table, .key = "sample_count", .type = COLUMN_INT, .flags = COLUMN_DATA_ONLY);
     for (size_t column = 0; column < categories->names.count; column++) {
-        bool needed = column >= categories->first_library;
+        bool needed = column == categories_others(categories);
         vec_each (breakdown, breakdowns)
-            needed |= breakdown_weights(breakdown, breakdown->rows.at)[column] > 0;
+            needed |= column_matters(breakdown, column);
         const char *name = categories->names.at[column];
         table_column(table, .key = "percent", .member = name, .title = name, .type = COLUMN_PERCENT,
                      .flags = COLUMN_IN_OBJECT | (needed ? 0 : COLUMN_OPTIONAL));
@@ -103,7 +119,8 @@ static void add_subtree(const struct listing *listing, const struct breakdown_ro
     AUTO(vec_free) VEC(const struct breakdown_row *) children = {0};
     breakdown_each_child(child, breakdown, row) {
         if (percent_of(child->tally.weight, breakdown->time.total.weight) >=
-            listing->options->threshold)
+                listing->options->threshold &&
+            !(listing->hides_slight && is_slight(breakdown, child)))
             vec_push(&children, child);
     }
     if (listing->extremes_only && children.count > TEXT_BUSIEST_CHILDREN + 1) {
@@ -117,9 +134,13 @@ static void add_subtree(const struct listing *listing, const struct breakdown_ro
 
 static void add_run(const struct breakdown *breakdown, const struct view_options *options,
                     const char *label, struct table *table, struct report *report) {
-    struct listing listing = {breakdown, options, table,
-                              options->for_text && !options->has_threshold && !options->has_limit &&
-                                  breakdown->rows.count > TEXT_ROW_LIMIT};
+    size_t slight = 0;
+    vec_each (row, &breakdown->rows)
+        slight += is_slight(breakdown, row);
+    bool may_cut = options->for_text && !options->has_threshold && !options->has_limit;
+    struct listing listing = {
+        breakdown, options, table, .hides_slight = may_cut && slight > TEXT_SLIGHT_ROWS,
+        .extremes_only = may_cut && breakdown->rows.count - slight > TEXT_ROW_LIMIT};
     size_t before = table_row_count(table);
     add_subtree(&listing, breakdown->rows.at);
     if (listing.extremes_only)
@@ -129,6 +150,11 @@ static void add_run(const struct breakdown *breakdown, const struct view_options
                     "--limit 0 shows all.",
                     breakdown->run->label, table_row_count(table) - before, breakdown->rows.count,
                     TEXT_BUSIEST_CHILDREN);
+    else if (listing.hides_slight)
+        report_note(report,
+                    "%s: %zu rows with under 1%% of the longest time are counted but not shown; "
+                    "--limit 0 shows all.",
+                    breakdown->run->label, slight);
     cpu_time_describe(&breakdown->time, breakdown->run, label, report);
 }
 
