@@ -83,7 +83,7 @@ static void add_columns(const struct judge *judge, struct table *table) {
     }
     table_column(table, "verdict", .title = "", .flags = COLUMN_TEXT_ONLY);
     if (grain == DIFF_BY_FUNCTION)
-        table_column(table, "shown", .title = "image", .flags = COLUMN_TEXT_ONLY | COLUMN_OPTIONAL);
+        table_column(table, "shown", .title = "image", .flags = COLUMN_TEXT_ONLY);
     table_column(table, "shown", .title = titles[grain], .type = COLUMN_SYMBOL,
                  .flags = COLUMN_TEXT_ONLY);
 }

@@ -54,7 +54,7 @@ bool filter_matches_event(const char *pattern, const struct dict *dict, event_id
     vec_each (other, &dict->events)
         if (!strcmp(pattern, dict_text(dict, other->key)))
             return false;
-    return continues(name, pattern, ":/");
+    return continues(name, pattern, ":/") || continues(pattern, name, "/");
 }
 
 bool filter_matches_thread(const struct filter *filter, const struct dict *dict, thread_id thread) {

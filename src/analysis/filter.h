@@ -28,7 +28,8 @@ void filter_deinit(struct filter *filter);
 MUST_CHECK struct error *filter_parse_ranges(const char *text, range_list *ret);
 bool filter_in_ranges(const range_list *ranges, int64_t value);
 bool filter_matches_name(const owned_text_list *patterns, const char *name);
-/* "cycles" also chooses "cycles:u", unless `dict` has an event of just that name. */
+/* "cycles" also chooses "cycles:u", and "faults/period=1/" chooses "faults", unless `dict` has an
+ * event of just that name. */
 bool filter_matches_event(const char *pattern, const struct dict *dict, event_id event);
 bool filter_matches_thread(const struct filter *filter, const struct dict *dict, thread_id thread);
 /* By both --image and --symbol. */

@@ -44,7 +44,7 @@ static void add_rate_columns(const struct series_set *set, const rate_list *rate
         const char *run =
             set->run_count > 1 ? set->runs[set->all.at[rate->above].run]->label : NULL;
         table_column(table, rate->key, run, rate->title, run, COLUMN_REAL,
-                     COLUMN_OPTIONAL | (run ? COLUMN_IN_OBJECT : 0));
+                     (rate == rates->at ? 0 : COLUMN_OPTIONAL) | (run ? COLUMN_IN_OBJECT : 0));
     }
 }
 

@@ -5,10 +5,15 @@
 #include "analysis/profile.h"
 #include "analysis/units.h"
 
+enum {
+    TRACEPOINTS_LISTED = 3, /* more share one line */
+};
+
 /* Adds `text`, less the ", " that opens it, under a title; then empties it. */
 static void add_line(struct report *report, const char *title, struct buffer *text) {
     if (text->count)
-        report_say(report, &report->heading, "%-7s%s", title, buffer_string(text) + 2);
+        report_say(report, &report->heading, "%-*s%s", HEADING_INDENT, title,
+                   buffer_string(text) + 2);
     text->count = 0;
 }
 
@@ -65,16 +70,32 @@ static void describe_event(const struct run *run, event_id id, struct buffer *te
                       percent_of(idle.weight, idle.weight + total.weight));
 }
 
+static bool is_tracepoint(const struct run *run, event_id event) {
+    return run->dict->events.at[event].flags & EVENT_TRACEPOINT;
+}
+
 void heading_add_lines(struct report *report, const struct run *run, const char *label) {
     AUTO(buffer_deinit) struct buffer text = {0};
     describe_run(run, label, &text);
     add_line(report, "Run", &text);
     describe_cpu(run->dict, &text);
     add_line(report, "CPU", &text);
+    size_t tracepoints = 0;
+    uint64_t hits = 0;
     vec_each (event, &run->events) {
-        describe_event(run, *event, &text);
+        if (is_tracepoint(run, *event)) {
+            tracepoints++;
+            hits += run->profile->totals[*event].samples;
+        }
+    }
+    vec_each (event, &run->events) {
+        if (tracepoints <= TRACEPOINTS_LISTED || !is_tracepoint(run, *event))
+            describe_event(run, *event, &text);
         add_line(report, "Event", &text);
     }
+    if (tracepoints > TRACEPOINTS_LISTED)
+        buffer_printf(&text, ", %zu tracepoints: %" PRIu64 " samples", tracepoints, hits);
+    add_line(report, "Event", &text);
 }
 
 static void warn_of_loss(struct report *report, const struct dict *dict, const char *prefix) {

@@ -31,7 +31,7 @@ void join_down(const join_list *inputs, struct table *ret) {
     bool is_shown = false;
     vec_each (column, &first->columns)
         is_shown |= !(column->flags & COLUMN_DATA_ONLY);
-    table_column(ret, "run", .flags = is_shown ? 0 : COLUMN_DATA_ONLY);
+    table_column(ret, "run", .flags = is_shown ? COLUMN_SECTION : COLUMN_DATA_ONLY);
     vec_each (input, inputs)
         vec_each (column, &input->table->columns)
             if (find_like(ret, column) < 0)
@@ -39,6 +39,7 @@ void join_down(const join_list *inputs, struct table *ret) {
     ret->is_record = first->is_record;
     ret->text_limit = 0;
     vec_each (input, inputs) {
+        ret->cut_rows += input->table->cut_rows;
         for (size_t row = 0; row < table_row_count(input->table); row++) {
             table_row(ret, input->table->depths.at[row]);
             table_text(ret, input->label);

@@ -98,14 +98,13 @@ static void add_correlation(const struct study *study, size_t base, size_t other
 
 static void add_outliers(const struct study *study) {
     const struct report_event *events = study->report->events.at;
-    AUTO_FREE char *title =
-        xasprintf("Out of proportion to %s, beyond sampling error", events[0].name);
-    struct table *table = report_add_table(study->report, "outliers", title);
+    struct table *table = report_add_table(
+        study->report, "outliers", "Shares that differ between events by more than sampling error");
     table->text_limit = TEXT_ROWS;
     table_column(table, "event");
     table_column(table, "percent", .title = "%", .type = COLUMN_PERCENT);
-    table_column(table, "base_event", .flags = COLUMN_DATA_ONLY);
-    table_column(table, "base_percent", .title = "against %", .type = COLUMN_PERCENT);
+    table_column(table, "base_event", .title = "against");
+    table_column(table, "base_percent", .title = "%", .type = COLUMN_PERCENT);
     table_column(table, "ratio", .type = COLUMN_REAL);
     table_column(table, "ratio_error", .title = "±", .type = COLUMN_REAL, .flags = COLUMN_OPTIONAL);
     table_column(table, "image", .flags = COLUMN_OPTIONAL);
@@ -141,9 +140,9 @@ struct error *outliers_add(struct flat *flat, struct report *report) {
     table_column(correlations, "base_event", .flags = COLUMN_DATA_ONLY);
     table_column(correlations, "correlation", .type = COLUMN_REAL, .flags = COLUMN_DATA_ONLY);
     for (size_t base = 0, other = 1; other < set->all.count; other++) {
-        if (set->all.at[other].run != set->all.at[base].run) {
+        if (set->all.at[other].run != set->all.at[base].run || !study.wholes[base].weight) {
             base = other;
-        } else if (study.wholes[base].weight && study.wholes[other].weight) {
+        } else if (study.wholes[other].weight) {
             add_correlation(&study, base, other, correlations);
             find_outliers(&study, base, other);
         }

@@ -3,6 +3,11 @@
 #include "analysis/run.h"
 #include "analysis/table.h"
 
+/* A line of the heading starts with a title, padded to this width. */
+enum {
+    HEADING_INDENT = 7,
+};
+
 struct report_event {
     const char *name;
     const char *run; /* its run's label when there are several; else NULL */

@@ -10,6 +10,19 @@ static void report_list_free(report_list *list) {
     vec_free(list);
 }
 
+static bool is_by_event(const struct table *table) {
+    int column = table ? table_find_column(table, "samples", NULL) : -1;
+    return column >= 0 && table->columns.at[column].flags & COLUMN_IN_ARRAY;
+}
+
+/* Tables that will follow one another are cut first, so that every run has its turn. */
+static void cut_part(struct table *table, const struct view_options *options) {
+    if (options->has_limit && !strcmp(table->key, "rows"))
+        table_cut(table, options->limit);
+    else if (options->for_text && table->text_limit)
+        table_cut(table, table->text_limit);
+}
+
 static struct error *build_part(view_builder build, struct run *run,
                                 const struct view_options *options, struct report *report,
                                 report_list *parts) {
@@ -18,16 +31,14 @@ static struct error *build_part(view_builder build, struct run *run,
     TRY(report_describe_run(part, run, true));
     part->warnings.count = 0; /* the whole report has these */
     TRY(build(run, options, part));
+    vec_each (table, &part->tables)
+        if (!is_by_event(*table))
+            cut_part(*table, options);
     vec_each (warning, &part->warnings)
         report_warn(report, "%s: %s", run->label, *warning);
     vec_each (note, &part->notes)
         report_note(report, "%s: %s", run->label, *note);
     return NULL;
-}
-
-static bool is_by_event(const struct table *table) {
-    int column = table ? table_find_column(table, "samples", NULL) : -1;
-    return column >= 0 && table->columns.at[column].flags & COLUMN_IN_ARRAY;
 }
 
 static void combine(const struct table *model, const report_list *parts, struct run *const *runs,
@@ -41,6 +52,7 @@ static void combine(const struct table *model, const report_list *parts, struct 
             vec_push(&inputs, (struct join_input){table, runs[i]->label});
     }
     struct table *table = report_add_table(report, model->key, model->title);
+    table->is_list = model->is_list;
     table->is_spaced = model->is_spaced;
     table->more = model->more;
     table->text_limit = model->text_limit;

@@ -31,6 +31,7 @@ enum column_flag {
     COLUMN_BRANCHES = 64, /* text draws the hierarchy before it, in a form that suits deep trees */
     COLUMN_QUIET = 128,   /* text leaves zero and null blank */
     COLUMN_RIGHT = 256,   /* text that holds a figure: aligned right, and never shortened */
+    COLUMN_SECTION = 512, /* of the first column: text gives each new value a line above its rows */
 };
 
 struct column {
@@ -58,6 +59,8 @@ struct table {
     const char *key;   /* the JSON field that holds it */
     const char *title; /* for text; may be NULL */
     bool is_record;    /* has one row: a JSON object, and "title: value" lines in text */
+    bool is_list; /* holds sentences: text gives each cell a paragraph, under a bullet for each row
+                   */
     bool is_spaced;    /* text puts a blank line before each row of depth 0 */
     size_t text_limit; /* the rows that text shows unless --limit is given; 0 for all */
     const char *more; /* static: the option that shows the rows that text leaves out; may be NULL */

@@ -8,7 +8,6 @@
 #include "analysis/units.h"
 
 enum {
-    FEW_SAMPLES = 200,
     REASONS_TOLD = 3,
 };
 
@@ -45,8 +44,6 @@ static void tell_error(const struct run *run, struct buffer *text) {
     uint64_t samples = run->events.count ? run->profile->totals[run->events.at[0]].samples : 0;
     if (!samples)
         return;
-    if (samples < FEW_SAMPLES)
-        buffer_printf(text, "only %" PRIu64 ", so record for longer or raise -F: ", samples);
     buffer_printf(text, "a share of 10 %% is good to ±%.2g points (95 %% confidence)",
                   1.96 * sqrt(10.0 * 90.0 / (double)samples));
 }
@@ -56,7 +53,7 @@ static void tell_loss(const struct run *run, struct buffer *text) {
     if (lost)
         buffer_printf(text, "%" PRIu64 " sample%s or hit%s", lost, plural(lost), plural(lost));
     else
-        buffer_text(text, "no samples");
+        buffer_text(text, "nothing");
 }
 
 /* The counters are of the whole recording, so the reasons are given as shares of its cut stacks. */
@@ -161,7 +158,7 @@ static struct table *add_quality_table(struct report *report) {
 void trust_add(const struct series_set *set, struct report *report) {
     struct table *quality = add_quality_table(report);
     struct table *sentences = report_add_table(report, "trust", "How far to trust it");
-    table_column(sentences, "run", .title = "", .flags = set->run_count > 1 ? 0 : COLUMN_DATA_ONLY);
+    table_column(sentences, "run", .flags = set->run_count > 1 ? COLUMN_SECTION : COLUMN_DATA_ONLY);
     table_column(sentences, "topic", .title = "");
     table_column(sentences, "text", .title = "");
     for (size_t i = 0; i < set->run_count; i++) {

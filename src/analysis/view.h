@@ -45,7 +45,8 @@ struct view {
 extern const struct view *const view_list[];
 
 MUST_CHECK struct error *view_find(const char *name, const struct view **ret);
-/* Applies --limit to the table "rows". view_build does so itself. */
+/* Applies --limit to the table "rows", unless it was applied run by run. view_build does so itself.
+ */
 void view_apply_limit(const struct view_options *options, struct report *report);
 /* The caller destroys the report. */
 MUST_CHECK struct error *view_build(const struct view *view, struct run *const *runs,

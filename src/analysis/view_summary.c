@@ -20,16 +20,12 @@ static struct error *add_images(struct run *const *runs, size_t run_count,
     return NULL;
 }
 
-static void suggest_views(struct run *const *runs, size_t run_count, struct report *report) {
-    bool has_points = false, has_switches = false;
-    for (size_t i = 0; i < run_count; i++) {
+static void mention_spans(struct run *const *runs, size_t run_count, struct report *report) {
+    bool has_points = false;
+    for (size_t i = 0; i < run_count; i++)
         has_points |= runs[i]->dict->points.count > 1;
-        has_switches |= runs[i]->dict->origins.at[0].flags & ORIGIN_SWITCHES;
-    }
     if (has_points)
         report_note(report, "Probes or tracepoints were recorded: --view spans times them.");
-    if (has_switches)
-        report_note(report, "Switches were recorded: --view waits shows the time off the CPU.");
 }
 
 static struct error *build(struct run *const *runs, size_t run_count,
@@ -48,7 +44,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     roster_describe(&functions.roster, report);
     TRY(side_by_side(summary_add_categories, runs, run_count, options, report));
     trust_add(&functions.series, report);
-    suggest_views(runs, run_count, report);
+    mention_spans(runs, run_count, report);
     return NULL;
 }
 

@@ -82,11 +82,21 @@ static void elide_lists(const char *name, size_t kept, struct buffer *out) {
     }
 }
 
+/* Rust's older mangling ends each name in ::h and 16 hexadecimal digits. */
+static size_t length_without_hash(const char *name) {
+    const size_t digits = 16, suffix = strlen("::h") + digits, length = strlen(name);
+    bool has_hash = length > suffix && text_starts_with(name + length - suffix, "::h") &&
+                    strspn(name + length - digits, "0123456789abcdef") == digits;
+    return has_hash ? length - suffix : length;
+}
+
 void fit_symbol(struct buffer *out, const char *name, size_t width) {
     AUTO(buffer_deinit) struct buffer brief = {0};
-    const char *text = name;
+    AUTO_FREE char *plain =
+        xstrndup(name, fit_width(name) > width ? length_without_hash(name) : strlen(name));
+    const char *text = plain;
     for (size_t kept = DEEPEST_KEPT; kept-- && fit_width(text) > width;) {
-        elide_lists(name, kept, &brief);
+        elide_lists(plain, kept, &brief);
         text = buffer_string(&brief);
     }
     size_t left = fit_width(text);
@@ -101,8 +111,9 @@ void fit_symbol(struct buffer *out, const char *name, size_t width) {
     cut_middle(out, text + (text_starts_with(text, "::") ? 2 : 0), width * 2 / 3, width);
 }
 
-void fit_paragraph(struct buffer *out, const char *text, size_t indent, size_t width) {
-    for (size_t column = indent; *text;) {
+void fit_paragraph(struct buffer *out, const char *text, size_t column, size_t indent,
+                   size_t width) {
+    while (*text) {
         const char *word = text + strspn(text, " "), *end = word + strcspn(word, " ");
         if (text_starts_with(end, " %"))
             end += 1 + strcspn(end + 1, " ");

@@ -5,7 +5,7 @@
 #include "output/text_table.h"
 
 enum {
-    PROSE_WIDTH = 100,
+    LONGEST_HEADING = 160, /* a command line can fill a screen */
 };
 
 struct page {
@@ -26,7 +26,7 @@ static void write_paragraph(struct page *page, const char *label, const char *in
     text_append_printable(&clean, text);
     ink_begin(page->style, ink, page->out);
     buffer_text(page->out, label);
-    fit_paragraph(page->out, buffer_string(&clean), fit_width(label),
+    fit_paragraph(page->out, buffer_string(&clean), fit_width(label), fit_width(label),
                   MIN(page->style->width, PROSE_WIDTH));
     ink_end(page->style, ink, page->out);
     buffer_char(page->out, '\n');
@@ -35,7 +35,10 @@ static void write_paragraph(struct page *page, const char *label, const char *in
 static void write_heading_line(struct page *page, const char *text) {
     AUTO(buffer_deinit) struct buffer clean = {0};
     text_append_printable(&clean, text);
-    fit_text(page->out, buffer_string(&clean), page->style->width);
+    AUTO(buffer_deinit) struct buffer brief = {0};
+    fit_text(&brief, buffer_string(&clean),
+             page->style->width == SIZE_MAX ? SIZE_MAX : LONGEST_HEADING);
+    fit_paragraph(page->out, buffer_string(&brief), 0, HEADING_INDENT, page->style->width);
     buffer_char(page->out, '\n');
 }
 

@@ -9,6 +9,11 @@ struct text_style {
     bool colour;
 };
 
+/* Longer lines of sentences are hard to read, however wide the page. */
+enum {
+    PROSE_WIDTH = 100,
+};
+
 #define INK_BOLD "1"
 #define INK_FAINT "2"
 #define INK_RED "31"

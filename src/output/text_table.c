@@ -9,9 +9,10 @@ enum {
     GAP = 2,
     INDENT = 2,
     /* Names shrink to these widths before optional columns go, and to the least one after. */
-    FAIR_SYMBOL_WIDTH = 32,
-    FAIR_TEXT_WIDTH = 18,
+    FAIR_SYMBOL_WIDTH = 28,
+    FAIR_TEXT_WIDTH = 14,
     LEAST_WIDTH = 10,
+    UPPER_HEADING_WIDTH = 24, /* that a heading may claim, if its columns are narrower */
     HOT_PERCENT = 10,
 };
 
@@ -61,7 +62,7 @@ static size_t lead_width(const struct layout *layout, const struct column *colum
 static void measure(struct layout *layout) {
     const struct table *table = layout->table;
     vec_each (column, &table->columns) {
-        if (column->flags & COLUMN_DATA_ONLY)
+        if (column->flags & (COLUMN_DATA_ONLY | COLUMN_SECTION))
             continue;
         if (column->flags & COLUMN_BRANCHES)
             text_branches(table, layout->row_count, layout->style->width / 3, &layout->branches);
@@ -99,9 +100,10 @@ static size_t set_widths(struct layout *layout, size_t symbol_cap, size_t text_c
         at += group_size(layout, first, &width);
         size_t above =
             first->column->above ? fit_width(printable(layout, first->column->above)) : 0;
-        if (MIN(above, text_cap) > width) {
-            first->width += MIN(above, text_cap) - width;
-            width = MIN(above, text_cap);
+        size_t claimed = MIN(above, MAX(text_cap, UPPER_HEADING_WIDTH));
+        if (claimed > width) {
+            first->width += claimed - width;
+            width = claimed;
         }
     }
     return line - MIN(line, GAP);
@@ -124,11 +126,32 @@ static bool drop_optional(struct layout *layout) {
     return true;
 }
 
+/* Drops the columns under the last upper heading, such as an event's, if two more remain. */
+static bool drop_group(struct layout *layout) {
+    size_t groups = 0, first = 0, size = 0;
+    for (size_t at = 0, step, width; at < layout->slots.count; at += step) {
+        step = group_size(layout, &layout->slots.at[at], &width);
+        if (layout->slots.at[at].column->above) {
+            groups++;
+            first = at;
+            size = step;
+        }
+    }
+    if (groups <= 2)
+        return false;
+    layout->slots.count -= size;
+    layout->dropped_columns += size;
+    memmove(&layout->slots.at[first], &layout->slots.at[first + size],
+            (layout->slots.count - first) * sizeof *layout->slots.at);
+    return true;
+}
+
 static void fit_page(struct layout *layout) {
     size_t page = layout->style->width;
     if (set_widths(layout, SIZE_MAX, SIZE_MAX) <= page)
         return;
-    while (set_widths(layout, FAIR_SYMBOL_WIDTH, FAIR_TEXT_WIDTH) > page && drop_optional(layout))
+    while (set_widths(layout, FAIR_SYMBOL_WIDTH, FAIR_TEXT_WIDTH) > page &&
+           (drop_optional(layout) || drop_group(layout)))
         continue;
     for (size_t cap = 2 * page; cap > LEAST_WIDTH; cap--)
         if (set_widths(layout, cap, MAX(cap * FAIR_TEXT_WIDTH / FAIR_SYMBOL_WIDTH, LEAST_WIDTH)) <=
@@ -186,7 +209,7 @@ static void write_row(struct layout *layout, size_t row, struct buffer *out) {
         if (slot->column->type == COLUMN_SYMBOL)
             fit_symbol(&fitted, text, room);
         else if (slot == vec_last(&layout->slots) && is_name(slot->column) && strchr(text, ' '))
-            fit_paragraph(&fitted, text, start + lead, layout->style->width);
+            fit_paragraph(&fitted, text, start + lead, start + lead, layout->style->width);
         else
             fit_text(&fitted, text, room);
         text = buffer_string(&fitted);
@@ -235,9 +258,33 @@ static void write_record(struct layout *layout, size_t row, struct buffer *out) 
         buffer_text(out, title);
         fit_spaces(out, indent - fit_width(title));
         fit_paragraph(out, text_cell(layout->table, row, slot->index, &layout->scratch), indent,
-                      layout->style->width);
+                      indent, layout->style->width);
         buffer_char(out, '\n');
     }
+}
+
+static void write_list_item(struct layout *layout, size_t row, struct buffer *out) {
+    vec_each (slot, &layout->slots) {
+        const char *ink = slot == vec_last(&layout->slots) ? INK_FAINT : NULL;
+        buffer_text(out, slot == layout->slots.at ? "- " : "  ");
+        ink_begin(layout->style, ink, out);
+        fit_paragraph(out, text_cell(layout->table, row, slot->index, &layout->scratch), INDENT,
+                      INDENT, MIN(layout->style->width, PROSE_WIDTH));
+        ink_end(layout->style, ink, out);
+        buffer_char(out, '\n');
+    }
+}
+
+static void write_section(struct layout *layout, size_t row, struct buffer *out) {
+    const struct table *table = layout->table;
+    const char *section = table_cell(table, row, 0)->text;
+    if (!(table->columns.at[0].flags & COLUMN_SECTION) ||
+        (row && section == table_cell(table, row - 1, 0)->text))
+        return;
+    ink_begin(layout->style, INK_BOLD, out);
+    fit_text(out, printable(layout, section), layout->style->width - 1);
+    ink_end(layout->style, INK_BOLD, out);
+    buffer_text(out, ":\n");
 }
 
 void text_table(const struct table *table, const struct text_style *style, struct buffer *out) {
@@ -245,15 +292,16 @@ void text_table(const struct table *table, const struct text_style *style, struc
     layout.row_count =
         MIN(table_row_count(table), table->text_limit ? table->text_limit : SIZE_MAX);
     measure(&layout);
-    if (table->is_record) {
-        for (size_t row = 0; row < layout.row_count; row++)
-            write_record(&layout, row, out);
-        return;
+    if (!table->is_record && !table->is_list) {
+        fit_page(&layout);
+        write_headings(&layout, true, out);
+        write_headings(&layout, false, out);
     }
-    fit_page(&layout);
-    write_headings(&layout, true, out);
-    write_headings(&layout, false, out);
-    for (size_t row = 0; row < layout.row_count; row++)
-        write_row(&layout, row, out);
+    for (size_t row = 0; row < layout.row_count; row++) {
+        write_section(&layout, row, out);
+        (table->is_record ? write_record
+         : table->is_list ? write_list_item
+                          : write_row)(&layout, row, out);
+    }
     write_omissions(&layout, out);
 }

@@ -1,5 +1,5 @@
 /* A table in aligned columns. To fit the page it first shortens long names, then drops optional
- * columns. It says when it leaves out rows or columns. */
+ * columns, then the last of many events. It says when it leaves out rows or columns. */
 #pragma once
 #include "analysis/table.h"
 #include "output/text_style.h"
