@@ -1,5 +1,7 @@
 #include "object/function.h"
 
+#include "object/sorted.h"
+
 static int compare_names(const void *left, const void *right) {
     const struct function *a = left, *b = right;
     if (a->obscurity != b->obscurity || !a->name || !b->name)
@@ -50,15 +52,7 @@ void function_list_sort(function_list *list) {
 }
 
 size_t function_list_count_upto(const function_list *list, uint64_t addr) {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->at[middle].start <= addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_count_upto(list, addr);
 }
 
 const struct function *function_list_before(const function_list *list, uint64_t addr) {

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "object/build_id.h"
 #include "object/debug_file.h"
+#include "object/lines.h"
 
 enum {
     NOTES_LIMIT = 4096,
@@ -22,8 +23,10 @@ struct object {
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments;
     VEC(GElf_Dyn) dynamic;
-    bool has_code, changed, debug_file_sought;
+    bool has_code, changed, debug_file_sought, lines_sought;
     struct object *debug_file;
+    struct lines *lines;
+    struct error *lines_error;
 };
 
 /* Returns how many bytes there were. */
@@ -154,6 +157,8 @@ struct object *object_try(const char *path, const char *build_id) {
 void object_destroy(struct object *object) {
     if (!object)
         return;
+    lines_destroy(object->lines);
+    error_destroy(object->lines_error);
     object_destroy(object->debug_file);
     elf_end(object->elf);
     alloc_close(&object->fd);
@@ -209,6 +214,10 @@ bool object_is_program(const struct object *object) {
            (object_segment(object, PT_INTERP, &interpreter) && !object->soname);
 }
 
+time_t object_modified(const struct object *object) {
+    return object->modified.tv_sec;
+}
+
 bool object_has_code(const struct object *object) {
     return object->has_code;
 }
@@ -241,6 +250,14 @@ struct object *object_debug_file(struct object *object) {
 
 Elf *object_debug_elf(struct object *object) {
     return object_debug_file(object) ? object->debug_file->elf : NULL;
+}
+
+struct lines *object_lines(struct object *object, const char **problem) {
+    if (!object->lines_sought)
+        object->lines_error = lines_open(object, &object->lines);
+    object->lines_sought = true;
+    *problem = object->lines_error ? object->lines_error->message : NULL;
+    return object->lines;
 }
 
 void object_set_root(struct object *object, const char *root) {

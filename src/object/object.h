@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+struct lines;
 struct object;
 
 /* Takes `fd`, also on failure. `path` is for messages and for finding a separate debug file. */
@@ -32,6 +33,7 @@ const char *object_build_id(const struct object *object);
 const char *object_soname(const struct object *object);
 /* Whether it was linked as a program, not as a library. */
 bool object_is_program(const struct object *object);
+time_t object_modified(const struct object *object);
 /* False for a separate debug file. */
 bool object_has_code(const struct object *object);
 /* Parts of the file are read on first use. This is false once it has been overwritten or cut, and
@@ -42,6 +44,9 @@ Elf *object_elf(const struct object *object);
 /* Its separate debug file, looked for on first use; NULL if there is none. */
 struct object *object_debug_file(struct object *object);
 Elf *object_debug_elf(struct object *object);
+/* Its DWARF or its debug file's, opened on first use. If it has some that cannot be used, the
+ * result is NULL as for none, and `*problem` says why. */
+struct lines *object_lines(struct object *object, const char **problem);
 /* The debug file is also looked for below `root`: a container's root, or a copy of a machine's. */
 void object_set_root(struct object *object, const char *root);
 /* Takes `debug_file`, instead of looking for one. Call it before anything needs one. */

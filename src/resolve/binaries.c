@@ -43,8 +43,12 @@ static enum binary_problem check_inode(const struct binary_query *query, int fd,
     /* A time in the future comes from another machine's clock, and says nothing. */
     bool rewritten = query->mapped_realtime_ns && modified_ns > query->mapped_realtime_ns &&
                      modified_ns <= clock_ns(CLOCK_REALTIME);
-    (void)fd;
-    return status->st_ino != query->mmap->inode || rewritten ? BINARY_DIFFERENT : BINARY_FOUND;
+    /* A rebuilt file often gets the inode number of the one that it replaces. */
+    unsigned long generation = 0;
+    bool reused = query->mmap->inode_generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+                  (uint32_t)generation != (uint32_t)query->mmap->inode_generation;
+    return status->st_ino != query->mmap->inode || rewritten || reused ? BINARY_DIFFERENT
+                                                                       : BINARY_FOUND;
 }
 
 static bool accept_if_built_alike(struct search *search, struct object *object) {

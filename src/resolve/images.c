@@ -25,7 +25,7 @@ struct mapped_image {
 struct known_file {
     struct file_key {
         string_id path, build_id; /* in `texts` */
-        uint64_t inode;
+        uint64_t inode, inode_generation;
     } key;
     struct mapped_image *image;
 };
@@ -104,7 +104,9 @@ void images_expect_build_id(struct images *images, const char *path, const uint8
 }
 
 static struct file_key key_of(struct images *images, const struct perf_mmap *mmap) {
-    struct file_key key = {.path = intern_path(images, mmap->path), .inode = mmap->inode};
+    struct file_key key = {.path = intern_path(images, mmap->path),
+                           .inode = mmap->inode,
+                           .inode_generation = mmap->inode_generation};
     const struct expected_id *expected = map_get(&images->expected, key.path);
     key.build_id = intern_build_id(images, mmap->build_id, mmap->build_id_size);
     if (!key.build_id && expected)
@@ -120,7 +122,7 @@ static struct mapped_image *add_image(struct images *images, struct mapped_image
 static struct mapped_image *open_anonymous(struct images *images, int32_t pid,
                                            const char *program) {
     AUTO_FREE char *name = xasprintf("[jit:%s]", text_base_name(program ? program : ""));
-    struct known_file *file = map_put(&images->files, strtab_add(&images->texts, name), 0, 0);
+    struct known_file *file = map_put(&images->files, strtab_add(&images->texts, name), 0, 0, 0);
     if (!file->image) {
         image_id id = dict_add_image(images->config.dict, name, NULL, IMAGE_JIT);
         file->image = add_image(images, (struct mapped_image){id, .is_anonymous = true});
@@ -157,8 +159,13 @@ static struct mapped_image *add_file(struct images *images, image_id id, struct 
 static enum binary_problem seek(struct images *images, int32_t pid, struct binary_query *query,
                                 struct object **ret) {
     const struct images_config *config = &images->config;
-    if (config->live)
+    if (config->live) {
+        uint64_t mapped_ns = query->mmap->time_ns;
+        if (mapped_ns)
+            query->mapped_realtime_ns =
+                clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + mapped_ns;
         return binary_pin(query, pid, ret);
+    }
     query->mapped_realtime_ns = config->recorded_realtime_ns;
     enum binary_problem problem = binary_find(query, ret);
     if (problem != BINARY_FOUND)
@@ -253,10 +260,10 @@ static void warn_once(struct images *images, struct mapped_image *image,
                          : entry->build_id    ? " `sonde symbolize` adds them from a copy of it."
                                               : "";
     if (images->files_warned++ < FILES_WARNED_LIMIT)
-        dict_warn(dict, "%s %s, so its functions have no names.%s", dict_text(dict, entry->path),
-                  binary_problem_text(problem), advice);
+        dict_warn(dict, "%s %s, so its functions were left unnamed.%s",
+                  dict_text(dict, entry->path), binary_problem_text(problem), advice);
     else
-        dict_warn(dict, "More files have no names either: see the [unknown] rows.");
+        dict_warn(dict, "More files were left unnamed: see the [unknown] rows.");
 }
 
 frame_id images_frame(struct images *images, struct mapped_image *image, int32_t pid, uint64_t bias,
@@ -269,8 +276,7 @@ frame_id images_frame(struct images *images, struct mapped_image *image, int32_t
         return dict_add_frame(dict, dict_add_unknown_symbol(dict, image->id), addr,
                               flags | FRAME_OFFSET);
     }
-    symbol_id symbol = naming_symbol(dict, image->id, image->object, image->functions,
-                                     frame_code_addr(addr, flags));
+    symbol_id symbol = naming_symbol(dict, image->id, image->object, image->functions, addr, flags);
     if (dict->symbols.at[symbol].kind == SYMBOL_UNKNOWN && !object_is_intact(image->object))
         warn_once(images, image, BINARY_OVERWRITTEN);
     return dict_add_frame(dict, symbol, addr, flags);

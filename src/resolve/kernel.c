@@ -50,6 +50,7 @@ struct kernel {
     image_id image;     /* 0 until it is known */
     uint64_t reference; /* the recorded address of _text or _stext; 0 if it is not known */
     bool from_stext;
+    struct region mapped;       /* the recorded kernel's extent */
     VEC(struct region) regions; /* modules and code made at run time; later ones win */
     uint64_t modules_read_ns;
     MAP(struct names) names;
@@ -187,6 +188,7 @@ void kernel_add_mapping(struct kernel *kernel, const struct perf_mmap *mmap, con
     } else if (!kernel->image) {
         /* perf ends the path with a symbol's name, and gives its address as the offset. */
         kernel->image = dict_add_image(kernel->dict, "[kernel.kallsyms]", build_id, IMAGE_KERNEL);
+        kernel->mapped = (struct region){mmap->start, mmap->size ? mmap->size : UINT64_MAX};
         kernel->from_stext = text_ends_with(mmap->path, "_stext");
         if (kernel->from_stext || text_ends_with(mmap->path, "_text"))
             kernel->reference = mmap->file_offset;
@@ -198,13 +200,16 @@ void kernel_add_symbol(struct kernel *kernel, uint64_t start, uint32_t size, con
                                                .name = dict_add_string(kernel->dict, name)});
 }
 
+static bool region_covers(const struct region *region, uint64_t addr) {
+    return addr >= region->start && addr - region->start < region->size;
+}
+
 /* Since Linux 6.4 a module's size counts its data, which lies elsewhere, so modules seem to
  * overlap. The one that starts nearest is right. */
 static struct region *region_at(const struct kernel *kernel, uint64_t addr) {
     struct region *nearest = NULL;
     vec_each (region, &kernel->regions)
-        if (addr >= region->start && addr - region->start < region->size &&
-            (!nearest || region->start >= nearest->start))
+        if (region_covers(region, addr) && (!nearest || region->start >= nearest->start))
             nearest = region;
     return nearest;
 }
@@ -266,16 +271,21 @@ static uint64_t recorded_start(struct kernel *kernel) {
 
 frame_id kernel_frame(struct kernel *kernel, uint64_t runtime_addr, uint32_t flags) {
     struct dict *dict = kernel->dict;
-    if (!kernel->image) {
-        AUTO_FREE char *build_id = kernel->live ? running_kernel_build_id(NULL) : NULL;
-        kernel->image = dict_add_image(dict, "[kernel.kallsyms]", build_id, IMAGE_KERNEL);
-    }
-    uint64_t code_addr = frame_code_addr(runtime_addr, flags), start = recorded_start(kernel);
-    if (kernel->live)
+    if (kernel->live) {
+        if (!kernel->image) {
+            AUTO_FREE char *build_id = running_kernel_build_id(NULL);
+            kernel->image = dict_add_image(dict, "[kernel.kallsyms]", build_id, IMAGE_KERNEL);
+        }
         read_modules(kernel);
+    }
+    uint64_t code_addr = frame_code_addr(runtime_addr, flags);
     struct region *region = region_at(kernel, code_addr);
     if (region)
         return region_frame(kernel, region, runtime_addr, flags);
+    /* A counter's interrupt may come late, and so give a user's address in kernel mode. */
+    if (!kernel->live && !region_covers(&kernel->mapped, code_addr))
+        return 0;
+    uint64_t start = recorded_start(kernel);
     if (!start || code_addr - start >= KERNEL_SIZE_LIMIT)
         return dict_add_frame(dict, dict_add_unknown_symbol(dict, kernel->image), runtime_addr,
                               flags | FRAME_OFFSET);

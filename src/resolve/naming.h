@@ -8,7 +8,10 @@ static inline uint64_t frame_code_addr(uint64_t addr, uint32_t flags) {
     return flags & FRAME_RETURN ? addr - 1 : addr;
 }
 
-/* The symbol of the function at `elf_addr`, or the image's unknown one. `functions` are those of
- * `object`. */
+/* The ELF address for the address of a frame with these flags, or for its function's start. */
+bool naming_elf_addr(const struct object *object, uint64_t addr, uint32_t flags, uint64_t *ret);
+
+/* The symbol for a frame, or the image's unknown one. `functions` are those of `object`. Its start
+ * counts as `addr` does: with FRAME_OFFSET it is a file offset. */
 symbol_id naming_symbol(struct dict *dict, image_id image, const struct object *object,
-                        struct functions *functions, uint64_t elf_addr);
+                        struct functions *functions, uint64_t addr, uint32_t flags);

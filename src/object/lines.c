@@ -1,0 +1,243 @@
+#include "object/lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include "base/strtab.h"
+#include "base/text.h"
+#include "object/build_id.h"
+#include "object/debug_file.h"
+#include "object/line_program.h"
+#include "object/scopes.h"
+#include "object/sorted.h"
+
+struct unit {
+    Dwarf_Die die;
+    bool is_read;
+    line_row_list rows;
+    struct scopes scopes;
+    Dwarf_Files *files;
+    text_list paths; /* by file number; NULL until one is needed */
+};
+
+struct unit_range {
+    uint64_t start, end;
+    size_t unit;
+};
+
+struct lines {
+    Dwarf *dwarf, *shared_dwarf;
+    struct object *shared_file; /* what dwz moved out of several debug files */
+    struct cursor line_programs;
+    VEC(struct unit) units;
+    VEC(struct unit_range) ranges; /* sorted */
+    struct strtab paths;
+};
+
+static Elf_Scn *debug_section(const struct object *object, const char *name, GElf_Shdr *ret) {
+    AUTO_FREE char *plain = xasprintf(".debug_%s", name), *packed = xasprintf(".zdebug_%s", name);
+    Elf_Scn *section = object_section(object, plain, ret);
+    return section ? section : object_section(object, packed, ret);
+}
+
+/* The file that holds the DWARF, or NULL. */
+static struct object *holder_of(struct object *object) {
+    GElf_Shdr header;
+    if (debug_section(object, "line", &header))
+        return object;
+    struct object *debug_file = object_debug_file(object);
+    return debug_file && debug_section(debug_file, "line", &header) ? debug_file : NULL;
+}
+
+uint64_t lines_compressed_size(struct object *object) {
+    const struct object *holder = holder_of(object);
+    uint64_t size = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; holder && (section = elf_nextscn(object_elf(holder), section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+            size += header.sh_size;
+    return size;
+}
+
+/* Left to itself, libdw would open whatever lies at the path, and not check its build id. */
+static struct error *open_shared_file(struct lines *lines, const struct object *holder) {
+    const char *name, *home = object_path(holder);
+    const void *bytes;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &name, &bytes);
+    if (size <= 0)
+        return NULL;
+    AUTO_FREE char *build_id = build_id_text(bytes, (size_t)size);
+    AUTO_FREE char *path =
+        xasprintf("%.*s%s", *name == '/' ? 0 : (int)(text_base_name(home) - home), home, name);
+    lines->shared_file = object_try(path, build_id);
+    if (!lines->shared_file)
+        lines->shared_file = debug_file_by_build_id(build_id, NULL);
+    if (lines->shared_file)
+        lines->shared_dwarf = dwarf_begin_elf(object_elf(lines->shared_file), DWARF_C_READ, NULL);
+    if (!lines->shared_dwarf)
+        return error_new("part of its DWARF is in %s, which is missing or is another build", path);
+    dwarf_setalt(lines->dwarf, lines->shared_dwarf);
+    return NULL;
+}
+
+static int compare_ranges(const void *left, const void *right) {
+    const struct unit_range *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->unit, a->unit);
+}
+
+/* From the units themselves, as clang writes no .debug_aranges. */
+static void index_units(struct lines *lines) {
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL);) {
+        Dwarf_Addr base, start, end;
+        size_t before = lines->ranges.count;
+        for (ptrdiff_t at = 0; die.addr && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+            if (start < end && !line_addr_is_discarded(start))
+                vec_push(&lines->ranges, (struct unit_range){start, end, lines->units.count});
+        if (lines->ranges.count > before)
+            vec_push(&lines->units, (struct unit){.die = die});
+    }
+    vec_sort(&lines->ranges, compare_ranges);
+}
+
+static struct error *open_dwarf(struct lines *lines, struct object *holder) {
+    lines->dwarf = dwarf_begin_elf(object_elf(holder), DWARF_C_READ, NULL);
+    GElf_Shdr header;
+    Elf_Scn *programs = debug_section(holder, "line", &header);
+    if (!object_is_intact(holder))
+        return error_new("the file was overwritten while it was in use");
+    if (!programs || header.sh_flags & SHF_COMPRESSED) /* libdw has inflated all that it can */
+        return error_new("this libdw cannot inflate its DWARF. "
+                         "Use `objcopy --decompress-debug-sections`, or build with -gz=zlib");
+    if (!lines->dwarf)
+        return error_new("its DWARF cannot be read: %s", dwarf_errmsg(-1));
+    lines->line_programs = object_section_bytes(programs);
+    TRY(open_shared_file(lines, holder));
+    index_units(lines);
+    return NULL;
+}
+
+struct error *lines_open(struct object *object, struct lines **ret) {
+    *ret = NULL;
+    struct object *holder = holder_of(object);
+    if (!holder)
+        return NULL;
+    struct lines *lines = xcalloc(1, sizeof *lines);
+    struct error *error = open_dwarf(lines, holder);
+    if (error)
+        lines_destroy(lines);
+    else
+        *ret = lines;
+    return error_wrap(error, "%s has no source lines", object_path(object));
+}
+
+void lines_destroy(struct lines *lines) {
+    if (!lines)
+        return;
+    vec_each (unit, &lines->units) {
+        vec_free(&unit->rows);
+        vec_free(&unit->paths);
+        scopes_deinit(&unit->scopes);
+    }
+    vec_free(&lines->units);
+    vec_free(&lines->ranges);
+    strtab_deinit(&lines->paths);
+    dwarf_end(lines->dwarf);
+    dwarf_end(lines->shared_dwarf);
+    object_destroy(lines->shared_file);
+    free(lines);
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static void read_unit(const struct lines *lines, struct unit *unit) {
+    unit->is_read = true;
+    struct cursor program = lines->line_programs;
+    cursor_bytes(&program, number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX));
+    line_program_run(program, &unit->rows);
+    size_t file_count;
+    if (!dwarf_getsrcfiles(&unit->die, &unit->files, &file_count))
+        vec_extend(&unit->paths, file_count);
+    scopes_init(&unit->scopes, &unit->die);
+}
+
+static const char *path_of(struct lines *lines, struct unit *unit, uint64_t file) {
+    if (file >= unit->paths.count)
+        return "";
+    if (!unit->paths.at[file]) {
+        const char *name = dwarf_filesrc(unit->files, file, NULL, NULL);
+        const char *folder = text_of(&unit->die, DW_AT_comp_dir);
+        AUTO_FREE char *path = name && *name != '/' && folder && *folder == '/'
+                                   ? xasprintf("%s/%s", folder, name)
+                                   : NULL;
+        unit->paths.at[file] = strtab_keep(&lines->paths, path ? path : name);
+    }
+    return unit->paths.at[file];
+}
+
+/* A C function's linkage name is only some internal alias, such as glibc's __GI_ ones. */
+static const char *name_of(Dwarf_Die *call) {
+    const char *name = text_of(call, DW_AT_linkage_name);
+    if (!name)
+        name = text_of(call, DW_AT_MIPS_linkage_name);
+    if (name && (text_starts_with(name, "_Z") || text_starts_with(name, "_R") ||
+                 text_starts_with(name, "_Q") || strstr(name, "_MOD_")))
+        return name;
+    name = text_of(call, DW_AT_name);
+    return name && *name ? name : "[inlined]";
+}
+
+/* Both lower `*end` to where the answer stops holding. */
+static struct unit *unit_at(struct lines *lines, uint64_t addr, uint64_t *end) {
+    size_t count = sorted_count_upto(&lines->ranges, addr);
+    if (count < lines->ranges.count)
+        *end = MIN(*end, lines->ranges.at[count].start);
+    const struct unit_range *range = count ? &lines->ranges.at[count - 1] : NULL;
+    if (!range || addr >= range->end)
+        return NULL;
+    *end = MIN(*end, range->end);
+    struct unit *unit = &lines->units.at[range->unit];
+    if (!unit->is_read)
+        read_unit(lines, unit);
+    return unit;
+}
+
+static const struct line_row *row_at(const struct unit *unit, uint64_t addr, uint64_t *end) {
+    size_t count = sorted_count_upto(&unit->rows, addr);
+    if (count < unit->rows.count)
+        *end = MIN(*end, unit->rows.at[count].addr);
+    return count && unit->rows.at[count - 1].file != LINE_NO_FILE ? &unit->rows.at[count - 1]
+                                                                  : NULL;
+}
+
+uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret) {
+    uint64_t end = UINT64_MAX;
+    ret->count = 0;
+    struct unit *unit = unit_at(lines, elf_addr, &end);
+    const struct line_row *row = unit ? row_at(unit, elf_addr, &end) : NULL;
+    if (!row)
+        return end;
+    struct place place = {.file = path_of(lines, unit, row->file), .line = row->line};
+    for (uint32_t id = scopes_find(&unit->scopes, elf_addr, &end); id;) {
+        struct scope *call = &unit->scopes.calls.at[id];
+        place.function = name_of(&call->die);
+        vec_push(ret, place);
+        place = (struct place){
+            .file = path_of(lines, unit, number_of(&call->die, DW_AT_call_file, UINT64_MAX)),
+            .line = (uint32_t)number_of(&call->die, DW_AT_call_line, 0),
+        };
+        id = call->outer;
+    }
+    vec_push(ret, place);
+    return end;
+}

@@ -1,0 +1,28 @@
+/* Source lines and inlined calls, from an object's DWARF or its debug file's. A compilation unit is
+ * read when an address first falls in it. Not thread-safe. */
+#pragma once
+#include "base/vec.h"
+#include "object/object.h"
+
+struct lines;
+
+/* A line in one function. Its strings live as long as the `lines`. */
+struct place {
+    const char *function; /* an inlined one's name; NULL for the function that was really called */
+    const char *file;     /* "" if it is not known */
+    uint32_t line;        /* 0 if it is not known */
+};
+
+typedef VEC(struct place) place_list;
+
+/* Borrows `object`. `*ret` is NULL if it has no DWARF, and it fails if that cannot be used. */
+MUST_CHECK struct error *lines_open(struct object *object, struct lines **ret);
+/* Accepts NULL. */
+void lines_destroy(struct lines *lines);
+
+/* The bytes that lines_open would have to inflate first, which is most of what it can cost. */
+uint64_t lines_compressed_size(struct object *object);
+
+/* Replaces the contents of `ret` with the places of an address, innermost first; with none if it
+ * has no line. Returns an address above `elf_addr` up to which the answer is the same. */
+uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret);
