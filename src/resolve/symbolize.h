@@ -2,6 +2,7 @@
  * are matched by build id alone. One symbolizer reads each build once, however many dictionaries it
  * is given. Not thread-safe. */
 #pragma once
+#include "base/error.h"
 #include "resolve/enrich.h"
 
 struct symbolizer;
