@@ -5,6 +5,7 @@ struct table *findings_table(struct report *report) {
     if (table)
         return table;
     table = report_add_table(report, "findings", "Findings");
+    table->is_list = true;
     table_column(table, .key = "kind", .flags = COLUMN_DATA_ONLY);
     table_column(table, .key = "message");
     table_column(table, .key = "evidence");

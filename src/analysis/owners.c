@@ -2,10 +2,17 @@
 
 #include "base/text.h"
 
+enum {
+    /* glibc's pthread_mutex_unlock only jumps to a function that stripping leaves nameless. That
+     * lies this close after pthread_mutex_lock, with nothing but mutex code in between. */
+    MUTEX_CODE_BYTES = 8192,
+};
+
 struct image_class {
     const struct category_rule *rule;
-    bool is_system;  /* the kernel, the loader or the C library */
-    bool holds_libc; /* a program that is linked statically */
+    bool is_system;           /* the kernel, the loader or the C library */
+    bool holds_libc;          /* a program that is linked statically */
+    uint64_t mutex_lock_addr; /* of pthread_mutex_lock; 0 if it was not seen */
 };
 
 struct symbol_class {
@@ -76,6 +83,8 @@ static void class_images(struct classifier *classifier) {
     }
     vec_each (symbol, &dict->symbols) {
         const char *name = dict_text(dict, symbol->key.raw_name);
+        if (!strcmp(libc_bare_name(name), "pthread_mutex_lock"))
+            classifier->images[symbol->key.image].mutex_lock_addr = symbol->key.start;
         if (dict->images.at[symbol->key.image].kind == IMAGE_PROGRAM &&
             (!has_shared_libc || (text_starts_with(name, "__libc_start_") && !strchr(name, '@')) ||
              !strcmp(name, "start_thread")))
@@ -105,6 +114,12 @@ static struct symbol_class class_by_name(const struct classifier *classifier,
     return (struct symbol_class){reserved ? CATEGORY_SYSTEM : otherwise, .known = true};
 }
 
+static bool is_mutex_code(const struct classifier *classifier, const struct symbol *symbol) {
+    const struct image_class *image = &classifier->images[symbol->key.image];
+    return image->is_system && image->mutex_lock_addr && symbol->kind == SYMBOL_RANGE &&
+           symbol->key.start - image->mutex_lock_addr < MUTEX_CODE_BYTES;
+}
+
 static struct symbol_class class_of(struct classifier *classifier, symbol_id id) {
     struct symbol_class *class = &classifier->symbols[id];
     if (class->known)
@@ -114,6 +129,8 @@ static struct symbol_class class_of(struct classifier *classifier, symbol_id id)
     enum category category = image_category(image, classifier->images[symbol->key.image].rule);
     if (symbol->kind == SYMBOL_NAMED && !is_kernel_code(image))
         *class = class_by_name(classifier, symbol, category);
+    else if (is_mutex_code(classifier, symbol))
+        *class = (struct symbol_class){CATEGORY_PTHREAD, .known = true};
     else
         *class = (struct symbol_class){category, .known = true};
     return *class;

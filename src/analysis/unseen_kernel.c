@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 enum {
-    WITNESS_REACH = 16, /* for how many later samples one in a system call's wrapper speaks */
+    QUIET_SAMPLES = 12,  /* so many in a row without a gap end a spell */
+    LONG_GAP_TICKS = 32, /* such a gap is one call or fault, not a part of what follows it */
 };
 
 struct ledger {
@@ -13,8 +14,11 @@ struct ledger {
     uint64_t accounted_ns; /* by samples, and by the gaps already given out */
     uint64_t last_ns;      /* when and where it last ran */
     uint32_t last_cpu;
-    stack_id previous, witness;
-    uint32_t witness_age; /* in samples */
+    stack_id previous;
+    /* Of the current spell. */
+    stack_id witness;    /* its latest */
+    uint64_t pending_ns; /* gaps that wait for its first witness */
+    uint32_t quiet_samples;
 };
 
 struct unseen_kernel {
@@ -139,30 +143,40 @@ static bool is_witness(const struct unseen_kernel *unseen, stack_id stack) {
 }
 
 /* Runtimes also enter the kernel without a wrapper, so a gap inside one is its own. */
-static stack_id blame(const struct unseen_kernel *unseen, const struct ledger *ledger,
-                      stack_id next) {
-    if (!unseen->owners)
-        return 0;
-    if (is_witness(unseen, next))
-        return next;
-    enum category after = unseen->owners[next].category;
-    bool in_runtime = after == CATEGORY_MPI || after == CATEGORY_OMP || after == CATEGORY_TBB;
-    if (in_runtime && (unseen->owners[ledger->previous].category == after ||
-                       unseen->owners[ledger->witness].category == after))
-        return next;
-    return ledger->witness_age < WITNESS_REACH ? ledger->witness : 0;
+static bool is_inside_runtime(const struct unseen_kernel *unseen, stack_id before, stack_id after) {
+    enum category category = unseen->owners[after].category;
+    return (category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB) &&
+           (!before || unseen->owners[before].category == category);
 }
 
 /* Takes the whole periods that are missing at `ran_ns`. Less than one is a tick yet to come. */
-static bool settle(struct unseen_kernel *unseen, thread_id thread, uint64_t ran_ns, stack_id next,
-                   struct unseen_share *ret) {
-    struct ledger *ledger = &unseen->ledgers[thread];
+static uint64_t take_gap(const struct unseen_kernel *unseen, struct ledger *ledger,
+                         uint64_t ran_ns) {
     if (ran_ns < ledger->accounted_ns + unseen->period_ns)
-        return false;
+        return 0;
     uint64_t ns = (ran_ns - ledger->accounted_ns) / unseen->period_ns * unseen->period_ns;
     ledger->accounted_ns += ns;
-    *ret = (struct unseen_share){thread, blame(unseen, ledger, next), ns};
-    return true;
+    return ns;
+}
+
+/* `share` comes as the gap before a sample of `stack`, and leaves as what can be given out now. */
+static void place_gap(const struct unseen_kernel *unseen, struct ledger *ledger, stack_id stack,
+                      struct unseen_share *share) {
+    ledger->quiet_samples = share->ns ? 0 : ledger->quiet_samples + 1;
+    bool spell_ends = ledger->quiet_samples >= QUIET_SAMPLES;
+    if (is_witness(unseen, stack) || spell_ends) {
+        ledger->witness = share->stack = is_witness(unseen, stack) ? stack : 0;
+        share->ns += ledger->pending_ns;
+        ledger->pending_ns = ledger->quiet_samples = 0;
+    } else if (is_inside_runtime(unseen, ledger->previous, stack)) {
+        share->stack = stack;
+    } else if (ledger->witness || share->ns >= LONG_GAP_TICKS * unseen->period_ns) {
+        share->stack = ledger->witness;
+    } else {
+        ledger->pending_ns += share->ns;
+        share->ns = 0;
+    }
+    ledger->previous = stack;
 }
 
 bool unseen_kernel_feed(struct unseen_kernel *unseen, const struct record *record,
@@ -177,14 +191,10 @@ bool unseen_kernel_feed(struct unseen_kernel *unseen, const struct record *recor
     /* Half a period keeps the timer's jitter from moving a tick into the next gap. */
     uint64_t ran_ns = ledger->ran_ns + unseen->period_ns / 2 +
                       thread_states_running_ns(unseen->states, record->thread, record->time_ns);
-    bool found = settle(unseen, record->thread, ran_ns, record->stack, ret);
-    ledger->previous = record->stack;
-    ledger->witness_age++;
-    if (unseen->owners && is_witness(unseen, record->stack)) {
-        ledger->witness = record->stack;
-        ledger->witness_age = 0;
-    }
-    return found;
+    *ret = (struct unseen_share){record->thread, .ns = take_gap(unseen, ledger, ran_ns)};
+    if (unseen->owners)
+        place_gap(unseen, ledger, record->stack, ret);
+    return ret->ns;
 }
 
 bool unseen_kernel_finish(struct unseen_kernel *unseen, struct record *last,
@@ -193,14 +203,16 @@ bool unseen_kernel_finish(struct unseen_kernel *unseen, struct record *last,
         add_interval(unseen, &interval);
     while (unseen->finished < unseen->dict->threads.count) {
         thread_id thread = unseen->finished++;
-        const struct ledger *ledger = &unseen->ledgers[thread];
+        struct ledger *ledger = &unseen->ledgers[thread];
         *last = (struct record){.kind = RECORD_SAMPLE,
                                 .event = unseen->event,
                                 .thread = thread,
                                 .comm = unseen->dict->threads.at[thread].name,
                                 .time_ns = ledger->last_ns,
                                 .cpu = ledger->last_cpu};
-        if (settle(unseen, thread, ledger->ran_ns, 0, ret))
+        *ret = (struct unseen_share){thread, ledger->witness,
+                                     ledger->pending_ns + take_gap(unseen, ledger, ledger->ran_ns)};
+        if (ret->ns)
             return true;
     }
     return false;

@@ -3,7 +3,8 @@
  * How much there is, is measured: switch records give a thread's time on a CPU, and the samples
  * account for only part of it. Whose it is, is an estimate from the samples around each gap. A
  * clock tick that falls as a system call returns is taken in the C library's wrapper, so such
- * samples tell who is making calls. A gap with no such witness nearby belongs to nobody. */
+ * samples are witnesses to who is making calls. Gaps that come close together form a spell, which
+ * goes to its witnesses. A spell without any belongs to nobody. */
 #pragma once
 #include "analysis/owners.h"
 
@@ -24,7 +25,7 @@ struct unseen_kernel *unseen_kernel_create(const struct dict *dict, event_id eve
 void unseen_kernel_destroy(struct unseen_kernel *unseen);
 
 /* Takes every sample, unfolded, and every record of KINDS_THREAD_STATES. True if the record is a
- * sample that ends a gap. */
+ * sample that settles some time. */
 bool unseen_kernel_feed(struct unseen_kernel *unseen, const struct record *record,
                         struct unseen_share *ret);
 /* After the last record: gives the gaps that no sample ended, one a call until it returns false.
