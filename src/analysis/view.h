@@ -2,6 +2,7 @@
  * `const struct view view_NAME`, and the build lists them. */
 #pragma once
 #include "analysis/report.h"
+#include "model/detail.h"
 
 struct disassembler;
 
@@ -35,6 +36,7 @@ struct view_options {
 struct view {
     const char *name;
     const char *summary; /* one line of help */
+    enum detail detail;  /* that it needs of an input */
     struct error *(*build)(struct run *run, const struct view_options *options,
                            struct report *report);
     struct error *(*build_across)(struct run *const *runs, size_t run_count,

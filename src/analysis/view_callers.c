@@ -158,5 +158,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_callers = {
     .name = "callers",
     .summary = "the callers and callees of --symbol, or of the hottest functions",
+    .detail = DETAIL_LINES,
     .build_across = build,
 };

@@ -12,5 +12,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_images = {
     .name = "images",
     .summary = "the samples of each program, library and kernel module",
+    .detail = DETAIL_LEAVES,
     .build_across = build,
 };

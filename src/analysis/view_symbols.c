@@ -12,5 +12,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_symbols = {
     .name = "symbols",
     .summary = "each function's own samples, with the events side by side",
+    .detail = DETAIL_LEAVES,
     .build_across = build,
 };

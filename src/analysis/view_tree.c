@@ -61,5 +61,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_tree = {
     .name = "tree",
     .summary = "the call tree, top-down or --bottom-up",
+    .detail = DETAIL_LINES,
     .build_across = build,
 };

@@ -33,7 +33,8 @@ static struct error *run(struct invocation *invocation) {
     if (invocation->operands.count != 2)
         return error_usage("diff takes two inputs, the old run and the new");
     AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands));
+    TRY(question_open(&question, &arguments->question, &invocation->operands,
+                      arguments->grain == DIFF_BY_CATEGORY ? DETAIL_STACKS : DETAIL_LEAVES));
 
     /* A limit below the least size could never be passed, so the limit lowers it. */
     double limit = value_or(arguments->fail_above, INFINITY);

@@ -104,7 +104,7 @@ static struct error *run(struct invocation *invocation) {
     TRY(find_exporter(arguments->format, &exporter));
     TRY(check_usage(exporter, arguments, &invocation->operands));
     AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands));
+    TRY(question_open(&question, &arguments->question, &invocation->operands, exporter->detail));
     TRY(warn_about_runs(&question.runs));
     struct export_request request = {
         .runs = question.runs.at,

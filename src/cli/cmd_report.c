@@ -13,7 +13,7 @@ static struct error *run(struct invocation *invocation) {
     const struct view *view;
     TRY(view_find(arguments->view ? arguments->view : "summary", &view));
     AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands));
+    TRY(question_open(&question, &arguments->question, &invocation->operands, view->detail));
     question.view.for_text = arguments->print.format == FORMAT_TEXT;
     struct report *report;
     TRY(view_build(view, question.runs.at, question.runs.count, &question.view, &report));

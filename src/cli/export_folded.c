@@ -25,5 +25,6 @@ const struct exporter export_folded = {
     .name = "folded",
     .summary = "one line for each stack, for flame graph tools",
     .next_step = "open it in speedscope, or draw it with flamegraph.pl",
+    .detail = DETAIL_LINES,
     .write = write_stacks,
 };

@@ -26,5 +26,5 @@ struct question {
 /* Starts from all zeroes, and needs question_close also on failure. */
 MUST_CHECK struct error *question_open(struct question *question,
                                        const struct question_options *options,
-                                       const text_list *operands);
+                                       const text_list *operands, enum detail detail);
 void question_close(struct question *question);

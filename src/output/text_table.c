@@ -92,6 +92,8 @@ static size_t set_widths(struct layout *layout, size_t symbol_cap, size_t text_c
         size_t cap = slot->column->type == COLUMN_SYMBOL ? symbol_cap : text_cap;
         if (slot->column->flags & COLUMN_BRANCHES)
             cap = MAX(cap, layout->style->width / 3 + LEAST_WIDTH);
+        if (slot->column->flags & COLUMN_INDENTED)
+            cap = MAX(cap, FAIR_SYMBOL_WIDTH);
         slot->width = is_name(slot->column) ? MIN(slot->wanted, cap) : slot->wanted;
     }
     size_t line = 0;
