@@ -80,9 +80,10 @@ static struct error *open_stream(int fd, const char *name, const struct input_op
 
 static struct error *open_folder(const char *path, int folder, const struct input_options *options,
                                  struct source **ret) {
-    /* `perf record --kcore` makes a folder. */
+    /* perf makes a folder with --kcore and with --threads. */
     AUTO_CLOSE int data = openat(folder, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (data >= 0 && !faccessat(folder, "kcore_dir", F_OK, 0))
+    if (data >= 0 &&
+        (!faccessat(folder, "kcore_dir", F_OK, 0) || !faccessat(folder, "data.0", F_OK, 0)))
         return open_stream(data, path, options, ret);
     return error_new("%s is a folder", path);
 }

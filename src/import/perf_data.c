@@ -7,6 +7,7 @@
 #include "import/perf_file.h"
 #include "import/perf_queue.h"
 #include "import/perf_reader.h"
+#include "resolve/enrich.h"
 #include "resolve/tracepoint.h"
 
 #define MAGIC "PERFILE2"
@@ -14,6 +15,8 @@
 #define MAGIC_BEFORE_3_4 "PERFFILE"
 
 struct perf_data {
+    struct sink counting_sink; /* finds the hot frames on the way to the caller's */
+    u64_list frame_samples;
     const struct import *import;
     struct dict *dict;
     struct perf_meta meta;
@@ -40,9 +43,17 @@ static void perf_data_deinit(struct perf_data *data) {
     perf_queue_deinit(&data->queue);
     perf_reader_deinit(&data->reader);
     perf_meta_deinit(&data->meta);
+    vec_free(&data->frame_samples);
 }
 
 /* Resolving */
+
+static struct error *count_and_pass(struct sink *sink, const struct batch *batch) {
+    struct perf_data *data = (struct perf_data *)sink;
+    if (data->import->detail >= DETAIL_LINES)
+        enrich_count(&data->frame_samples, data->dict, batch);
+    return data->import->sink->add(data->import->sink, batch);
+}
 
 static void start_resolver(struct perf_data *data) {
     struct origin *origin = &data->meta.origin;
@@ -55,7 +66,7 @@ static void start_resolver(struct perf_data *data) {
                                 .recorded_realtime_ns = data->import->stream->modified_ns});
     data->resolver = resolver_create(&(struct resolver_config){.dict = data->dict,
                                                                .origin = id,
-                                                               .sink = data->import->sink,
+                                                               .sink = &data->counting_sink,
                                                                .layout = &data->meta.layout,
                                                                .images = data->images});
     data->tracepoints = tracepoints_create(origin->arch, origin->flags & ORIGIN_SWITCHES
@@ -261,13 +272,20 @@ static struct error *finish(struct perf_data *data) {
         origin.flags |= ORIGIN_SWITCHES | ORIGIN_CPU_SWITCHES;
     origin.flags |= data->end_ns ? 0 : ORIGIN_UNTIMED;
     *vec_last(&data->dict->origins) = origin;
-    return resolver_flush(data->resolver);
+    TRY(resolver_flush(data->resolver));
+    const struct import *import = data->import;
+    if (import->detail >= DETAIL_LINES)
+        enrich(data->images, &(struct enrich_options){.frame_samples = &data->frame_samples,
+                                                      .thorough = import->detail == DETAIL_CODE,
+                                                      .progress = import->stream->progress});
+    return NULL;
 }
 
 static struct error *import_records(const struct import *import, bool is_piped) {
     struct stream *stream = import->stream;
     AUTO(perf_data_deinit)
     struct perf_data data = {
+        .counting_sink = {count_and_pass},
         .import = import,
         .dict = import->dict,
         .meta = {import->dict, import_origin(import->dict, "perf.data")},

@@ -38,6 +38,7 @@ struct sample {
     struct script_head head; /* its slices point into `text` */
     struct buffer text;
     struct slice payload;
+    event_id event; /* if the head is certain */
     uint64_t line_number, line_count;
     bool is_chain;         /* its frames are on lines of their own */
     bool is_double_spaced; /* a blank line came before the first of them */
@@ -148,7 +149,7 @@ static void add_sample(struct script *script) {
     const struct sample *sample = &script->sample;
     struct record record = script_tasks_base(script->tasks, &sample->head);
     record.kind = RECORD_SAMPLE;
-    record.event = find_event(script, &sample->head);
+    record.event = sample->head.is_certain ? sample->event : find_event(script, &sample->head);
     record.weight = sample->head.has_period ? sample->head.period : 1;
     record.count = 1;
     record.stack = script_stack_intern(&script->stack, sample->is_chain,
@@ -193,8 +194,10 @@ static void open_sample(struct script *script, struct slice line, struct script_
     sample->head.event = moved(head.event, line.at, text);
 
     struct slice rest = moved(head.rest, line.at, text);
-    event_id event = head.is_certain ? find_event(script, &head) : 0;
-    bool needs_column = !head.is_certain || script->events.at[event].role != ROLE_SAMPLED;
+    sample->event = head.is_certain ? find_event(script, &head) : 0;
+    bool needs_column = !head.is_certain || script->events.at[sample->event].role != ROLE_SAMPLED;
+    if (!rest.length || (!needs_column && script_stack_add_known_leaf(&script->stack, rest)))
+        return;
     struct slice frame = script_cut_frame(&rest, needs_column);
     if (frame.length)
         script_stack_add_leaf(&script->stack, frame);

@@ -8,6 +8,7 @@
 
 enum {
     KNOWN_LINE_LIMIT = 1 << 18, /* past it, all are forgotten */
+    ADDRESS_COLUMN = 17,        /* a blank and the padded address */
 };
 
 void script_stack_deinit(struct script_stack *stack) {
@@ -15,7 +16,7 @@ void script_stack_deinit(struct script_stack *stack) {
     map_free(&stack->known);
     map_free(&stack->images);
     map_free(&stack->starts);
-    vec_free(&stack->starts_thread);
+    vec_free(&stack->notes);
 }
 
 void script_stack_clear(struct script_stack *stack) {
@@ -65,6 +66,11 @@ static bool is_thread_start(const char *name) {
     return false;
 }
 
+static struct symbol_notes *notes_of(struct script_stack *stack, symbol_id symbol) {
+    vec_extend(&stack->notes, (size_t)symbol + 1);
+    return &stack->notes.at[symbol];
+}
+
 static symbol_id add_symbol(struct script_stack *stack, image_id image, const char *name,
                             uint64_t start) {
     struct dict *dict = stack->dict;
@@ -78,10 +84,8 @@ static symbol_id add_symbol(struct script_stack *stack, image_id image, const ch
     /* It may have been met as an inlined function first. */
     bool was_inlined = dict->symbols.at[symbol].kind == SYMBOL_INLINED;
     dict->symbols.at[symbol].kind = SYMBOL_NAMED;
-    if ((symbol == known || was_inlined) && is_thread_start(name)) {
-        vec_extend(&stack->starts_thread, (size_t)symbol + 1);
-        stack->starts_thread.at[symbol] = true;
-    }
+    if (symbol == known || was_inlined)
+        notes_of(stack, symbol)->starts_thread = is_thread_start(name);
     return symbol;
 }
 
@@ -126,17 +130,27 @@ static void push_line(struct script_stack *stack, const struct known_line *known
     }
 }
 
-static frame_id caller_frame(struct dict *dict, symbol_id symbol) {
-    return symbol ? dict_add_frame(dict, symbol, 0, FRAME_RETURN) : 0;
+/* The addresses in nameless code are many, and of no use. */
+static uint64_t line_hash(struct slice line) {
+    struct slice rest = line;
+    if (line.length > ADDRESS_COLUMN) {
+        rest = slice_between(line.at + ADDRESS_COLUMN, slice_end(line));
+        line = slice_cut_prefix(&rest, " [unknown] (") ? rest : line;
+    }
+    return XXH3_64bits(line.at, line.length);
+}
+
+/* A head may be a frame and no more. Another hash keeps it from passing as a known line. */
+static uint64_t leaf_hash(struct slice text) {
+    while (text.length > ADDRESS_COLUMN && text.at[ADDRESS_COLUMN] != ' ' && text.at[0] == ' ')
+        text.at++, text.length--;
+    return ~line_hash(text);
 }
 
 static bool push_known(struct script_stack *stack, uint64_t hash) {
-    struct known_line *known = map_get(&stack->known, hash);
+    const struct known_line *known = map_get(&stack->known, hash);
     if (!known || (known->is_source && !stack->lines.count))
         return false;
-    struct stack_line *line = &known->line;
-    if (stack->lines.count && !line->as_caller && line->symbol && !line->is_inlined)
-        line->as_caller = caller_frame(stack->dict, line->symbol);
     push_line(stack, known);
     return true;
 }
@@ -171,16 +185,19 @@ static bool push_frame(struct script_stack *stack, struct slice text, uint64_t h
 }
 
 bool script_stack_add_known(struct script_stack *stack, struct slice line) {
-    return push_known(stack, XXH3_64bits(line.at, line.length));
+    return push_known(stack, line_hash(line));
 }
 
 bool script_stack_add_frame(struct script_stack *stack, struct slice line) {
-    return push_frame(stack, line, XXH3_64bits(line.at, line.length));
+    return push_frame(stack, line, line_hash(line));
+}
+
+bool script_stack_add_known_leaf(struct script_stack *stack, struct slice text) {
+    return push_known(stack, leaf_hash(text));
 }
 
 bool script_stack_add_leaf(struct script_stack *stack, struct slice text) {
-    /* A head may be a frame and no more. The other hash keeps it from passing as a known line. */
-    uint64_t hash = ~XXH3_64bits(text.at, text.length);
+    uint64_t hash = leaf_hash(text);
     return push_known(stack, hash) || push_frame(stack, text, hash);
 }
 
@@ -188,7 +205,7 @@ bool script_stack_add_source(struct script_stack *stack, struct slice line) {
     struct script_source source;
     if (!stack->lines.count || !script_parse_source(line, &source))
         return false;
-    struct known_line known = {.key = XXH3_64bits(line.at, line.length), .is_source = true};
+    struct known_line known = {.key = line_hash(line), .is_source = true};
     string_id path = dict_add_string(stack->dict, keep(stack->dict, source.file));
     known.line.file = map_intern(&stack->dict->files, path);
     known.line.line = source.line;
@@ -209,13 +226,17 @@ static symbol_id misprinted_symbol(struct script_stack *stack, symbol_id symbol)
 }
 
 /* `lines` are those of one address: functions that were inlined, and last the real one. */
-static frame_id located_frame(struct script_stack *stack, const struct stack_line *lines,
-                              size_t count, uint32_t flags) {
+static frame_id add_frame(struct script_stack *stack, const struct stack_line *lines, size_t count,
+                          uint32_t flags) {
     struct dict *dict = stack->dict;
     const struct stack_line *real = &lines[count - 1];
     symbol_id symbol = real->is_inlined ? misprinted_symbol(stack, real->symbol) : real->symbol;
-    if (count == 1 && !real->file)
-        return flags ? caller_frame(dict, symbol) : dict_add_frame(dict, symbol, real->addr, 0);
+    if (count == 1 && (!real->file || dict->symbols.at[symbol].kind == SYMBOL_UNKNOWN)) {
+        frame_id *plain = &notes_of(stack, symbol)->plain_frames[!flags];
+        if (!*plain && symbol)
+            *plain = dict_add_frame(dict, symbol, 0, flags);
+        return *plain;
+    }
     frame_id frame = dict_add_frame(dict, symbol, real->addr, flags);
     if (!frame || dict->frames.at[frame].location)
         return frame;
@@ -235,7 +256,7 @@ static bool reaches_start(const struct script_stack *stack) {
     for (size_t i = stack->lines.count; i--;) {
         symbol_id symbol = stack->lines.at[i].symbol;
         if (stack->dict->symbols.at[symbol].kind != SYMBOL_UNKNOWN)
-            return symbol < stack->starts_thread.count && stack->starts_thread.at[symbol];
+            return symbol < stack->notes.count && stack->notes.at[symbol].starts_thread;
     }
     return false;
 }
@@ -260,12 +281,7 @@ stack_id script_stack_intern(struct script_stack *stack, bool is_chain, uint64_t
         first = end - 1;
         while (first && lines[first - 1].is_inlined && lines[first - 1].addr == lines[first].addr)
             first--;
-        const struct stack_line *line = &lines[first];
-        /* Callers do without their addresses, which makes far fewer stacks. */
-        bool is_plain = first && first + 1 == end && !line->file && !line->is_inlined;
-        frame_id frame = is_plain && line->as_caller
-                             ? line->as_caller
-                             : located_frame(stack, line, end - first, first ? FRAME_RETURN : 0);
+        frame_id frame = add_frame(stack, &lines[first], end - first, first ? FRAME_RETURN : 0);
         id = dict_add_stack(dict, id, frame);
     }
     return id;

@@ -1,6 +1,7 @@
 /* From the frame lines of one sample to a stack id. Nearly every line of a profile has been seen
- * before, so lines are remembered by their hash and parsed once. Symbols are known by name alone:
- * printed addresses depend on where each process had its code. */
+ * before, so lines are remembered by their hash and parsed once. Printed addresses depend on where
+ * each process had its code, so symbols are known by name, and a frame keeps its address only to
+ * carry a source line or inlined calls. That also makes far fewer stacks. */
 #pragma once
 #include "import/script_syntax.h"
 #include "model/dict.h"
@@ -9,7 +10,6 @@
 struct stack_line {
     uint64_t addr;
     symbol_id symbol;
-    frame_id as_caller; /* 0 until needed */
     file_id file;
     uint32_t line;
     bool is_inlined;
@@ -19,6 +19,11 @@ struct known_line {
     uint64_t key; /* the hash of its text */
     struct stack_line line;
     bool is_source; /* only `file`, `line` and `is_inlined` count */
+};
+
+struct symbol_notes {
+    frame_id plain_frames[2]; /* as a caller and as the leaf; 0 until needed */
+    bool starts_thread;
 };
 
 struct known_start {
@@ -41,7 +46,7 @@ struct script_stack {
     MAP(struct known_line) known;
     MAP(struct known_image) images;
     MAP(struct known_start) starts;
-    VEC(bool) starts_thread; /* by symbol */
+    VEC(struct symbol_notes) notes; /* by symbol */
 };
 
 void script_stack_deinit(struct script_stack *stack);
@@ -52,7 +57,8 @@ void script_stack_clear(struct script_stack *stack);
 bool script_stack_add_known(struct script_stack *stack, struct slice line);
 bool script_stack_add_frame(struct script_stack *stack, struct slice line);
 bool script_stack_add_source(struct script_stack *stack, struct slice line);
-/* The frame at the end of a head. */
+/* The same for the frame at the end of a head. */
+bool script_stack_add_known_leaf(struct script_stack *stack, struct slice text);
 bool script_stack_add_leaf(struct script_stack *stack, struct slice text);
 
 /* Also counts the stack as whole or cut. Without lines, its one frame is `addr` in unknown code. */

@@ -5,6 +5,6 @@
 enum detail {
     DETAIL_LEAVES = -1, /* the sampled function alone */
     DETAIL_STACKS,      /* its callers */
-    DETAIL_LINES,       /* source lines and inlined calls */
-    DETAIL_CODE,        /* the machine code of hot functions */
+    DETAIL_LINES,       /* source lines and inlined calls, but not from costly debug files */
+    DETAIL_CODE,        /* all of those, for views of the code within functions */
 };
