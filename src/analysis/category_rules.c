@@ -150,7 +150,9 @@ char *library_short_name(const char *path) {
     if (!suffix)
         return xstrdup(name);
     const char *dash = memrchr(name, '-', (size_t)(suffix - name));
-    bool versioned = dash && dash + 1 + strspn(dash + 1, "0123456789.") == suffix + 1;
+    /* The older form is libc-2.28.so. In libglib-2.0.so.0, the number is part of the name. */
+    bool versioned = dash && !suffix[3] && strchr(dash, '.') != suffix &&
+                     dash + strspn(dash + 1, "0123456789.") == suffix;
     return xasprintf("%.*s.so", (int)((versioned ? dash : suffix) - name), name);
 }
 

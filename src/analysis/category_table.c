@@ -24,7 +24,8 @@ const char *const category_table[] = {
     "Math library libnvpl_* libessl* libfftw* lib[sd]fftw* libgsl.so libgslcblas*",
     "IO library libhdf5* libnetcdf* libpnetcdf* libadios2* libaio.so liburing*",
     "String library libastring*",
-    "System library libc.so libc.musl* ld-linux* ld-musl* ld.so ld64.so libpthread.so libdl.so",
+    "Pthread library libpthread.so",
+    "System library libc.so libc.musl* ld-linux* ld-musl* ld.so ld64.so libdl.so",
     "System library librt.so libutil.so libresolv.so libnss_*",
 
     /* Names that compilers give to the program's own code, though they look reserved. */

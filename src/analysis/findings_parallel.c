@@ -129,8 +129,8 @@ static void find_slow_rank(const struct evidence *evidence) {
                   ranked ? "Rank" : "Process", ranked ? process->rank : process->pid,
                   *host ? " on " : "", host);
     findings_add(evidence->report, "slow_rank", message,
-                 "%.2f s outside the parallel runtimes, against a mean of %.2f s in the other %zu",
-                 spread.most, spread_mean_of_rest(&spread), spread.count - 1);
+                 "%.2f s outside the parallel runtimes, against a mean of %.2f s in the others",
+                 spread.most, spread_mean_of_rest(&spread));
 }
 
 static size_t count_in_regions(struct team team) {
@@ -199,8 +199,8 @@ static void find_thread_imbalance(const struct evidence *evidence) {
     AUTO_FREE char *name = thread_describe(evidence->dict, worst.most_thread);
     findings_add(evidence->report, "thread_imbalance",
                  "The threads' work is uneven: try smaller pieces or a dynamic schedule.",
-                 "%s works for %.2f s, against a mean of %.2f s in the other %zu", name, worst.most,
-                 spread_mean_of_rest(&worst), worst.count - 1);
+                 "%s works for %.2f s, against a mean of %.2f s in the others", name, worst.most,
+                 spread_mean_of_rest(&worst));
 }
 
 struct node_cpu {

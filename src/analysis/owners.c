@@ -78,7 +78,8 @@ static void class_images(struct classifier *classifier) {
         const struct image *image = &dict->images.at[id];
         struct image_class *class = &classifier->images[id];
         class->rule = image_rule(dict, classifier->rules, image);
-        class->is_system = image_category(image, class->rule) == CATEGORY_SYSTEM;
+        enum category category = image_category(image, class->rule);
+        class->is_system = category == CATEGORY_SYSTEM || category == CATEGORY_PTHREAD;
         has_shared_libc |= class->is_system && !is_kernel_code(image);
     }
     vec_each (symbol, &dict->symbols) {

@@ -70,6 +70,7 @@ TEST(the_libc_function_that_was_called_decides) {
           {"Pthread", MAIN "libc.so.6!___pthread_mutex_lock;libc.so.6!?;[kernel]!futex_wait"},
           {"Pthread", MAIN "libpthread-2.28.so!pthread_cond_wait@@GLIBC_2.3.2"},
           {"System", MAIN "[kernel]!asm_exc_page_fault;[kernel]!memset"},
+          {"Pthread", MAIN "libpthread.so.0!?"}, {"IO", MAIN "libpthread.so.0!__write_nocancel"},
           {"System", MAIN "libc.so.6!qsort_r;libc.so.6!memcpy"},
           {"System", MAIN "ld-linux-x86-64.so.2!_dl_fixup;ld-linux-x86-64.so.2!strcmp"},
           {"Binary", MAIN "libc.so.6!qsort_r;compare"});
@@ -152,6 +153,8 @@ TEST(short_names_lose_the_version) {
                                            {"libc-2.28.so", "libc.so"},
                                            {"libstdc++.so.6", "libstdc++.so"},
                                            {"lib.solver.so.1", "lib.solver.so"},
+                                           {"libpcre2-8.so.0", "libpcre2-8.so"},
+                                           {"libglib-2.0.so.0", "libglib-2.0.so"},
                                            {"app", "app"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         AUTO_FREE char *name = library_short_name(names[i][0]);
