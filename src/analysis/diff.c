@@ -154,6 +154,7 @@ struct error *diff_build(struct run *const runs[2], const struct diff_options *d
                          const struct view_options *options, struct report *report,
                          struct regression *ret) {
     AUTO(changes_deinit) struct changes changes = {0};
+    report->ignores_samples = diff->grain == DIFF_BY_SPAN;
     TRY(report_describe_run(report, runs[0], true));
     TRY(report_describe_run(report, runs[1], true));
     TRY(changes_find(&changes, runs, diff->grain, options, report));

@@ -131,8 +131,13 @@ static bool any_thread_chosen(const struct run *run) {
 }
 
 /* Why a run shows no samples, or NULL if it shows some or was never meant to have any. */
-static const char *why_empty(const struct run *run) {
+static const char *why_empty(const struct run *run, bool ignores_samples) {
     const struct filter *filter = run->filter;
+    if ((filter->pids.count || filter->tids.count || filter->ranks.count) &&
+        !any_thread_chosen(run))
+        return "no thread matches --pid, --tid or --rank; --view threads lists them";
+    if (ignores_samples || !run->events.count)
+        return NULL;
     vec_each (entry, &run->profile->entries)
         if (run->stack_match[entry->key.stack])
             return NULL;
@@ -140,11 +145,6 @@ static const char *why_empty(const struct run *run) {
         return !filter->symbols.count ? "no sample matches --image"
                : filter->images.count ? "no sample matches both --image and --symbol"
                                       : "no sample matches --symbol; a glob such as '*name*' may";
-    if ((filter->pids.count || filter->tids.count || filter->ranks.count) &&
-        !any_thread_chosen(run))
-        return "no thread matches --pid, --tid or --rank; --view threads lists them";
-    if (!run->events.count)
-        return NULL;
     if (filter->has_time && run->start_ns == run->end_ns)
         return "no sample matches --time, which counts seconds from the start of the run";
     return filter_chooses_records(filter) ? "no sample matches the filters"
@@ -158,7 +158,7 @@ void heading_add_warnings(struct report *report, const struct run *run, const ch
         warn_of_event(report, run->dict, *event, prefix);
     vec_each (warning, &run->dict->warnings)
         report_warn(report, "%s%s", prefix, dict_text(run->dict, *warning));
-    const char *why = why_empty(run);
+    const char *why = why_empty(run, report->ignores_samples);
     if (why)
         report_warn(report, "%s%s", prefix, why);
 }

@@ -22,6 +22,7 @@ struct report {
     text_list heading; /* lines above the tables, in text only */
     VEC(struct report_event) events;
     uint64_t lost;
+    bool ignores_samples; /* report_describe_run need not warn that there are none */
     /* In the order that text shows them. The one with the key "rows" is what CSV holds. */
     VEC(struct table *) tables;
     text_list notes;    /* what the reader should know about these figures */

@@ -43,12 +43,16 @@ void view_apply_limit(const struct view_options *options, struct report *report)
 struct error *view_build(const struct view *view, struct run *const *runs, size_t run_count,
                          const struct view_options *options, struct report **ret) {
     struct report *report = report_create(view->name);
+    report->ignores_samples = view->ignores_samples;
     struct error *error = fill(view, runs, run_count, options, report);
     if (error) {
         report_destroy(report);
         return error;
     }
     view_apply_limit(options, report);
+    const struct table *rows = report_find_table(report, "rows");
+    if (options->threshold > 0 && rows && !table_row_count(rows))
+        report_warn(report, "no row reaches --threshold %g", options->threshold);
     *ret = report;
     return NULL;
 }

@@ -35,8 +35,9 @@ struct view_options {
  * already describes the runs. */
 struct view {
     const char *name;
-    const char *summary; /* one line of help */
-    enum detail detail;  /* that it needs of an input */
+    const char *summary;  /* one line of help */
+    bool ignores_samples; /* so it is no fault if the filters leave none */
+    enum detail detail;   /* that it needs of an input */
     struct error *(*build)(struct run *run, const struct view_options *options,
                            struct report *report);
     struct error *(*build_across)(struct run *const *runs, size_t run_count,

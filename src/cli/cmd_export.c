@@ -50,6 +50,8 @@ static struct error *check_usage(const struct exporter *exporter, const struct a
         return error_usage("name the output with -o FILE, or -o - for stdout");
     if (inputs->count > 1 && !exporter->takes_several_runs)
         return error_usage("--to %s takes one input", exporter->name);
+    if (arguments->off_cpu && exporter != &export_folded)
+        return error_usage("--off-cpu is for --to folded");
     if (exporter->is_binary && !strcmp(output, "-") && isatty(STDOUT_FILENO))
         return error_usage("--to %s is binary; write it to a file or a pipe", exporter->name);
     vec_each (input, inputs)
@@ -128,7 +130,7 @@ static const struct option_spec specs[] = {
      "folded: stacks for flame graph tools"},
     {"output", 'o', OPTION_TEXT, AT(output), "OUT", "the file to write, or - for stdout"},
     {"off-cpu", 0, OPTION_FLAG, AT(off_cpu), NULL,
-     "weigh stacks by nanoseconds spent waiting; needs record --sched"},
+     "weigh folded stacks by nanoseconds spent waiting; needs record --sched"},
     {"embed-source", 0, OPTION_FLAG, AT(embed_source), NULL,
      "put the source text of hot functions into the HTML page"},
     {"source-dir", 0, OPTION_LIST, AT(source_dirs), "DIR", "look for source files here too"},

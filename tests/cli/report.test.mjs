@@ -72,6 +72,7 @@ describe('reports of a real program', { skip: needsSampling }, () => {
         assert.match(warnings.join(), /no (sample|thread) matches/);
       }
     }
+    assert.match(report(old, 'symbols', '--threshold', '100').warnings.join(), /no row reaches/);
     const empty = sondeOk(['export', old, '--to', 'folded', '-o', '-', '--symbol', 'none']);
     assert.equal(empty.stdout, '');
     assert.match(empty.stderr, /no sample matches --symbol/);
@@ -121,6 +122,7 @@ describe('reports of a real program', { skip: needsSampling }, () => {
       ['export', old, '--to', 'folded'],
       ['export', old, '--to', 'folded', '-o', old],
       ['export', old, again, '--to', 'folded', '-o', scratchPath('out')],
+      ['export', old, '--to', 'pprof', '--off-cpu', '-o', scratchPath('out')],
       ['diff', old],
     ])
       assert.equal(sonde(words).status, 2, words.join(' '));
