@@ -13,5 +13,6 @@ const struct exporter export_pprof = {
     .summary = "every event's stacks, for pprof and the services that read its format",
     .next_step = "open it with: go tool pprof -http=localhost:8080 FILE",
     .is_binary = true,
+    .detail = DETAIL_LINES,
     .write = write_profile,
 };
