@@ -194,5 +194,6 @@ static struct error *build(struct run *run, const struct view_options *options,
 const struct view view_spans = {
     .name = "spans",
     .summary = "calls and latencies of probed functions and intervals",
+    .ignores_samples = true,
     .build = build,
 };

@@ -163,5 +163,6 @@ static struct error *build(struct run *run, const struct view_options *options,
 const struct view view_waits = {
     .name = "waits",
     .summary = "time off the CPU, by blocking stack and waker",
+    .ignores_samples = true,
     .build = build,
 };
