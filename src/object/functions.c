@@ -12,8 +12,8 @@ enum {
 struct functions {
     struct object *object;
     struct symbols symbols;
-    function_list ranges, stubs, implementations;
-    bool has_symbols, has_ranges, has_stubs, has_implementations;
+    function_list ranges, stub_sections, stubs, implementations;
+    bool has_symbols, has_ranges, has_stub_sections, has_stubs, has_implementations;
 };
 
 struct functions *functions_create(struct object *object) {
@@ -27,6 +27,7 @@ void functions_destroy(struct functions *functions) {
         return;
     symbols_deinit(&functions->symbols);
     vec_free(&functions->ranges);
+    vec_free(&functions->stub_sections);
     vec_free(&functions->stubs);
     vec_free(&functions->implementations);
     free(functions);
@@ -77,11 +78,11 @@ static const struct function *find_symbol(struct functions *functions, uint64_t 
 }
 
 static const struct function *find_stub(struct functions *functions, uint64_t addr) {
+    if (first_use(&functions->has_stub_sections))
+        plt_read_sections(functions->object, &functions->stub_sections);
     /* Reading the stubs means reading every relocation, so it waits until one is sampled. */
-    if (!functions->has_stubs && plt_holds(functions->object, addr)) {
-        functions->has_stubs = true;
+    if (function_list_find(&functions->stub_sections, addr) && first_use(&functions->has_stubs))
         plt_read(functions->object, &functions->symbols, &functions->stubs);
-    }
     return function_list_find(&functions->stubs, addr);
 }
 

@@ -147,13 +147,12 @@ static void read_aarch64_stubs(struct reader *reader, struct cursor code, uint64
     }
 }
 
-bool plt_holds(const struct object *object, uint64_t elf_addr) {
+void plt_read_sections(const struct object *object, function_list *ret) {
     GElf_Shdr header;
     for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
-        if (object_section(object, stub_sections[i], &header) &&
-            elf_addr - header.sh_addr < header.sh_size)
-            return true;
-    return false;
+        if (object_section(object, stub_sections[i], &header) && header.sh_size)
+            vec_push(ret, (struct function){header.sh_addr, header.sh_size});
+    function_list_sort(ret);
 }
 
 void plt_read(struct object *object, struct symbols *symbols, function_list *ret) {

@@ -3,7 +3,7 @@
 #pragma once
 #include "object/symbols.h"
 
-/* Whether `elf_addr` lies in a section of stubs. */
-bool plt_holds(const struct object *object, uint64_t elf_addr);
+/* Fills an empty list with the extents of the sections of stubs, sorted. */
+void plt_read_sections(const struct object *object, function_list *ret);
 /* Fills an empty list with the stubs, sorted. Their names, `name@plt`, go to `symbols->names`. */
 void plt_read(struct object *object, struct symbols *symbols, function_list *ret);

@@ -1,32 +1,15 @@
 #include "resolve/kallsyms.h"
 
-#include "base/text.h"
+#include "base/file.h"
 
-enum obscurity {
-    UNDERSCORE = 1,
-    NOT_GLOBAL = 4,
-    COMPATIBILITY = 8,
-    MARKER = 16,
-    NOT_CODE = 32
+#define NOT_CODE UINT32_MAX
+
+enum {
+    SIZE_LIMIT = 256 << 20
 };
-
-/* The linker script's marks share their address with a function. */
-static bool is_marker(const char *name) {
-    return *name == '_' &&
-           (text_ends_with(name, "text") || text_ends_with(name, "_text_start") ||
-            text_ends_with(name, "_text_end") || text_ends_with(name, "_thunk_start"));
-}
 
 static bool ends_code(const char *name) {
     return !strcmp(name, "_etext") || !strcmp(name, "_einittext");
-}
-
-static uint32_t obscurity_of(char type, const char *name) {
-    if (!strchr("tTwW", type) || ends_code(name))
-        return NOT_CODE;
-    uint32_t obscurity = UNDERSCORE * MIN(strspn(name, "_"), 3) + (type == 'T' ? 0 : NOT_GLOBAL);
-    obscurity += text_starts_with(name, "__ia32_") ? COMPATIBILITY : 0;
-    return obscurity + (is_marker(name) ? MARKER : 0);
 }
 
 static void parse_line(struct kallsyms *symbols, char *line) {
@@ -40,9 +23,10 @@ static void parse_line(struct kallsyms *symbols, char *line) {
         symbols->text_addr = addr;
     if (!strcmp(name, "_stext"))
         symbols->stext_addr = addr;
-    vec_push(
-        &symbols->functions,
-        (struct function){.start = addr, .name = name, .obscurity = obscurity_of(at[1], name)});
+    /* The kernel lists the alias that it prefers first. */
+    bool is_code = strchr("tTwW", at[1]) && !ends_code(name);
+    uint32_t obscurity = is_code ? (uint32_t)symbols->functions.count : NOT_CODE;
+    vec_push(&symbols->functions, (struct function){addr, 0, name, obscurity});
 }
 
 /* Data symbols serve only to end the function before them, and keep a size of 0. */
@@ -65,6 +49,12 @@ void kallsyms_init(struct kallsyms *symbols, struct buffer *text) {
         symbols->text_addr = symbols->stext_addr;
     function_list_sort(&symbols->functions);
     set_sizes(&symbols->functions);
+}
+
+void kallsyms_read(struct kallsyms *symbols, const char *path) {
+    struct buffer text = {0};
+    error_destroy(file_read(path, SIZE_LIMIT, &text));
+    kallsyms_init(symbols, &text);
 }
 
 void kallsyms_deinit(struct kallsyms *symbols) {

@@ -13,5 +13,7 @@ struct kallsyms {
 
 /* Takes the contents of `text`. */
 void kallsyms_init(struct kallsyms *symbols, struct buffer *text);
+/* A file that cannot be read gives no symbols. */
+void kallsyms_read(struct kallsyms *symbols, const char *path);
 /* Accepts all zeroes, and leaves them. */
 void kallsyms_deinit(struct kallsyms *symbols);

@@ -1,7 +1,8 @@
 #include "resolve/kernel.h"
 
+#include <sys/utsname.h>
+
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "resolve/binaries.h"
@@ -10,7 +11,6 @@
 #include "resolve/running_kernel.h"
 
 enum {
-    KALLSYMS_LIMIT = 256 << 20,
     KERNEL_SIZE_LIMIT = 128 << 20,
     /* More than this up to the next symbol is a gap between parts, not one function. */
     FUNCTION_SIZE_LIMIT = 1 << 18,
@@ -111,10 +111,8 @@ static bool use_source(struct names *names, enum names_source source, uint64_t t
 
 static bool seek_cached_list(const char *build_id, struct names *names) {
     AUTO_FREE char *path = binary_cache_path(build_id, "kallsyms");
-    struct buffer text = {0};
     if (path)
-        error_destroy(file_read(path, KALLSYMS_LIMIT, &text));
-    kallsyms_init(&names->listed, &text);
+        kallsyms_read(&names->listed, path);
     return use_source(names, NAMES_LISTED, names->listed.text_addr, names->listed.stext_addr);
 }
 
@@ -130,14 +128,28 @@ static bool seek_vmlinux(const struct kernel *kernel, const char *build_id, stru
     return use_source(names, NAMES_OBJECT, has_head ? head.sh_addr : text.sh_addr, text.sh_addr);
 }
 
+/* A perf.data stream has no build ids. Its kernel is this one if it had the same name, on the same
+ * host, at the same address. */
+static bool is_from_this_boot(const struct kernel *kernel) {
+    const struct dict *dict = kernel->dict;
+    struct utsname own;
+    uint64_t text, stext;
+    return dict->origins.count && !uname(&own) &&
+           !strcmp(dict_text(dict, dict->origins.at->host), own.nodename) &&
+           !strcmp(dict_text(dict, dict->origins.at->kernel), own.release) &&
+           running_kernel_start(kernel->running, &text, &stext) &&
+           kernel->reference == (kernel->from_stext ? stext : text);
+}
+
 static void seek_kernel(struct kernel *kernel, struct names *names) {
     const char *build_id = build_id_of(kernel, names->key);
-    bool running = is_running(kernel, names->key, NULL);
+    if (!kernel->live && seek_cached_list(build_id, names))
+        return;
+    bool running = is_running(kernel, names->key, NULL) || (!build_id && is_from_this_boot(kernel));
     uint64_t text, stext;
     if (running && running_kernel_start(kernel->running, &text, &stext))
         use_source(names, NAMES_RUNNING, text, stext);
-    else if (kernel->live ||
-             (!seek_cached_list(build_id, names) && !seek_vmlinux(kernel, build_id, names)))
+    else if (kernel->live || !seek_vmlinux(kernel, build_id, names))
         dict_warn(kernel->dict, "Kernel functions have no names: %s.",
                   running    ? "/proc/kallsyms hides its addresses. Run as root, or ask for "
                                "`sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"
@@ -286,9 +298,13 @@ frame_id kernel_frame(struct kernel *kernel, uint64_t runtime_addr, uint32_t fla
     if (!kernel->live && !region_covers(&kernel->mapped, code_addr))
         return 0;
     uint64_t start = recorded_start(kernel);
-    if (!start || code_addr - start >= KERNEL_SIZE_LIMIT)
+    if (start && code_addr - start < KERNEL_SIZE_LIMIT)
+        return dict_add_frame(dict, kernel_symbol(kernel, kernel->image, code_addr - start),
+                              runtime_addr - start, flags);
+    struct function made;
+    if (!kernel->live || !running_kernel_find_generated(kernel->running, code_addr, &made))
         return dict_add_frame(dict, dict_add_unknown_symbol(dict, kernel->image), runtime_addr,
                               flags | FRAME_OFFSET);
-    return dict_add_frame(dict, kernel_symbol(kernel, kernel->image, code_addr - start),
-                          runtime_addr - start, flags);
+    kernel_add_symbol(kernel, made.start, (uint32_t)made.size, made.name);
+    return region_frame(kernel, vec_last(&kernel->regions), runtime_addr, flags);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "object/build_id.h"
 #include "resolve/kallsyms.h"
+#include "resolve/kernel_lookup.h"
 
 enum {
     KALLSYMS_LIMIT = 256 << 20,
@@ -12,7 +13,8 @@ enum {
 };
 
 struct running_kernel {
-    struct kallsyms symbols;
+    struct kernel_lookup *lookup;
+    struct kallsyms symbols; /* only the first few if there is a `lookup` */
     bool has_symbols;
 };
 
@@ -22,7 +24,7 @@ struct running_kernel *running_kernel_create(void) {
 
 void running_kernel_destroy(struct running_kernel *kernel) {
     if (kernel)
-        kallsyms_deinit(&kernel->symbols);
+        running_kernel_forget(kernel);
     free(kernel);
 }
 
@@ -59,12 +61,35 @@ void running_kernel_modules(module_list *ret) {
         parse_module(strsep(&rest, "\n"), ret);
 }
 
+/* Only per-CPU variables and a little start-up code come before _stext. */
+static void read_first_symbols(struct kallsyms *ret) {
+    enum {
+        ALIASES_OF_STEXT = 8
+    };
+    struct buffer text = {0};
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    FILE *list = fopen("/proc/kallsyms", "re");
+    for (int after = 0; list && after < ALIASES_OF_STEXT && getline(&line, &capacity, list) > 0;) {
+        buffer_text(&text, line);
+        after += after || text_ends_with(line, " _stext\n");
+    }
+    if (list)
+        (void)fclose(list);
+    kallsyms_init(ret, &text);
+}
+
 static const struct kallsyms *symbols_of(struct running_kernel *kernel) {
-    if (!kernel->has_symbols) {
-        struct buffer text = {0};
-        error_destroy(file_read("/proc/kallsyms", KALLSYMS_LIMIT, &text));
-        kallsyms_init(&kernel->symbols, &text);
-        kernel->has_symbols = true;
+    if (kernel->has_symbols)
+        return &kernel->symbols;
+    kernel->has_symbols = true;
+    read_first_symbols(&kernel->symbols);
+    if (!kernel->symbols.text_addr)
+        return &kernel->symbols;
+    kernel->lookup = kernel_lookup_create();
+    if (!kernel->lookup) {
+        kallsyms_deinit(&kernel->symbols);
+        kallsyms_read(&kernel->symbols, "/proc/kallsyms");
     }
     return &kernel->symbols;
 }
@@ -76,13 +101,23 @@ bool running_kernel_start(struct running_kernel *kernel, uint64_t *text, uint64_
 }
 
 bool running_kernel_find(struct running_kernel *kernel, uint64_t addr, struct function *ret) {
-    const struct function *found = function_list_find(&symbols_of(kernel)->functions, addr);
+    const struct kallsyms *symbols = symbols_of(kernel);
+    if (kernel->lookup)
+        return kernel_lookup_find(kernel->lookup, addr, ret);
+    const struct function *found = function_list_find(&symbols->functions, addr);
     if (found)
         *ret = *found;
     return found;
 }
 
+bool running_kernel_find_generated(struct running_kernel *kernel, uint64_t addr,
+                                   struct function *ret) {
+    /* The list does not say where such code ends. */
+    return kernel->lookup && kernel_lookup_find(kernel->lookup, addr, ret);
+}
+
 void running_kernel_forget(struct running_kernel *kernel) {
     kallsyms_deinit(&kernel->symbols);
-    kernel->has_symbols = false;
+    kernel_lookup_destroy(kernel->lookup);
+    *kernel = (struct running_kernel){0};
 }

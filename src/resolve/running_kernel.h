@@ -24,5 +24,8 @@ void running_kernel_modules(module_list *ret);
 bool running_kernel_start(struct running_kernel *kernel, uint64_t *text, uint64_t *stext);
 /* The function at an address. Its name is valid until the next call. */
 bool running_kernel_find(struct running_kernel *kernel, uint64_t addr, struct function *ret);
+/* The same for code that the kernel made at run time, such as a BPF program. */
+bool running_kernel_find_generated(struct running_kernel *kernel, uint64_t addr,
+                                   struct function *ret);
 /* Call it when a module has been loaded. */
 void running_kernel_forget(struct running_kernel *kernel);
