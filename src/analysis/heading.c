@@ -143,8 +143,9 @@ static const char *why_empty(const struct run *run, bool ignores_samples) {
             return NULL;
     if (run->profile->entries.count)
         return !filter->symbols.count ? "no sample matches --image"
-               : filter->images.count ? "no sample matches both --image and --symbol"
-                                      : "no sample matches --symbol; a glob such as '*name*' may";
+               : filter->images.count
+                   ? "no sample matches both --image and --symbol"
+                   : "no sample matches --symbol; for part of a name, write '*part*'";
     if (filter->has_time && run->start_ns == run->end_ns)
         return "no sample matches --time, which counts seconds from the start of the run";
     return filter_chooses_records(filter) ? "no sample matches the filters"
