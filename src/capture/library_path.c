@@ -72,6 +72,12 @@ void library_folders(const struct object *user, const struct object *program,
     add_folders(user, DT_RUNPATH, ret);
 }
 
+void library_system_folders(owned_text_list *ret) {
+    vec_push(ret, xasprintf("/lib/%s-linux-gnu", arch_name(ARCH_HOST)));
+    vec_push(ret, xasprintf("/usr/lib/%s-linux-gnu", arch_name(ARCH_HOST)));
+    text_split("/lib64:/usr/lib64:/lib:/usr/lib", ":", ret);
+}
+
 static const char *text_at(struct cursor cache, uint32_t offset) {
     cursor_bytes(&cache, offset);
     return cursor_string(&cache);

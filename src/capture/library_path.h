@@ -13,5 +13,8 @@ void library_dynamic_texts(const struct object *object, int64_t tag, text_list *
  * Both may be NULL. */
 void library_folders(const struct object *user, const struct object *program, owned_text_list *ret);
 
+/* Appends those that are searched after it. */
+void library_system_folders(owned_text_list *ret);
+
 /* Appends the paths that the bytes of ld.so.cache give for the libraries of this name. */
 void library_cache_find(struct cursor cache, const char *name, owned_text_list *ret);

@@ -24,8 +24,10 @@ struct batch_of_code {
 };
 
 static void batch_release(struct batch_of_code *batch) {
-    vec_each (piece, &batch->pieces)
+    vec_each (piece, &batch->pieces) {
         vec_free(&piece->instructions);
+        free((void *)piece->bytes);
+    }
     vec_free(&batch->pieces);
     vec_free(&batch->candidates);
 }
@@ -44,6 +46,14 @@ bool function_code_holds(const struct function_code *code, uint64_t elf_addr) {
         if (range_holds(*part, elf_addr))
             return true;
     return range_holds(code->main, elf_addr);
+}
+
+struct cursor probe_code_bytes(struct probe_file *file, uint64_t elf_addr,
+                               uint8_t room[INSTRUCTION_BYTES_LIMIT]) {
+    size_t size = INSTRUCTION_BYTES_LIMIT;
+    while (size && !object_read(file->object, elf_addr, room, size))
+        size--;
+    return cursor_over(room, size);
 }
 
 bool probe_code_has_frame(struct probe_file *file, uint64_t elf_addr) {
@@ -80,6 +90,7 @@ static bool aarch64_is_steppable(struct cursor bytes) {
         uint32_t mask, bits;
     } refused[] = {
         {0x3f000000, 0x08000000}, /* exclusive and ordered loads and stores */
+        {0x3b000000, 0x18000000}, /* loads from beside the code */
         {0xff000000, 0xd4000000}, /* svc, brk */
         {0xfe000800, 0xd6000800}, /* branches that authenticate: retaa, braa */
         {0xfff00000, 0xd5100000}, /* msr */
@@ -93,7 +104,8 @@ static bool aarch64_is_steppable(struct cursor bytes) {
 }
 
 bool probe_code_is_steppable(struct probe_file *file, uint64_t elf_addr) {
-    struct cursor bytes = object_bytes_from(file->object, elf_addr);
+    uint8_t room[INSTRUCTION_BYTES_LIMIT];
+    struct cursor bytes = probe_code_bytes(file, elf_addr, room);
     return object_arch(file->object) == ARCH_AARCH64 ? aarch64_is_steppable(bytes)
                                                      : x86_is_steppable(bytes);
 }
@@ -111,9 +123,9 @@ bool probe_code_is_in_exclusive(const struct function_code *code, const struct i
 
 /* Empty if the file does not have the bytes. */
 static struct disasm_piece piece_of(struct probe_file *file, uint64_t start, uint64_t size) {
-    struct cursor bytes = object_bytes_from(file->object, start);
-    bool is_whole = size <= bytes.left && size <= FUNCTION_SIZE_LIMIT;
-    return (struct disasm_piece){.addr = start, .bytes = bytes.at, .size = is_whole ? size : 0};
+    void *bytes = size <= FUNCTION_SIZE_LIMIT ? xmalloc(size) : NULL;
+    bool is_whole = bytes && object_read(file->object, start, bytes, size);
+    return (struct disasm_piece){.addr = start, .bytes = bytes, .size = is_whole ? size : 0};
 }
 
 static void propose(struct batch_of_code *batch, struct probe_file *file,

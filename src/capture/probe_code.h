@@ -19,6 +19,13 @@ bool function_code_holds(const struct function_code *code, uint64_t elf_addr);
 MUST_CHECK struct error *probe_code_read(struct probe_file *file, struct function_code *codes,
                                          size_t count, struct strtab *strings);
 
+enum {
+    INSTRUCTION_BYTES_LIMIT = 15,
+};
+
+/* The bytes of the instruction at an address, and some after it. They are put in `room`. */
+struct cursor probe_code_bytes(struct probe_file *file, uint64_t elf_addr,
+                               uint8_t room[INSTRUCTION_BYTES_LIMIT]);
 /* Whether the unwind tables say that something lies on the stack above the return address. */
 bool probe_code_has_frame(struct probe_file *file, uint64_t elf_addr);
 /* Whether the kernel would run the instruction correctly out of line. */

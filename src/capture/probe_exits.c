@@ -33,13 +33,19 @@ static bool is_padding(const struct instruction *instruction) {
            !strcmp(instruction->operands, "%ax,%ax");
 }
 
+/* The instruction that a jump lands on. Older glibc jumps over lock prefixes. */
+static const struct instruction *landing_at(const instruction_list *list, uint64_t addr) {
+    const struct instruction *locked = instruction_at(list, addr - 1);
+    return locked && !strcmp(locked->prefixes, "lock") ? locked : instruction_at(list, addr);
+}
+
 static void mark_reached(struct survey *survey) {
     const instruction_list *list = &survey->code->instructions;
     vec_extend(&survey->reached, list->count);
     AUTO(vec_free) u64_list pending = {0};
     vec_push(&pending, survey->code->main.start);
     while (pending.count) {
-        const struct instruction *at = instruction_at(list, pending.at[--pending.count]);
+        const struct instruction *at = landing_at(list, pending.at[--pending.count]);
         if (!at || survey->reached.at[at - list->at])
             continue;
         survey->reached.at[at - list->at] = true;
@@ -80,7 +86,7 @@ static bool survey_init(struct survey *survey, struct probe_file *file,
         if (at->flow == FLOW_INVALID)
             return false;
         if (is_direct_jump(at) && function_code_holds(code, at->target) &&
-            !instruction_at(&code->instructions, at->target))
+            !landing_at(&code->instructions, at->target))
             return false;
     }
     return instruction_at(&code->instructions, code->main.start);
@@ -133,7 +139,8 @@ static struct fetch operand_at(const struct survey *survey, const char *text) {
 /* The guard that holds when a conditional jump is taken. */
 static bool branch_guard(const struct survey *survey, const struct instruction *branch,
                          struct guard *ret) {
-    struct cursor bytes = object_bytes_from(survey->file->object, branch->addr);
+    uint8_t room[INSTRUCTION_BYTES_LIMIT];
+    struct cursor bytes = probe_code_bytes(survey->file, branch->addr, room);
     if (survey->arch != ARCH_AARCH64)
         return x86_branch_guard(bytes, ret);
     uint32_t word = cursor_u32(&bytes);
@@ -161,7 +168,8 @@ static bool is_table_jump(const struct survey *survey, const struct instruction 
         return jump > survey->code->instructions.at && !strcmp(jump[-1].mnemonic, "add") &&
                (strstr(jump[-1].operands, "xt") || strstr(jump[-1].operands, "lsl")) &&
                probe_code_has_frame(survey->file, jump->addr);
-    struct cursor bytes = object_bytes_from(survey->file->object, jump->addr);
+    uint8_t room[INSTRUCTION_BYTES_LIMIT];
+    struct cursor bytes = probe_code_bytes(survey->file, jump->addr, room);
     return cursor_u8(&bytes) == NOTRACK_PREFIX || probe_code_has_frame(survey->file, jump->addr);
 }
 

@@ -21,6 +21,7 @@ struct probe_files {
     probe_file_list all; /* owned */
     probe_file_list target;
     bool target_is_known;
+    bool lacks_library;         /* one that is linked was not found */
     struct probe_file *program; /* the command's; may be NULL */
     VEC(pid_t) pids;
     struct buffer cache; /* ld.so.cache */
@@ -145,8 +146,8 @@ static void add_needed(struct probe_files *files, const char *name, const struct
     library_folders(user, program, &folders);
     if (include(ret, try_in_folders(files, &folders, name)) || add_cached(files, name, ret))
         return;
-    text_split("/lib64:/usr/lib64:/lib:/usr/lib", ":", &folders);
-    include(ret, try_in_folders(files, &folders, name));
+    library_system_folders(&folders);
+    files->lacks_library |= !include(ret, try_in_folders(files, &folders, name));
 }
 
 /* Appends the program, and then its libraries in the loader's order. */
@@ -228,7 +229,7 @@ const probe_file_list *probe_files_of_target(struct probe_files *files) {
 }
 
 bool probe_files_target_is_all(const struct probe_files *files) {
-    return !files->scope->cgroup && !files->scope->whole_machine;
+    return !files->lacks_library && !files->scope->cgroup && !files->scope->whole_machine;
 }
 
 /* Symbolic links are followed as the process would, and so cannot lead out of its root. */

@@ -33,7 +33,7 @@ static inline void probe_files_release(struct probe_files **files) {
 
 /* The command's program and the libraries that it links, and all that the processes have mapped. */
 const probe_file_list *probe_files_of_target(struct probe_files *files);
-/* Whether those are all the programs that the probes will reach, unless they start others. */
+/* Whether that is all the code that the probes will reach, unless they start others. */
 bool probe_files_target_is_all(const struct probe_files *files);
 /* Appends what a path or the name of a program or library means. That may be several files, if the
  * processes see different ones. */

@@ -253,8 +253,9 @@ static void warn_of_limits(struct planner *planner) {
             vec_push(&in_go, job->choice->function.span);
     }
     probe_plan_warn(planner->plan,
-                    "timed by the kernel's return probes, which see no more than 64 calls deep and "
-                    "cut sampled stacks (with objdump installed, few functions need them)",
+                    "timed by the kernel's return probes, which see only 64 calls deep, cut "
+                    "sampled stacks and take a loop back to the start for a call (with objdump "
+                    "installed, few functions need them)",
                     &by_kernel);
     probe_plan_warn(planner->plan,
                     "Go moves stacks and changes threads in mid-call, so these spans may not pair",

@@ -40,5 +40,6 @@ const char *return_safety_doubt(struct probe_files *files, const struct probe_fi
     /* vfork, setjmp and dlsym look at their own return address. */
     if (is_c_library(file))
         return "the C library looks at return addresses";
-    return is_used && probe_files_target_is_all(files) ? NULL : "other programs may run the code";
+    return is_used && probe_files_target_is_all(files) ? NULL
+                                                       : "not all of the target's code is known";
 }

@@ -40,8 +40,12 @@ void sdt_read(const struct object *object, sdt_site_list *ret) {
             add_site(cursor_over(bytes + body, note.n_descsz), addr_size, base, ret);
 }
 
-bool sdt_is_no_op(const struct object *object, const struct sdt_site *site) {
-    struct cursor code = object_bytes_from(object, site->elf_addr);
+bool sdt_is_no_op(struct object *object, const struct sdt_site *site) {
+    uint8_t bytes[8];
+    size_t size = sizeof bytes;
+    while (size && !object_read(object, site->elf_addr, bytes, size))
+        size--;
+    struct cursor code = cursor_over(bytes, size);
     if (object_arch(object) == ARCH_AARCH64)
         return cursor_u32(&code) == 0xd503201f;
     uint8_t byte = cursor_u8(&code);

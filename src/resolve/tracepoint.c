@@ -14,9 +14,9 @@ struct decoder {
     struct tracepoints *set;
     struct trace_format format;
     /* Hits. */
-    point_id point;                          /* 0 until the first */
-    const struct trace_field *probe_address; /* NULL unless it is a kprobe or a uprobe */
-    bool is_return;
+    point_id point;                           /* 0 until the first */
+    const struct trace_field *probe_address;  /* NULL unless it is a kprobe or a uprobe */
+    const struct trace_field *return_address; /* NULL unless it is a return probe */
     /* The scheduler: the thread that is switched in or woken, and the one that leaves. */
     const struct trace_field *tid, *comm, *previous_comm, *previous_state;
 };
@@ -32,6 +32,12 @@ struct last_wakeup {
     uint64_t time_ns;
 };
 
+struct last_return {
+    thread_id key;
+    const struct decoder *decoder; /* NULL if the thread's last probe hit was no return */
+    uint64_t function, return_address;
+};
+
 struct tracepoints {
     enum arch arch;
     enum switch_source switches;
@@ -39,6 +45,7 @@ struct tracepoints {
     bool has_waking;
     MAP(struct local_tid) local_tids; /* empty if the recorder was in the root namespace */
     MAP(struct last_wakeup) last_wakeups;
+    MAP(struct last_return) last_returns;
     struct buffer scratch;
 };
 
@@ -59,6 +66,7 @@ void tracepoints_destroy(struct tracepoints *set) {
     vec_free(&set->decoders);
     map_free(&set->local_tids);
     map_free(&set->last_wakeups);
+    map_free(&set->last_returns);
     buffer_deinit(&set->scratch);
     free(set);
 }
@@ -118,7 +126,7 @@ static point_id add_point(const struct decoder *decoder, struct dict *dict) {
     const char *group = decoder->format.group;
     AUTO_FREE char *name = name_without_site_number(decoder);
     AUTO_FREE char *return_name = xasprintf("%s__return", name);
-    if (decoder->is_return && !text_ends_with(name, "__return"))
+    if (decoder->return_address && !text_ends_with(name, "__return"))
         return dict_add_point(dict, group, name, POINT_RETURN, fields.at, fields.count);
     /* A function keeps its whole name, even if that ends in _start or _end. */
     if (has_sibling(decoder, return_name))
@@ -154,11 +162,26 @@ static void push_value(const struct trace_field *field, struct cursor payload,
     }
 }
 
+/* perf puts a return probe on a function's PLT stub too. A call through the stub then returns twice
+ * to one address, once from each. */
+static bool is_stub_return(const struct decoder *decoder, thread_id thread, struct cursor payload) {
+    struct last_return *last = map_put(&decoder->set->last_returns, thread);
+    struct last_return now = {thread};
+    if (decoder->return_address)
+        now =
+            (struct last_return){thread, decoder, tracefmt_number(decoder->probe_address, payload),
+                                 tracefmt_number(decoder->return_address, payload)};
+    bool repeats = last->decoder == decoder && last->return_address == now.return_address &&
+                   last->function != now.function;
+    *last = repeats ? (struct last_return){thread} : now;
+    return repeats;
+}
+
 static void decode_hit(void *context, struct resolver *resolver, const struct perf_record *record,
                        const struct record *base) {
     struct decoder *decoder = context;
     struct cursor payload = record->sample.raw;
-    if (!payload.left)
+    if (!payload.left || (decoder->probe_address && is_stub_return(decoder, base->thread, payload)))
         return;
     if (!decoder->point)
         decoder->point = add_point(decoder, resolver_dict(resolver));
@@ -172,7 +195,7 @@ static void decode_hit(void *context, struct resolver *resolver, const struct pe
     /* The user's stack pointer says nothing about the depth of a kernel function. */
     if (decoder->probe_address && (int64_t)tracefmt_number(decoder->probe_address, payload) > 0)
         hit.stack_pointer =
-            tracepoint_stack_pointer(&record->sample, decoder->set->arch, decoder->is_return);
+            tracepoint_stack_pointer(&record->sample, decoder->set->arch, decoder->return_address);
     vec_each (field, &decoder->format.fields)
         if (is_shown(field))
             push_value(field, payload, &decoder->set->scratch, batch);
@@ -333,7 +356,7 @@ struct resolver_binding tracepoints_bind(struct tracepoints *set, struct trace_f
     vec_push(&set->decoders, decoder);
 
     const struct trace_field *function = tracefmt_find(&decoder->format, "__probe_func");
-    decoder->is_return = function;
+    decoder->return_address = tracefmt_find(&decoder->format, "__probe_ret_ip");
     decoder->probe_address = function ? function : tracefmt_find(&decoder->format, "__probe_ip");
     struct resolver_binding binding = {.event = NO_EVENT, .decode = decode_hit, .context = decoder};
     if (!strcmp(decoder->format.group, "sched"))

@@ -13,7 +13,7 @@
 #define OPAQUE __attribute__((noipa))
 
 static volatile long sink;
-short global_level = -12;
+__attribute__((weak)) short global_level = -12;
 static size_t (*volatile measure)(const wchar_t *) = wcslen; /* an IFUNC in glibc */
 
 OPAQUE void tick(void) {

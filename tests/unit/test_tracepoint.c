@@ -7,6 +7,8 @@
 #define FORMAT(name, fields)                                                                       \
     "name: " name "\nID: 7\nformat:\n" FIELD("int common_pid", 4, 4, 1) "\n" fields                \
                                                                         "\nprint fmt: \"\"\n"
+#define RETURN_FIELDS                                                                              \
+    FIELD("unsigned long __probe_func", 8, 8, 0) FIELD("unsigned long __probe_ret_ip", 16, 8, 0)
 #define WAKE_FIELDS FIELD("char comm[16]", 8, 16, 0) FIELD("pid_t pid", 24, 4, 1)
 
 struct common {
@@ -113,8 +115,7 @@ TEST(probes_made_by_perf) {
         {"sdt_a", FORMAT("job_end_1", AT), "job", POINT_END, 0x7008},
         {"sdt_a", FORMAT("phase_2", AT), "phase_2", POINT_MARK, 0x7008},
         {"probe_a", FORMAT("car_start", AT), "car_start", POINT_MARK, 0x7008},
-        {"probe_a", FORMAT("car_start__return", FIELD("unsigned long __probe_func", 8, 8, 0)),
-         "car_start", POINT_RETURN, 0x7000},
+        {"probe_a", FORMAT("car_start__return", RETURN_FIELDS), "car_start", POINT_RETURN, 0x7000},
     };
     BENCH(bench);
     struct resolver_binding bindings[COUNT_OF(cases)];
@@ -129,6 +130,15 @@ TEST(probes_made_by_perf) {
         assert_int_equal(point->fields.count, 0);
         assert_int_equal(hit->stack_pointer, cases[i].stack_pointer);
     }
+}
+
+TEST(a_return_through_a_stub_counts_once) {
+    BENCH(bench);
+    struct resolver_binding binding = bind(&bench, "probe_a", FORMAT("f__return", RETURN_FIELDS));
+    static const uint64_t functions[] = {0x2000, 0x1000, 0x2000, 0x1000, 0x2000, 0x2000};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        feed(&bench, binding, 5, (uint64_t[]){0, functions[i], 0x2040}, 24);
+    assert_int_equal(bench.batch->records.count, 4);
 }
 
 TEST(switches_have_states) {
@@ -198,6 +208,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_of_every_shape),
         cmocka_unit_test(probes_made_by_perf),
+        cmocka_unit_test(a_return_through_a_stub_counts_once),
         cmocka_unit_test(switches_have_states),
         cmocka_unit_test(each_wakeup_counts_once),
         cmocka_unit_test(tids_of_the_root_namespace_are_translated),
