@@ -46,6 +46,7 @@ static void add_row(const struct listing *listing, uint32_t function, enum relat
                     const struct call *call) {
     static const char *const names[] = {"caller", "callee", "self"};
     static const char *const arrows[] = {"from", "calls", ""};
+    static const char *const inline_marks[] = {" [inlined here]", " [inlined]", ""};
     const struct callgraph *graph = listing->graph;
     const struct roster_entry *functions = listing->tree->roster.entries.at;
     const struct roster_entry *other = &functions[function];
@@ -67,7 +68,7 @@ static void add_row(const struct listing *listing, uint32_t function, enum relat
     table_int(table, is_inlined);
     table_int(table, is_guessed);
     table_text(table, arrows[relation]);
-    table_printf(table, "%s%s%s", other->name, is_inlined ? " [inlined]" : "",
+    table_printf(table, "%s%s%s", other->name, is_inlined ? inline_marks[relation] : "",
                  is_guessed ? " [guessed]" : "");
 }
 
