@@ -41,21 +41,27 @@ static bool answers_to(const struct event_name *known, const char *name) {
     return !strcasecmp(known->name, name);
 }
 
-/* CACHE-loads, CACHE-load-misses and so on. Both lists are in the order of the kernel's numbers. */
-static bool find_cache_event(const char *name, struct perf_event_attr *attr) {
-    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-                                         "iTLB",      "branch",    "node"};
-    static const char *const accesses[] = {"loads",        "load-misses", "stores",
-                                           "store-misses", "prefetches",  "prefetch-misses"};
+/* Both lists are in the order of the kernel's numbers. */
+static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
+static const char *const accesses[] = {"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses"};
+
+void event_names_of_caches(owned_text_list *ret) {
     for (size_t cache = 0; cache < COUNT_OF(caches); cache++)
-        for (size_t access = 0; access < COUNT_OF(accesses); access++) {
-            AUTO_FREE char *spelling = xasprintf("%s-%s", caches[cache], accesses[access]);
-            if (strcasecmp(spelling, name) != 0)
-                continue;
-            attr->type = PERF_TYPE_HW_CACHE;
-            attr->config = cache | access / 2 << 8 | access % 2 << 16;
-            return true;
-        }
+        for (size_t access = 0; access < COUNT_OF(accesses); access++)
+            vec_push(ret, xasprintf("%s-%s", caches[cache], accesses[access]));
+}
+
+static bool find_cache_event(const char *name, struct perf_event_attr *attr) {
+    AUTO(text_list_free) owned_text_list names = {0};
+    event_names_of_caches(&names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (strcasecmp(names.at[i], name) != 0)
+            continue;
+        size_t cache = i / COUNT_OF(accesses), access = i % COUNT_OF(accesses);
+        attr->type = PERF_TYPE_HW_CACHE;
+        attr->config = cache | access / 2 << 8 | access % 2 << 16;
+        return true;
+    }
     return false;
 }
 

@@ -10,9 +10,11 @@ struct event_name {
     const char *description;
 };
 
-/* Ends in a NULL name. The cache events are not listed, as their names are made of parts. */
+/* Ends in a NULL name. The cache events are not among them. */
 extern const struct event_name event_names[];
 
+/* Appends the names of the cache events. */
+void event_names_of_caches(owned_text_list *ret);
 /* Sets the type, configuration and description. Letter case does not matter. */
 bool event_names_find(const char *name, struct event_request *ret);
 

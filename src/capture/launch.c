@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <paths.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -45,8 +46,35 @@ static struct error *cannot_run(struct launch *launch, const char *program, int 
     return error_new("cannot run %s: %s", program, strerror(code));
 }
 
+/* What sonde was started with and changes for itself, kept for every command that it runs. */
+static const int changed_signals[] = {SIGCHLD, SIGPIPE, SIGXFSZ};
+static struct {
+    bool is_saved;
+    sigset_t mask;
+    struct sigaction actions[COUNT_OF(changed_signals)];
+    struct rlimit descriptors;
+} inheritance;
+
+static void save_inheritance(void) {
+    if (inheritance.is_saved)
+        return;
+    inheritance.is_saved = true;
+    sigprocmask(SIG_BLOCK, NULL, &inheritance.mask);
+    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
+        sigaction(changed_signals[i], NULL, &inheritance.actions[i]);
+    getrlimit(RLIMIT_NOFILE, &inheritance.descriptors);
+}
+
+static void restore_inheritance(void) {
+    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
+        sigaction(changed_signals[i], &inheritance.actions[i], NULL);
+    sigprocmask(SIG_SETMASK, &inheritance.mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &inheritance.descriptors);
+}
+
 static _Noreturn void wait_and_exec(int gate, char *const *argv) {
     char go;
+    restore_inheritance();
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
         execvp(argv[0], argv);
         int code = errno;
@@ -63,6 +91,7 @@ struct error *launch_hold(char *const *argv, struct launch *ret) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_errno("cannot start %s", argv[0]);
     AUTO_CLOSE int child_end = ends[1];
+    save_inheritance();
     pid_t pid = fork();
     if (pid <= 0)
         close(ends[0]);

@@ -1,6 +1,5 @@
 /* The command that sonde runs. It is forked first and held, so that events can be opened on it
- * before its first instruction. It inherits sonde's descriptors, limits and signal state as they
- * were at the fork. */
+ * before its first instruction. It gets the descriptors, limits and signal state that sonde was started with. */
 #pragma once
 #include <signal.h>
 

@@ -22,7 +22,9 @@ struct event_request {
     bool wants_stack;     /* marks that get the stack that samples get */
     bool whole_machine;   /* opened on every CPU for every task, whatever the target */
     bool needs_every_hit; /* a uprobe: see event_set.c on what inheritance loses */
+    bool read_by_leader; /* it only counts; its group's leader reads it in each sample */
     uint32_t unit_mask;
+    unsigned max_precise; /* of its PMU */
 };
 
 typedef VEC(struct event_request) request_list;
@@ -34,4 +36,13 @@ static inline void request_list_free(request_list *requests) {
         vec_free(&request->cpus);
     }
     vec_free(requests);
+}
+
+/* The time to scale a count to, given that its target ran for `target_ns`. Only hardware events take
+ * turns, and a shortfall under 1 % comes from events being enabled one after another. */
+static inline uint64_t request_enabled_ns(const struct event_request *request, uint64_t running_ns,
+                                          uint64_t target_ns) {
+    bool may_take_turns =
+        request->attr.type != PERF_TYPE_SOFTWARE && request->attr.type != PERF_TYPE_TRACEPOINT;
+    return may_take_turns && running_ns < target_ns - target_ns / 100 ? target_ns : running_ns;
 }

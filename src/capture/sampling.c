@@ -45,11 +45,21 @@ struct event_request sampling_side_request(const struct sampling *sampling) {
     return request;
 }
 
+/* The third level is tied to one counter, which several events could not share. */
+static void choose_precision(struct event_request *request) {
+    struct perf_event_attr *attr = &request->attr;
+    attr->precise_ip = MIN(request->max_precise, 2);
+    while (attr->precise_ip && !kernel_accepts(*attr))
+        attr->precise_ip--;
+}
+
 void sampling_prepare(const struct sampling *sampling, struct event_request *request) {
     struct perf_event_attr *attr = &request->attr;
     prepare_records(sampling, attr);
     attr->sample_type |= PERF_SAMPLE_IP;
-    if (!attr->sample_period) {
+    if (request->read_by_leader) {
+        attr->freq = attr->sample_period = 0;
+    } else if (!attr->sample_period) {
         attr->freq = 1;
         attr->sample_freq = sampling->frequency_hz;
     }
@@ -61,6 +71,8 @@ void sampling_prepare(const struct sampling *sampling, struct event_request *req
     attr->exclude_callchain_kernel |= attr->exclude_kernel;
     if (request->needs_every_hit && sampling->follows_tasks && sampling->support.reads_inherited)
         attr->sample_type |= PERF_SAMPLE_READ;
+    if (attr->sample_period && !attr->precise_ip)
+        choose_precision(request);
 }
 
 /* Samples a second on one CPU, at worst. */

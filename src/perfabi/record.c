@@ -151,7 +151,7 @@ static void read_mmap(struct cursor *body, struct perf_record *record) {
     mmap->path = cursor_string(body);
 }
 
-static void read_side_record(struct cursor *body, struct perf_record *record) {
+static void read_side_record(struct cursor *body, const struct perf_event_attr *attr, struct perf_record *record) {
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -168,6 +168,11 @@ static void read_side_record(struct cursor *body, struct perf_record *record) {
         break;
     case PERF_RECORD_SWITCH_CPU_WIDE:
         read_task(body, &record->other.pid, &record->other.tid);
+        break;
+    case PERF_RECORD_READ:
+        read_task(body, &record->pid, &record->tid);
+        record->sample.read_format = attr->read_format;
+        record->sample.read = split_counter_values(body, attr->read_format);
         break;
     case PERF_RECORD_LOST:
         cursor_u64(body); /* the event that noticed, not the one that lost */
@@ -216,7 +221,7 @@ bool perf_decode(const struct perf_layout *layout, const void *bytes, size_t siz
         if (trailer.failed)
             return false;
     }
-    read_side_record(&body, ret);
+    read_side_record(&body, attr, ret);
     return !body.failed;
 }
 
