@@ -1,22 +1,7 @@
-#include "base/text.h"
-#include "capture/event_names.h"
 #include "cli/command.h"
+#include "cli/list_events.h"
 #include "cli/list_probes.h"
 #include "cli/print.h"
-
-static void list_events(struct report *report, const char *pattern) {
-    struct table *table = report_add_table(report, "rows", NULL);
-    table_column(table, .key = "name");
-    table_column(table, .key = "description");
-    for (const struct event_name *event = event_names; event->name; event++) {
-        if (pattern && !text_matches(pattern, event->name))
-            continue;
-        table_row(table, 0);
-        table_text(table, event->name);
-        table_text(table, event->description);
-    }
-    report_note(report, "`sonde list tracepoints` and `sonde list FILE` show what can be traced.");
-}
 
 static struct error *run(struct invocation *invocation) {
     const text_list *operands = &invocation->operands;

@@ -5,12 +5,12 @@
 
 static const struct option_spec output_specs[] = {
     {"output", 'o', OPTION_TEXT, AT(output), "PATH",
-     "The recording; under an MPI launcher, a folder for one file per rank. Default: a new file in "
+     "the recording; under an MPI launcher, a folder for one file per rank. Default: a new file in "
      "sonde-runs/"},
-    {"name", 0, OPTION_TEXT, AT(label), "LABEL", "What reports call this run"},
+    {"name", 0, OPTION_TEXT, AT(label), "LABEL", "what reports call this run"},
     {"no-lines", 0, OPTION_FLAG, AT(no_lines), NULL,
-     "Do not add source lines and hot code at the end; 'sonde symbolize' can do it later"},
-    {"quiet", 'q', OPTION_FLAG, AT(session.quiet), NULL, "Print only warnings and errors"},
+     "do not add source lines and hot code at the end; 'sonde symbolize' can do it later"},
+    {"quiet", 'q', OPTION_FLAG, AT(session.quiet), NULL, "print only warnings and errors"},
     {0},
 };
 
@@ -21,7 +21,7 @@ static struct error *run(struct invocation *invocation) {
 const struct command cmd_record = {
     .name = "record",
     .family = FAMILY_MEASURE,
-    .summary = "Sample and trace a command, running processes, a cgroup or the machine",
+    .summary = "sample and trace a command, running processes, a cgroup or the machine",
     .operands = "[-- COMMAND...]",
     .description =
         "Samples a command with all its threads and descendants, or what -p, --cgroup or "
@@ -33,7 +33,8 @@ const struct command cmd_record = {
                 "mpirun -n 64 sonde record -o job -- ./app\n"
                 "sudo sonde record --probe 'parse_*' --sched -- ./server",
     .options = (const struct option_group[]){{"What to measure", target_option_specs, AT(target)},
-                                             {"Sampling", session_option_specs, AT(session)},
+                                             {"Sampling", session_event_specs, AT(session)},
+                                             {"Stacks", session_stack_specs, AT(session)},
                                              {"Tracing", tracing_option_specs, AT(session.tracing)},
                                              {"Output", output_specs, 0},
                                              {0}},

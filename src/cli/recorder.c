@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "cli/output_file.h"
 #include "cli/recorder_summary.h"
+#include "resolve/enrich.h"
 #include "store/writer.h"
 
 enum {
@@ -110,11 +111,31 @@ static struct error *close_records(struct recorder *recorder) {
     return store_writer_finish(recorder->writer);
 }
 
+static bool wants_to_stop(void *target) {
+    return target_take_interrupt(target);
+}
+
+/* Ranks leave this to `merge` or `symbolize`: thousands reading the same DWARF would swamp a shared
+ * file system. */
+static struct error *add_lines(struct recorder *recorder) {
+    if (recorder->launcher || recorder->options->no_lines)
+        return NULL;
+    enrich(
+        session_images(recorder->session),
+        &(struct enrich_options){.frame_samples = &session_totals(recorder->session)->frame_samples,
+                                 .should_stop = wants_to_stop,
+                                 .context = &recorder->target,
+                                 .progress = is_quiet(recorder) ? NULL : message_progress});
+    recorder->dict->origins.at[0].recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return store_writer_flush(recorder->writer);
+}
+
 static struct error *record(struct recorder *recorder) {
     if (!recorder->target.spec->argv && !recorder->target.spec->duration_ns && !is_quiet(recorder))
         message_note("recording; press Ctrl-C to stop");
     TRY(follow(recorder));
     TRY(close_records(recorder));
+    TRY(add_lines(recorder));
     recorder_summarize(&(struct recorder_outcome){
         .dict = recorder->dict,
         .totals = session_totals(recorder->session),

@@ -10,6 +10,7 @@
 #include "cli/message.h"
 #include "cli/session_accounts.h"
 #include "cli/target_options.h"
+#include "resolve/enrich.h"
 #include "resolve/stacks.h"
 
 enum {
@@ -21,17 +22,21 @@ static const uint64_t drain_interval_ns = 25 * NS_PER_MS, rank_drain_interval_ns
 
 #define AT(member) offsetof(struct session_options, member)
 
-const struct option_spec session_option_specs[] = {
+const struct option_spec session_event_specs[] = {
     {"event", 'e', OPTION_LIST, AT(events), "EVENT,...",
-     "Events to sample: cycles:u, page-faults/period=10/, r01c2, {a,b}, sched:sched_switch, "
+     "events to sample: cycles:u, page-faults/period=10/, r01c2, {a,b}, sched:sched_switch, "
      "CPU_CLK_UNHALTED:1000000. Default: cycles, or cpu-clock without a PMU"},
     {"frequency", 'F', OPTION_UINT, AT(frequency_hz), "HZ",
-     "Samples a second for events without a rate of their own. Default: 999, or 199 under an MPI "
+     "samples a second for events without a rate of their own. Default: 999, or 199 under an MPI "
      "launcher"},
+    {0},
+};
+
+const struct option_spec session_stack_specs[] = {
     {"stacks", 0, OPTION_CHOICE, AT(stacks), "full|fp|none",
-     "Call stacks: from unwind data (the default), by frame pointer, or none"},
+     "call stacks: from unwind data (the default), by frame pointer, or none"},
     {"stack-size", 0, OPTION_UINT, AT(stack_bytes), "BYTES",
-     "How much of the stack a sample copies, up to 65528. Default: as much as the buffers allow"},
+     "how much of the stack a sample copies, up to 65528. Default: as much as the buffers allow"},
     {0},
 };
 
@@ -60,14 +65,13 @@ struct session {
 static struct error *count_and_pass_on(struct sink *counter, const struct batch *batch) {
     struct session *session = (struct session *)counter;
     struct session_totals *totals = &session->totals;
-    vec_extend(&totals->leaf_samples, session->dict->frames.count);
+    enrich_count(&totals->frame_samples, session->dict, batch);
     vec_each (record, &batch->records) {
         totals->hits += record->kind == RECORD_HIT;
         if (record->kind != RECORD_SAMPLE)
             continue;
         totals->samples.at[record->event]++;
         totals->weights.at[record->event] += record->weight;
-        totals->leaf_samples.at[session->dict->stacks.at[record->stack].key.frame]++;
     }
     return session->sink->add(session->sink, batch);
 }
@@ -88,13 +92,15 @@ static struct error *choose_sampling(struct session *session) {
         .stack_bytes = (uint32_t)stack_bytes,
         .register_mask = stacks_register_mask(ARCH_HOST),
         .follows_tasks = kind == TARGET_COMMAND || kind == TARGET_PROCESSES,
-        .switches = kind != TARGET_MACHINE,
+        .switches = kind != TARGET_MACHINE && !options->samples_only,
     };
     return NULL;
 }
 
 static struct error *add_tracing(struct session *session, const owned_text_list *tracepoints) {
     const struct target_spec *spec = session->target->spec;
+    if (tracepoints->count && session->options->samples_only)
+        return error_usage("%s is a tracepoint; 'sonde record' takes those", tracepoints->at[0]);
     struct tracing_options options = session->options->tracing;
     options.tracepoints = (text_list){(const char **)tracepoints->at, tracepoints->count};
     struct trace_scope scope = {(const char *const *)spec->argv, (const pid_t *)spec->pids.at,
@@ -106,14 +112,15 @@ static struct error *add_tracing(struct session *session, const owned_text_list 
 
 static struct error *make_requests(struct session *session) {
     AUTO(text_list_free) owned_text_list tracepoints = {0};
-    vec_each (list, &session->options->events)
-        TRY(event_spec_parse(*list, &session->requests, &tracepoints));
+    if (session->options->events.count)
+        TRY(event_spec_parse_here(&session->options->events, &session->requests, &tracepoints));
     TRY(kernel_probe(&session->sampling.support));
     if (!session->options->events.count) {
         bool has_pmu = session->sampling.support.has_pmu;
         if (!has_pmu && !session->options->quiet)
             message_note("this machine has no hardware counters (no PMU), so sampling cpu-clock");
-        TRY(event_spec_parse(has_pmu ? "cycles" : "cpu-clock", &session->requests, &tracepoints));
+        const char *name = has_pmu ? "cycles" : "cpu-clock";
+        TRY(event_spec_parse_here(&(text_list){&name, 1}, &session->requests, &tracepoints));
     }
     TRY(add_tracing(session, &tracepoints));
     vec_each (request, &session->requests)
@@ -196,10 +203,7 @@ static void bind_requests(struct session *session) {
     vec_extend(&session->totals.weights, session->dict->events.count);
 }
 
-static struct error *set_up(struct session *session) {
-    TRY(choose_sampling(session));
-    TRY(make_requests(session));
-    TRY(open_events(session));
+static void begin_resolving(struct session *session) {
     add_origin(session);
     session->images = images_create(
         &(struct images_config){.dict = session->dict, .arch = ARCH_HOST, .live = true});
@@ -209,6 +213,22 @@ static struct error *set_up(struct session *session) {
                                                                   .images = session->images,
                                                                   .live = true});
     bind_requests(session);
+}
+
+static void end_resolving(struct session *session) {
+    resolver_destroy(session->resolver);
+    images_destroy(session->images);
+    vec_free(&session->events);
+    vec_free(&session->totals.samples);
+    vec_free(&session->totals.weights);
+    vec_free(&session->totals.frame_samples);
+}
+
+static struct error *set_up(struct session *session) {
+    TRY(choose_sampling(session));
+    TRY(make_requests(session));
+    TRY(open_events(session));
+    begin_resolving(session);
     if (session->set.may_miss_threads)
         dict_warn(session->dict, "threads kept starting while sonde attached; any that started "
                                  "in that moment may be missing");
@@ -245,14 +265,9 @@ void session_destroy(struct session *session) {
     if (!session)
         return;
     release_kernel(session);
-    resolver_destroy(session->resolver);
-    images_destroy(session->images);
+    end_resolving(session);
     perf_layout_deinit(&session->layout);
     request_list_free(&session->requests);
-    vec_free(&session->events);
-    vec_free(&session->totals.samples);
-    vec_free(&session->totals.weights);
-    vec_free(&session->totals.leaf_samples);
     free(session);
 }
 
@@ -290,6 +305,13 @@ static struct error *hand_over(struct session *session, uint64_t end_ns) {
 
 struct error *session_flush(struct session *session) {
     return hand_over(session, clock_ns(CLOCK_MONOTONIC));
+}
+
+void session_forget(struct session *session, struct dict *dict, struct sink *sink) {
+    end_resolving(session);
+    session->dict = dict;
+    session->sink = sink;
+    begin_resolving(session);
 }
 
 struct error *session_stop(struct session *session) {

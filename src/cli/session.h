@@ -10,11 +10,12 @@ struct session_options {
     struct option_uint frequency_hz, stack_bytes;
     unsigned stacks; /* enum sampling_stacks */
     struct tracing_options tracing;
-    bool quiet; /* no notes on stderr */
+    bool samples_only; /* no switches and no tracing */
+    bool quiet;        /* no notes on stderr */
 };
 
-/* -e, -F, --stacks and --stack-size. */
-extern const struct option_spec session_option_specs[];
+/* -e and -F; --stacks and --stack-size. */
+extern const struct option_spec session_event_specs[], session_stack_specs[];
 
 struct session;
 
@@ -35,6 +36,9 @@ int session_fd(const struct session *session);
 MUST_CHECK struct error *session_pump(struct session *session);
 /* Hands over the last part of a batch too, and brings names and the end time up to date. */
 MUST_CHECK struct error *session_flush(struct session *session);
+/* For a session of samples only: goes on with an empty dictionary and another sink. Call it right
+ * after session_flush. */
+void session_forget(struct session *session, struct dict *dict, struct sink *sink);
 /* Ends the measurement, hands over the rest, totals the counters and removes the probes. */
 MUST_CHECK struct error *session_stop(struct session *session);
 
@@ -42,7 +46,7 @@ struct images *session_images(const struct session *session);
 
 struct session_totals {
     u64_list samples, weights; /* by event */
-    u64_list leaf_samples;     /* by sampled frame, of all events */
+    u64_list frame_samples;    /* see enrich_count */
     uint64_t hits;
 };
 

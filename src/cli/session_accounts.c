@@ -3,17 +3,11 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "capture/cpus.h"
 #include "resolve/resolver.h"
-
-/* Events are enabled one after another, so their times differ a little with no multiplexing. */
-static const double whole_share = 0.99;
 
 static bool is_side(const struct event_request *request) {
     return request->attr.mmap;
-}
-
-static bool shares_counters(const struct event_request *request) {
-    return request->attr.type != PERF_TYPE_SOFTWARE && request->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
 /* A ring says only how many records it lost. Each event knows how many of those were its own. */
@@ -33,24 +27,23 @@ static void settle_losses(const struct session_accounts *accounts, const struct 
 }
 
 /* The kernel's "enabled" time of a task's event on one CPU covers the task's time on all of them.
- * The side event runs whenever the target does, so its running time is the measure. */
-static uint64_t settle_events(const struct session_accounts *accounts,
-                              const struct perf_value *sums) {
-    const request_list *requests = accounts->set->requests;
-    uint64_t target_ns = 0;
-    for (size_t i = 0; i < requests->count; i++)
-        target_ns += is_side(&requests->at[i]) ? sums[i].running_ns : 0;
-    for (size_t i = 0; i < requests->count; i++) {
+ * The side event runs whenever the target does, so its running time on each CPU is the measure. */
+static void settle_events(const struct session_accounts *accounts, const struct perf_value *sums,
+                          const u64_list *target_ns) {
+    const struct event_set *set = accounts->set;
+    for (size_t i = 0; i < set->requests->count; i++) {
+        const struct event_request *request = &set->requests->at[i];
         if (accounts->events[i] == NO_EVENT)
             continue;
+        uint64_t possible_ns = 0;
+        for (uint32_t cpu = 0; cpu < target_ns->count; cpu++)
+            if (!request->cpus.count || cpus_contain(&request->cpus, cpu))
+                possible_ns += target_ns->at[cpu];
         struct event *event = &accounts->dict->events.at[accounts->events[i]];
         event->counted += sums[i].value;
         event->running_ns += sums[i].running_ns;
-        bool took_turns = shares_counters(&requests->at[i]) &&
-                          (double)event->running_ns < whole_share * (double)target_ns;
-        event->enabled_ns = took_turns ? target_ns : event->running_ns;
+        event->enabled_ns += request_enabled_ns(request, sums[i].running_ns, possible_ns);
     }
-    return target_ns;
 }
 
 /* A clock goes on counting in the kernel even where it may not sample. With no clock among the
@@ -76,15 +69,20 @@ static uint64_t unseen_kernel_ns(const struct session_accounts *accounts) {
 void session_settle_accounts(const struct session_accounts *accounts) {
     const struct event_set *set = accounts->set;
     AUTO_FREE struct perf_value *sums = xcalloc(set->requests->count, sizeof *sums);
+    AUTO(vec_free) u64_list target_ns = {0}; /* by CPU */
     vec_each (event, &set->events) {
         struct perf_value value = event_set_read(set, event);
         sums[event->request].value += value.value;
         sums[event->request].running_ns += value.running_ns;
         sums[event->request].lost += value.lost;
+        if (!is_side(&set->requests->at[event->request]))
+            continue;
+        vec_extend(&target_ns, event->cpu + 1);
+        target_ns.at[event->cpu] += value.running_ns;
+        if (accounts->dict->origins.at[0].scope != SCOPE_MACHINE)
+            accounts->dict->counters[COUNTER_TARGET_CPU_NS] += value.running_ns;
     }
     settle_losses(accounts, sums);
-    uint64_t target_ns = settle_events(accounts, sums);
-    if (accounts->dict->origins.at[0].scope != SCOPE_MACHINE)
-        accounts->dict->counters[COUNTER_TARGET_CPU_NS] = target_ns;
+    settle_events(accounts, sums, &target_ns);
     accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
 }

@@ -10,11 +10,11 @@ static const double longest_duration_s = 1e9;
 
 const struct option_spec target_option_specs[] = {
     {"pid", 'p', OPTION_LIST, AT(pids), "PID,...",
-     "Running processes, with their threads and the children they start from now on"},
-    {"cgroup", 0, OPTION_TEXT, AT(cgroup), "DIR", "Every task in this cgroup and those below it"},
-    {"all", 'a', OPTION_FLAG, AT(machine), NULL, "The whole machine"},
+     "running processes, with their threads and the children they start from now on"},
+    {"cgroup", 0, OPTION_TEXT, AT(cgroup), "DIR", "every task in this cgroup and those below it"},
+    {"all", 'a', OPTION_FLAG, AT(machine), NULL, "the whole machine"},
     {"duration", 'd', OPTION_REAL, AT(duration_s), "SECONDS",
-     "Stop measuring after this long. A command is left to run to its end"},
+     "stop measuring after this long. A command is left to run to its end"},
     {0},
 };
 
