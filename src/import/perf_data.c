@@ -109,7 +109,8 @@ static void drop_callers(struct perf_sample *sample) {
                                        .period = sample->period,
                                        .read_format = sample->read_format,
                                        .read = sample->read,
-                                       .raw = sample->raw};
+                                       .raw = sample->raw,
+                                       .function_only = true};
 }
 
 static struct error *resolve_ready(struct perf_data *data) {

@@ -1,11 +1,15 @@
 #include "resolve/leaves.h"
 
 enum {
-    SLOT_BITS = 16,
+    SET_BITS = 14,
+    WAYS = 3,
+    GRAIN_BYTES = 256, /* when only functions matter, addresses this near share a set */
 };
 
+/* All of `size` bytes from `addr` give this stack. */
 struct slot {
     uint64_t addr;
+    uint32_t size;
     uint32_t version; /* of the space; 0 for the kernel */
     stack_id stack;
 };
@@ -14,7 +18,7 @@ struct leaves {
     struct dict *dict;
     struct images *images;
     bool live;
-    struct slot slots[1 << SLOT_BITS];
+    struct slot sets[1 << SET_BITS][WAYS];
 };
 
 struct leaves *leaves_create(struct dict *dict, struct images *images, bool live) {
@@ -29,8 +33,11 @@ void leaves_destroy(struct leaves *leaves) {
     free(leaves);
 }
 
-static frame_id user_frame(struct leaves *leaves, const struct space *space, int32_t pid,
-                           uint64_t addr) {
+/* `space` is NULL for the kernel. */
+static frame_id frame_at(struct leaves *leaves, const struct space *space, int32_t pid,
+                         uint64_t addr) {
+    if (!space)
+        return images_kernel_frame(leaves->images, addr, 0);
     const struct mapping *mapping = space_find(space, addr);
     return mapping ? images_frame(leaves->images, mapping->image, pid, mapping->bias,
                                   addr - mapping->bias, 0)
@@ -47,23 +54,53 @@ static bool stays(const struct leaves *leaves, frame_id id) {
     return kind != IMAGE_UNKNOWN && kind != IMAGE_JIT && kind != IMAGE_MODULE;
 }
 
+/* Stretches the slot of one address over as much of its grain as its function covers. */
+static void widen(struct leaves *leaves, const struct space *space, int32_t pid, struct frame frame,
+                  struct slot *slot) {
+    struct symbol symbol = leaves->dict->symbols.at[frame.symbol];
+    uint64_t offset = frame.key.addr - symbol.key.start, within = slot->addr % GRAIN_BYTES;
+    if (frame.key.flags & FRAME_OFFSET || offset >= symbol.size)
+        return;
+    uint64_t first = slot->addr - MIN(offset, within);
+    uint64_t last = slot->addr + MIN(symbol.size - offset, GRAIN_BYTES - within) - 1;
+    /* Unwind data may cover several functions at once, as it does the stubs of a PLT. */
+    if (symbol.kind == SYMBOL_RANGE) {
+        frame_id other = frame_at(leaves, space, pid, last);
+        if (leaves->dict->frames.at[other].symbol != frame.symbol)
+            return;
+    }
+    slot->addr = first;
+    slot->size = (uint32_t)(last - first + 1);
+}
+
 stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
                         const struct perf_record *record) {
+    struct dict *dict = leaves->dict;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
-    if (!in_kernel && mode != PERF_RECORD_MISC_USER) /* a guest's or a hypervisor's address */
-        return dict_add_stack(leaves->dict, STACK_TRUNCATED, 0);
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        space = NULL;
+    else if (mode != PERF_RECORD_MISC_USER) /* a guest's or a hypervisor's address */
+        return dict_add_stack(dict, STACK_TRUNCATED, 0);
     uint64_t addr = record->sample.ip;
-    uint32_t version = in_kernel ? 0 : space_version(space);
-    uint64_t mixed = (addr + ((uint64_t)version << 24)) * 0x9e3779b97f4a7c15;
-    struct slot *slot = &leaves->slots[mixed >> (64 - SLOT_BITS)];
-    if (slot->addr == addr && slot->version == version)
-        return slot->stack;
+    uint32_t version = space ? space_version(space) : 0;
+    uint64_t grain = record->sample.function_only ? addr / GRAIN_BYTES : addr;
+    uint64_t mixed = (grain + ((uint64_t)version << 32)) * 0x9e3779b97f4a7c15;
+    struct slot *set = leaves->sets[mixed >> (64 - SET_BITS)];
+    for (int way = 0; way < WAYS; way++)
+        if (addr - set[way].addr < set[way].size && set[way].version == version)
+            return set[way].stack;
 
-    frame_id frame = in_kernel ? images_kernel_frame(leaves->images, addr, 0)
-                               : user_frame(leaves, space, record->pid, addr);
-    stack_id stack = dict_add_stack(leaves->dict, STACK_TRUNCATED, frame);
-    if (stays(leaves, frame))
-        *slot = (struct slot){addr, version, stack};
-    return stack;
+    frame_id frame = frame_at(leaves, space, record->pid, addr);
+    struct slot slot = {addr, 1, version};
+    bool is_kept = stays(leaves, frame);
+    if (record->sample.function_only) {
+        widen(leaves, space, record->pid, dict->frames.at[frame], &slot);
+        frame = dict_add_frame(dict, dict->frames.at[frame].symbol, 0, 0);
+    }
+    slot.stack = dict_add_stack(dict, STACK_TRUNCATED, frame);
+    if (is_kept) {
+        memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+        set[0] = slot;
+    }
+    return slot.stack;
 }

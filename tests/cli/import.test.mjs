@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import { compile, folded, needs, needsRoot, needsSampling, ok, report, root, scratch, scratchPath,
+import { assertNear, compile, folded, needs, needsRoot, needsSampling, ok, report, root, scratch, scratchPath,
   share, sonde, sondeOk } from './support.mjs';
 
 const skip = needs('perf') || needsSampling;
@@ -62,6 +62,15 @@ for (const [name, args] of Object.entries({
     const file = perfRecord(args);
     assertSameAsPerf(file, file);
   });
+
+test('flat views, which skip the callers, agree with the stacks', { skip }, () => {
+  const leaves = new Map();
+  for (const { frames, weight } of folded(plain, '--no-inlines'))
+    leaves.set(frames.at(-1), (leaves.get(frames.at(-1)) ?? 0) + weight);
+  const { events, rows } = report(plain, 'symbols');
+  for (const row of rows.filter((each) => each.samples[0]))
+    assertNear((100 * leaves.get(row.symbol)) / events[0].total, row.percent[0], 0.01, row.symbol);
+});
 
 test('both kinds of perf.data come through a pipe', { skip }, () => {
   const piped = perf(['record', '-q', '-N', '--no-bpf-event', '-o', '-', ...twoEvents, target], { encoding: 'buffer' });
