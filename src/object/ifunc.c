@@ -54,7 +54,8 @@ static void scan_x86(const struct resolver *resolver, struct cursor code, uint64
 
 /* adr, or adrp and later add */
 static void scan_aarch64(const struct resolver *resolver, struct cursor code) {
-    uint64_t pages[AARCH64_REGISTERS] = {0};
+    uint64_t pages[AARCH64_REGISTERS];
+    memset(pages, 0xff, sizeof pages);
     for (uint64_t addr = resolver->symbol->start; code.left; addr += 4) {
         uint32_t instruction = cursor_u32(&code);
         uint64_t page = pages[aarch64_source(instruction)];
@@ -62,7 +63,7 @@ static void scan_aarch64(const struct resolver *resolver, struct cursor code) {
             consider(resolver, aarch64_address(instruction, addr));
         if (aarch64_is_adrp(instruction))
             pages[aarch64_destination(instruction)] = aarch64_address(instruction, addr);
-        if (aarch64_is_add(instruction) && page)
+        if (aarch64_is_add(instruction) && page != UINT64_MAX)
             consider(resolver, page + aarch64_immediate(instruction));
     }
 }

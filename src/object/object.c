@@ -22,6 +22,7 @@ struct object {
     Elf *elf;
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments;
+    Elf_Data **contents; /* for each segment; NULL until it is read */
     VEC(GElf_Dyn) dynamic;
     bool has_code, changed, debug_file_sought, lines_sought;
     struct object *debug_file;
@@ -105,6 +106,7 @@ static struct error *read_headers(struct object *object) {
     GElf_Phdr segment;
     for (int i = 0; i < object->header.e_phnum && gelf_getphdr(object->elf, i, &segment); i++)
         vec_push(&object->segments, segment);
+    object->contents = xcalloc(object->segments.count, sizeof(Elf_Data *));
     object->build_id = read_build_id(object);
 
     GElf_Shdr text;
@@ -164,6 +166,7 @@ void object_destroy(struct object *object) {
     alloc_close(&object->fd);
     vec_free(&object->segments);
     vec_free(&object->dynamic);
+    free(object->contents);
     free(object->memory);
     free(object->path);
     free(object->root);
@@ -312,10 +315,13 @@ struct cursor object_bytes_from(const struct object *object, uint64_t elf_addr) 
     const GElf_Phdr *segment = segment_at(object, elf_addr);
     if (!segment || !object->has_code)
         return (struct cursor){0};
-    uint64_t skipped = elf_addr - segment->p_vaddr;
-    return cursor_over_data(elf_getdata_rawchunk(object->elf,
-                                                 (int64_t)(segment->p_offset + skipped),
-                                                 segment->p_filesz - skipped, ELF_T_BYTE));
+    Elf_Data **contents = &object->contents[segment - object->segments.at];
+    if (!*contents)
+        *contents = elf_getdata_rawchunk(object->elf, (int64_t)segment->p_offset, segment->p_filesz,
+                                         ELF_T_BYTE);
+    struct cursor bytes = cursor_over_data(*contents);
+    cursor_bytes(&bytes, elf_addr - segment->p_vaddr);
+    return bytes;
 }
 
 uint64_t object_dynamic(const struct object *object, int64_t tag) {

@@ -58,7 +58,7 @@ Elf_Scn *object_section(const struct object *object, const char *name, GElf_Shdr
 struct cursor object_section_bytes(Elf_Scn *section);
 /* The first program header of this type. */
 bool object_segment(const struct object *object, uint32_t type, GElf_Phdr *ret);
-/* The bytes from `elf_addr` to the end of its segment, kept as long as the object. */
+/* The bytes from `elf_addr` to the end of its segment, all of which is read and kept. */
 struct cursor object_bytes_from(const struct object *object, uint64_t elf_addr);
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t object_dynamic(const struct object *object, int64_t tag);

@@ -1,5 +1,7 @@
 #include "object/symbols.h"
 
+#include "base/text.h"
+
 /* What makes one alias less likely to be the name that people use, the worst last. */
 enum obscurity {
     WEAK = 1,         /* index for strchr */
@@ -34,7 +36,9 @@ static uint32_t obscurity_of(const struct table *table, int index, const GElf_Sy
                              const char *name) {
     GElf_Versym version = 0;
     gelf_getversym(table->versions, index, &version);
-    uint32_t obscurity = UNDERSCORE * MIN(strspn(name, "_"), 3);
+    /* In the vDSO the prefix is part of the public name. */
+    uint32_t obscurity =
+        text_starts_with(name, "__vdso_") ? 0 : UNDERSCORE * MIN(strspn(name, "_"), 3);
     obscurity += GELF_ST_BIND(symbol->st_info) == STB_WEAK ? WEAK : 0;
     obscurity += GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? LOCAL : 0;
     obscurity += GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE ? UNTYPED : 0;

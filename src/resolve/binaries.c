@@ -165,8 +165,8 @@ enum binary_problem binary_find(const struct binary_query *query, struct object 
     struct search search = {query, BINARY_MISSING};
     if (is_vdso(query) && query->build_id)
         accept_if_built_alike(&search, copy_own_vdso());
-    if (!search.found && !try_symfs(&search) &&
-        !(*query->path == '/' && try_path(&search, query->path, false)) && !try_cache(&search))
+    if (!search.found && !try_symfs(&search) && !try_cache(&search) &&
+        !(*query->path == '/' && try_path(&search, query->path, false)))
         accept_if_built_alike(&search, debug_file_by_build_id(query->build_id, query->symfs));
     if (search.found && query->symfs)
         object_set_root(search.found, query->symfs);

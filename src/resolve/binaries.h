@@ -26,7 +26,7 @@ struct binary_query {
 
 /* For a process of this machine: through its mapping, below its root, and at the path. */
 enum binary_problem binary_pin(const struct binary_query *query, int32_t pid, struct object **ret);
-/* For an earlier recording: below symfs, at the path, in perf's cache and in the debug folders.
+/* For an earlier recording: below symfs, in perf's cache, at the path and in the debug folders.
  * In the last case there are names and lines but no code. */
 enum binary_problem binary_find(const struct binary_query *query, struct object **ret);
 

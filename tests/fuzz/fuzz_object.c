@@ -1,0 +1,26 @@
+/* An ELF file: its symbols, stubs, unwind ranges, IFUNCs and DWARF. */
+#include "object/functions.h"
+#include "object/lines.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    struct object *object = NULL;
+    error_destroy(object_open_memory(xmemdup(bytes, size), size, "/nowhere/input", &object));
+    if (!object)
+        return 0;
+    const char *problem;
+    struct lines *lines = object_lines(object, &problem);
+    struct functions *functions = functions_create(object);
+    AUTO(vec_free) place_list places = {0};
+    for (uint64_t addr = 0; addr < 0x2000; addr += 13) {
+        struct function found;
+        if (functions_find(functions, addr, &found) && !function_covers(&found, addr))
+            abort();
+        if (lines && lines_find(lines, addr, &places) <= addr)
+            abort();
+    }
+    functions_destroy(functions);
+    object_destroy(object);
+    return 0;
+}
