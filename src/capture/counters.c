@@ -98,6 +98,11 @@ static struct error *open_all(struct counters *counters, const struct target *ta
     vec_push(requests, reference);
     memmove(requests->at + 1, requests->at, (requests->count - 1) * sizeof reference);
     requests->at[0] = reference;
+    /* The scheduler swaps the events of tasks whose events are all alike, and pairs up their counts
+     * by position, which differs between the first task and the rest. This keeps that one apart. */
+    if (counters->split == SPLIT_THREADS)
+        vec_push(requests, (struct event_request){xstrdup("marker"), .attr = kernel_dummy_attr(),
+                                                  .stays_behind = true});
     vec_each (request, requests)
         prepare(request, support, counters->split);
 
@@ -201,8 +206,9 @@ static void add_count(const struct counters *counters, const struct open_event *
     struct count *count = map_put(ret, who, first);
     count->value += value.value;
     count->running_ns += value.running_ns;
-    count->enabled_ns += request_enabled_ns(&requests[event->request], value.running_ns,
-                                            of_task_on_cpu ? reference.running_ns : value.enabled_ns);
+    count->enabled_ns +=
+        request_enabled_ns(&requests[event->request], value.running_ns,
+                           of_task_on_cpu ? reference.running_ns : value.enabled_ns);
 }
 
 static struct perf_value ended_value(const struct counters *counters, uint64_t id, int64_t tid) {
@@ -233,6 +239,8 @@ void counters_read(struct counters *counters, count_map *ret) {
             reference_value = read_own(counters, reference = event);
             continue;
         }
+        if (counters->requests->at[event->request].stays_behind)
+            continue;
         *map_put(&descriptors, event->id) = (struct descriptor){event->id, event, reference};
         add_count(counters, event, event->tid, read_own(counters, event), reference_value, ret);
     }

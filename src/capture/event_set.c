@@ -29,9 +29,9 @@ static bool belongs(const struct event_request *request, struct place place,
 static int open_one(const struct event_set *set, const struct event_request *request,
                     struct place place, int leader_fd) {
     struct perf_event_attr attr = request->attr;
-    attr.inherit = place.tid >= 0;
+    attr.inherit = place.tid >= 0 && !request->stays_behind;
     attr.disabled = leader_fd < 0;
-    attr.enable_on_exec = attr.disabled && attr.inherit && set->starts_at_exec;
+    attr.enable_on_exec = attr.disabled && place.tid >= 0 && set->starts_at_exec;
     bool in_cgroup = place.cgroup_fd >= 0;
     return kernel_open_event(&attr, in_cgroup ? place.cgroup_fd : place.tid, (int)place.cpu,
                              leader_fd, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);

@@ -22,7 +22,8 @@ struct event_request {
     bool wants_stack;     /* marks that get the stack that samples get */
     bool whole_machine;   /* opened on every CPU for every task, whatever the target */
     bool needs_every_hit; /* a uprobe: see event_set.c on what inheritance loses */
-    bool read_by_leader; /* it only counts; its group's leader reads it in each sample */
+    bool stays_behind;    /* new tasks do not inherit it */
+    bool read_by_leader;  /* it only counts; its group's leader reads it in each sample */
     uint32_t unit_mask;
     unsigned max_precise; /* of its PMU */
 };
@@ -38,8 +39,8 @@ static inline void request_list_free(request_list *requests) {
     vec_free(requests);
 }
 
-/* The time to scale a count to, given that its target ran for `target_ns`. Only hardware events take
- * turns, and a shortfall under 1 % comes from events being enabled one after another. */
+/* The time to scale a count to, given that its target ran for `target_ns`. Only hardware events
+ * take turns, and a shortfall under 1 % comes from events being enabled one after another. */
 static inline uint64_t request_enabled_ns(const struct event_request *request, uint64_t running_ns,
                                           uint64_t target_ns) {
     bool may_take_turns =

@@ -10,6 +10,7 @@ enum {
     LEAF_COPY = 256, /* holds the return address that a frame-pointer chain skips */
     SMALLEST_RING = 512 << 10,
     LARGEST_RING = 16 << 20,
+    USUAL_OCCURRENCES_HZ = 31000, /* of faults or switches in a program that has many */
 };
 
 /* How long a ring should last without its reader, and how long it must. */
@@ -21,6 +22,13 @@ static const double mark_rate = 4e4;
 
 static bool has_stack(const struct event_request *request) {
     return request->attr.sample_period && (!request->marks_only || request->wants_stack);
+}
+
+static bool is_rare(const struct perf_event_attr *attr) {
+    return attr->type == PERF_TYPE_SOFTWARE && !event_is_clock(attr) &&
+           attr->config != PERF_COUNT_SW_PAGE_FAULTS &&
+           attr->config != PERF_COUNT_SW_PAGE_FAULTS_MIN &&
+           attr->config != PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
 static void prepare_records(const struct sampling *sampling, struct perf_event_attr *attr) {
@@ -45,6 +53,18 @@ struct event_request sampling_side_request(const struct sampling *sampling) {
     return request;
 }
 
+/* Asked for a frequency, the kernel sets a software event's period by the time between its last two
+ * occurrences. After a burst the period can be so long that thousands go unsampled, and the next
+ * sample is blamed for them. A fixed period has no such bias. */
+static void choose_rate(const struct sampling *sampling, struct perf_event_attr *attr) {
+    attr->freq = attr->type != PERF_TYPE_SOFTWARE || event_is_clock(attr);
+    if (attr->freq)
+        attr->sample_freq = sampling->frequency_hz;
+    else
+        attr->sample_period =
+            is_rare(attr) ? 1 : (USUAL_OCCURRENCES_HZ / sampling->frequency_hz) | 1;
+}
+
 /* The third level is tied to one counter, which several events could not share. */
 static void choose_precision(struct event_request *request) {
     struct perf_event_attr *attr = &request->attr;
@@ -60,8 +80,7 @@ void sampling_prepare(const struct sampling *sampling, struct event_request *req
     if (request->read_by_leader) {
         attr->freq = attr->sample_period = 0;
     } else if (!attr->sample_period) {
-        attr->freq = 1;
-        attr->sample_freq = sampling->frequency_hz;
+        choose_rate(sampling, attr);
     }
     /* Asked for its period, a software event with a fixed one samples every occurrence. */
     if (attr->freq || attr->sample_period == 1)
@@ -81,10 +100,10 @@ static double peak_rate(const struct event_request *request) {
     if (attr->freq)
         return (double)attr->sample_freq;
     bool is_software = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
-    double rate = request->marks_only    ? mark_rate
-                  : event_is_clock(attr) ? 1e9
-                  : is_software          ? software_rate
-                                         : hardware_rate;
+    double rate = request->marks_only || is_rare(attr) ? mark_rate
+                  : event_is_clock(attr)               ? 1e9
+                  : is_software                        ? software_rate
+                                                       : hardware_rate;
     return rate / (double)attr->sample_period;
 }
 

@@ -124,7 +124,7 @@ static struct error *run(struct invocation *invocation) {
     checkup.table = report_add_table(checkup.report, "rows", NULL);
     table_column(checkup.table, "check");
     table_column(checkup.table, "ok", .title = "works", .type = COLUMN_BOOL);
-    table_column(checkup.table, "detail", .title = "");
+    table_column(checkup.table, "detail");
     table_column(checkup.table, "remedy", .flags = COLUMN_DATA_ONLY);
     bool can_record = check_permissions(&checkup);
     check_limits(&checkup);

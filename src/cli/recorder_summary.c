@@ -1,6 +1,7 @@
 #include "cli/recorder_summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "cli/message.h"
@@ -32,7 +33,7 @@ static void append_stacks(struct buffer *out, const uint64_t *counters) {
     }
     if (!all)
         return;
-    double whole = percent(counters[COUNTER_STACKS_WHOLE], all);
+    double whole = floor(10 * percent(counters[COUNTER_STACKS_WHOLE], all)) / 10;
     buffer_printf(out, "; %.1f %% of stacks are whole", whole);
     if (whole < 90)
         buffer_printf(out, " (most others: %s)", counter_meaning(worst));

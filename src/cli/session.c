@@ -324,6 +324,7 @@ struct error *session_stop(struct session *session) {
         .dict = session->dict,
         .set = &session->set,
         .events = session->events.at,
+        .sample_counts = session->totals.samples.at,
         .sampled_weights = session->totals.weights.at,
         .losses = drain_losses(session->drain),
         .kernel_counts_lost = session->sampling.support.counts_lost,

@@ -6,6 +6,10 @@
 #include "capture/cpus.h"
 #include "resolve/resolver.h"
 
+enum {
+    SHORTFALL_PERIODS = 50,
+};
+
 static bool is_side(const struct event_request *request) {
     return request->attr.mmap;
 }
@@ -66,6 +70,29 @@ static uint64_t unseen_kernel_ns(const struct session_accounts *accounts) {
            (uint64_t)children.ru_stime.tv_usec * NS_PER_US;
 }
 
+/* What a task counts after its last sample is in no sample. That is little, unless tasks are short
+ * beside the period or the period varies wildly. */
+static void warn_of_shortfalls(const struct session_accounts *accounts) {
+    struct dict *dict = accounts->dict;
+    for (event_id id = 0; id < dict->events.count; id++) {
+        const struct event *event = &dict->events.at[id];
+        bool is_clock = event->flags & EVENT_NANOSECONDS;
+        if (event->lost || event->throttles || event->flags & EVENT_TRACEPOINT ||
+            (is_clock && (event->flags & (EVENT_NO_KERNEL | EVENT_NO_USER) ||
+                          dict->origins.at[0].scope == SCOPE_MACHINE)))
+            continue;
+        uint64_t seen = accounts->sampled_weights[id],
+                 missed = event->counted - MIN(event->counted, seen);
+        uint64_t period =
+            event->period ? event->period : seen / MAX(accounts->sample_counts[id], 1);
+        if (seen && missed > event->counted / 3 && missed / SHORTFALL_PERIODS > period)
+            dict_warn(dict,
+                      "the samples of %s stand for only %.0f %% of its count, as a thread's last "
+                      "part of a period gives none; with short-lived threads, use a shorter period",
+                      dict_event_name(dict, id), 100.0 * (double)seen / (double)event->counted);
+    }
+}
+
 void session_settle_accounts(const struct session_accounts *accounts) {
     const struct event_set *set = accounts->set;
     AUTO_FREE struct perf_value *sums = xcalloc(set->requests->count, sizeof *sums);
@@ -84,5 +111,6 @@ void session_settle_accounts(const struct session_accounts *accounts) {
     }
     settle_losses(accounts, sums);
     settle_events(accounts, sums, &target_ns);
+    warn_of_shortfalls(accounts);
     accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
 }

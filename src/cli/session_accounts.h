@@ -8,8 +8,8 @@
 struct session_accounts {
     struct dict *dict;
     const struct event_set *set;
-    const event_id *events;          /* by request; NO_EVENT for marks */
-    const uint64_t *sampled_weights; /* by event */
+    const event_id *events;                          /* by request; NO_EVENT for marks */
+    const uint64_t *sample_counts, *sampled_weights; /* by event */
     const struct drain_losses *losses;
     bool kernel_counts_lost;
 };
