@@ -43,14 +43,18 @@ static enum slot_kind slot_of(const struct fetch *fetch) {
     return fetch->kind == FETCH_REGISTER ? SLOT_64 : (enum slot_kind)__builtin_ctz(fetch->size);
 }
 
+static void offer(struct fetch *fetch, enum slot_kind kind, fetch_pointers *ret) {
+    if (fetch_is_by_kernel(fetch) && slot_of(fetch) == kind)
+        vec_push(ret, fetch);
+}
+
 static void gather(struct probe_site *site, enum slot_kind kind, fetch_pointers *ret) {
     ret->count = 0;
     vec_each (action, &site->actions) {
-        if (fetch_is_by_kernel(&action->guard.fetch) && slot_of(&action->guard.fetch) == kind)
-            vec_push(ret, &action->guard.fetch);
+        offer(&action->guard.fetch, kind, ret);
+        offer(&action->return_address, kind, ret);
         vec_each (value, &action->values)
-            if (fetch_is_by_kernel(value) && slot_of(value) == kind)
-                vec_push(ret, value);
+            offer(value, kind, ret);
     }
 }
 

@@ -55,8 +55,7 @@ const char *probe_file_name(const struct probe_file *file) {
     return text_base_name(object_path(file->object));
 }
 
-/* Returns whether there is a file. */
-static bool include(probe_file_list *list, struct probe_file *file) {
+bool probe_file_list_include(probe_file_list *list, struct probe_file *file) {
     vec_each (other, list)
         if (*other == file)
             return true;
@@ -127,7 +126,7 @@ static bool add_cached(struct probe_files *files, const char *name, probe_file_l
     library_cache_find(cursor_over(files->cache.at, files->cache.count), name, &paths);
     bool found = false;
     vec_each (path, &paths)
-        found |= include(ret, try_file(files, *path, *path));
+        found |= probe_file_list_include(ret, try_file(files, *path, *path));
     return found;
 }
 
@@ -139,22 +138,23 @@ static void add_needed(struct probe_files *files, const char *name, const struct
             return;
     }
     if (strchr(name, '/')) {
-        include(ret, try_file(files, name, name));
+        probe_file_list_include(ret, try_file(files, name, name));
         return;
     }
     AUTO(text_list_free) owned_text_list folders = {0};
     library_folders(user, program, &folders);
-    if (include(ret, try_in_folders(files, &folders, name)) || add_cached(files, name, ret))
+    if (probe_file_list_include(ret, try_in_folders(files, &folders, name)) ||
+        add_cached(files, name, ret))
         return;
     library_system_folders(&folders);
-    files->lacks_library |= !include(ret, try_in_folders(files, &folders, name));
+    files->lacks_library |= !probe_file_list_include(ret, try_in_folders(files, &folders, name));
 }
 
 /* Appends the program, and then its libraries in the loader's order. */
 static void add_linked(struct probe_files *files, struct probe_file *program,
                        probe_file_list *ret) {
     size_t next = ret->count;
-    if (!include(ret, program))
+    if (!probe_file_list_include(ret, program))
         return;
     const char *variable = getenv("LD_PRELOAD");
     AUTO(text_list_free) owned_text_list preloaded = {0};
@@ -188,7 +188,7 @@ static void add_mapped(struct probe_files *files, pid_t pid, probe_file_list *re
             xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
         size_t count_before = files->all.count;
         struct probe_file *file = try_file(files, link, path);
-        if (include(ret, file) && files->all.count > count_before)
+        if (probe_file_list_include(ret, file) && files->all.count > count_before)
             object_set_root(file->object, root);
     }
 }
@@ -228,6 +228,13 @@ const probe_file_list *probe_files_of_target(struct probe_files *files) {
     return &files->target;
 }
 
+void probe_files_seen_by(struct probe_files *files, struct probe_file *file, probe_file_list *ret) {
+    const probe_file_list *target = probe_files_of_target(files);
+    vec_each (other, target)
+        probe_file_list_include(ret, *other);
+    add_linked(files, file, ret);
+}
+
 bool probe_files_target_is_all(const struct probe_files *files) {
     return !files->lacks_library && !files->scope->cgroup && !files->scope->whole_machine;
 }
@@ -250,16 +257,16 @@ static struct error *find_by_path(struct probe_files *files, const char *path,
     vec_each (file, &files->target) {
         const char *mapped = object_path((*file)->object);
         if (!strcmp(mapped, path) || (real_path && !strcmp(mapped, real_path)))
-            found |= include(ret, *file);
+            found |= probe_file_list_include(ret, *file);
     }
     if (path[0] == '/')
         vec_each (pid, &files->pids)
-            found |= include(ret, try_in_root(files, *pid, path));
+            found |= probe_file_list_include(ret, try_in_root(files, *pid, path));
     if (found)
         return NULL;
     struct probe_file *file = NULL;
     TRY(open_file(files, path, path, &file));
-    include(ret, file);
+    probe_file_list_include(ret, file);
     return NULL;
 }
 
@@ -269,7 +276,7 @@ static bool add_named(const probe_file_list *among, const char *name, probe_file
         const char *soname = object_soname((*file)->object);
         if (library_is_named(probe_file_name(*file), name) ||
             (soname && library_is_named(soname, name)))
-            found |= include(ret, *file);
+            found |= probe_file_list_include(ret, *file);
     }
     return found;
 }
@@ -297,7 +304,7 @@ static bool add_loadable(struct probe_files *files, const char *name, probe_file
         for (const struct dirent *entry; (entry = readdir(folder));)
             if (library_is_named(entry->d_name, name)) {
                 AUTO_FREE char *path = xasprintf("%s/%s", folders.at[i], entry->d_name);
-                found |= include(ret, try_file(files, path, path));
+                found |= probe_file_list_include(ret, try_file(files, path, path));
             }
         closedir(folder);
     }
@@ -309,8 +316,9 @@ struct error *probe_files_find(struct probe_files *files, const char *name, prob
     if (strchr(name, '/'))
         return find_by_path(files, name, ret);
     if (add_named(target, name, ret) || add_wrapped(files, name, ret) ||
-        include(ret, try_file(files, name, name)) || add_loadable(files, name, ret) ||
-        include(ret, try_program(files, name)) || add_cached(files, name, ret))
+        probe_file_list_include(ret, try_file(files, name, name)) ||
+        add_loadable(files, name, ret) || probe_file_list_include(ret, try_program(files, name)) ||
+        add_cached(files, name, ret))
         return NULL;
     if (!access(name, F_OK))
         return find_by_path(files, name, ret);

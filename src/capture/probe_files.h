@@ -20,6 +20,9 @@ struct probe_file {
 
 typedef VEC(struct probe_file *) probe_file_list; /* borrowed from a struct probe_files */
 
+/* Appends `file` unless it is NULL or there already. Returns whether there is a file. */
+bool probe_file_list_include(probe_file_list *list, struct probe_file *file);
+
 struct probe_files;
 
 /* `scope` is borrowed. */
@@ -33,6 +36,8 @@ static inline void probe_files_release(struct probe_files **files) {
 
 /* The command's program and the libraries that it links, and all that the processes have mapped. */
 const probe_file_list *probe_files_of_target(struct probe_files *files);
+/* Appends those, and `file` with the libraries that it links. */
+void probe_files_seen_by(struct probe_files *files, struct probe_file *file, probe_file_list *ret);
 /* Whether that is all the code that the probes will reach, unless they start others. */
 bool probe_files_target_is_all(const struct probe_files *files);
 /* Appends what a path or the name of a program or library means. That may be several files, if the

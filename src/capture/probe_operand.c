@@ -194,3 +194,8 @@ struct fetch operand_of_call(enum arch arch, unsigned argument) {
 struct fetch operand_of_flags(enum arch arch) {
     return fetch_from(FETCH_REGISTER, arch == ARCH_AARCH64 ? "%%pstate" : "%%flags");
 }
+
+struct fetch operand_of_return_address(enum arch arch) {
+    return arch == ARCH_AARCH64 ? fetch_from(FETCH_REGISTER, "%%x30")
+                                : fetch_from(FETCH_MEMORY, "+0(%%sp)");
+}

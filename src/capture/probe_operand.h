@@ -24,3 +24,5 @@ void operand_parse_site(struct object *object, const struct sdt_site *site, fetc
  * return value. */
 struct fetch operand_of_call(enum arch arch, unsigned argument);
 struct fetch operand_of_flags(enum arch arch);
+/* At a function's entry, and at its exits. */
+struct fetch operand_of_return_address(enum arch arch);

@@ -64,8 +64,13 @@ enum probe_role {
     ROLE_SDT,
     ROLE_LOOP_BACK, /* a jump to the entry, whose next hit is therefore no call */
     ROLE_RETURN,
-    ROLE_JUMP_OUT,  /* a tail call into code that is not probed: the span ends here */
-    ROLE_TAIL_CALL, /* one into a function whose entry is probed */
+    ROLE_JUMP_OUT,      /* a tail call into code that is not probed: the span ends here */
+    ROLE_TAIL_CALL,     /* one into a function whose entry is probed */
+    ROLE_JUMP_FOLLOWED, /* one into a function whose exits are probed to see the span end */
+    /* Those exits. They end the followed jumps that had this stack pointer and return address. */
+    ROLE_CALLEE_RETURN, /* its one value is the result */
+    ROLE_CALLEE_JUMP_OUT,
+    ROLE_CALLEE_TAIL_CALL,
 };
 
 struct probe_action {
@@ -73,6 +78,8 @@ struct probe_action {
     uint32_t probe; /* index */
     struct guard guard;
     VEC(struct fetch) values;
+    struct fetch return_address; /* for a followed jump and a callee's exit */
+    bool has_entry;              /* for a followed jump: the function's entry is probed */
 };
 
 struct probe_site {

@@ -6,6 +6,7 @@ enum {
     /* A hit costs its thread 2 to 10 microseconds, which matters when hits come this close. */
     CLOSE_HITS_NS = 60000,
     HOT_CLOSE_HITS = 10000,
+    OPEN_JUMP_LIMIT = 4096, /* for each thread. Exceptions leave some open for ever */
 };
 
 struct probe_tally {
@@ -20,13 +21,32 @@ struct loop_back {
     uint64_t stack_pointer; /* 0 if it has not */
 };
 
+/* The points that an action can give. Only a followed jump has the last two. */
+struct action_points {
+    point_id usual;
+    point_id cut_short;   /* the callee jumped on, out of sight */
+    point_id handed_over; /* it jumped to a function whose entry is probed */
+};
+
+/* A call that has jumped to another function, and lasts until that returns. */
+struct open_jump {
+    uint64_t stack_pointer, return_address;
+    const struct probe_action *action;
+    const struct action_points *points;
+};
+
+struct probed_thread {
+    struct loop_back loop_back;
+    VEC(struct open_jump) jumps; /* the newest last */
+};
+
 struct probe_hits {
     const struct probe_table *table;
     u32_list first_points; /* by site: where in `points` those of its actions start */
-    u32_list points;
-    u64_list last_hits_ns;            /* by site */
-    VEC(struct probe_tally) tallies;  /* by probe */
-    VEC(struct loop_back) loop_backs; /* by thread */
+    VEC(struct action_points) points;
+    u64_list last_hits_ns;           /* by site */
+    VEC(struct probe_tally) tallies; /* by probe */
+    VEC(struct probed_thread) threads;
 };
 
 static enum field_type type_of(const struct fetch *fetch) {
@@ -37,22 +57,31 @@ static enum field_type type_of(const struct fetch *fetch) {
     return fetch->kind == FETCH_UNAVAILABLE ? FIELD_UNAVAILABLE : types[fetch->type];
 }
 
-static point_id add_point(const struct probe *probe, const struct probe_action *action,
-                          struct dict *dict) {
+static struct action_points add_points(const struct probe *probe, const struct probe_action *action,
+                                       struct dict *dict) {
     static const enum point_kind kinds[] = {
         [ROLE_ENTRY] = POINT_ENTRY,         [ROLE_INSTANT] = POINT_MARK,
         [ROLE_RETURN] = POINT_RETURN,       [ROLE_JUMP_OUT] = POINT_RETURN,
-        [ROLE_TAIL_CALL] = POINT_TAIL_CALL,
+        [ROLE_TAIL_CALL] = POINT_TAIL_CALL, [ROLE_JUMP_FOLLOWED] = POINT_RETURN,
     };
-    if (action->role == ROLE_LOOP_BACK)
-        return 0;
+    struct action_points points = {0};
+    if (action->role == ROLE_LOOP_BACK || action->role >= ROLE_CALLEE_RETURN)
+        return points;
     AUTO(vec_free) VEC(struct field) fields = {0};
     vec_each (value, &action->values)
         vec_push(&fields, (struct field){dict_add_string(dict, value->name), type_of(value)});
-    if (action->role == ROLE_SDT)
-        return dict_add_named_point(dict, probe->group, probe->name, fields.at, fields.count);
-    return dict_add_point(dict, probe->group, probe->name, kinds[action->role], fields.at,
-                          fields.count);
+    const char *group = probe->group, *name = probe->name;
+    points.usual =
+        action->role == ROLE_SDT
+            ? dict_add_named_point(dict, group, name, fields.at, fields.count)
+            : dict_add_point(dict, group, name, kinds[action->role], fields.at, fields.count);
+    if (action->role == ROLE_JUMP_FOLLOWED) {
+        points.handed_over = points.cut_short =
+            dict_add_point(dict, group, name, POINT_RETURN, NULL, 0);
+        if (action->has_entry)
+            points.handed_over = dict_add_point(dict, group, name, POINT_TAIL_CALL, NULL, 0);
+    }
+    return points;
 }
 
 struct probe_hits *probe_hits_create(const struct probe_table *table, struct dict *dict) {
@@ -63,7 +92,7 @@ struct probe_hits *probe_hits_create(const struct probe_table *table, struct dic
     vec_each (site, &table->sites) {
         vec_push(&hits->first_points, (uint32_t)hits->points.count);
         vec_each (action, &site->actions)
-            vec_push(&hits->points, add_point(&table->probes.at[action->probe], action, dict));
+            vec_push(&hits->points, add_points(&table->probes.at[action->probe], action, dict));
     }
     return hits;
 }
@@ -75,7 +104,9 @@ void probe_hits_destroy(struct probe_hits *hits) {
     vec_free(&hits->points);
     vec_free(&hits->last_hits_ns);
     vec_free(&hits->tallies);
-    vec_free(&hits->loop_backs);
+    vec_each (thread, &hits->threads)
+        vec_free(&thread->jumps);
+    vec_free(&hits->threads);
     free(hits);
 }
 
@@ -96,10 +127,8 @@ static void push_hit(struct batch *batch, const struct probe_action *action, str
 }
 
 /* Whether the action is a jump back to the entry, or the entry that such a jump reaches. */
-static bool is_looping(struct probe_hits *hits, const struct probe_action *action,
+static bool is_looping(struct loop_back *last, const struct probe_action *action,
                        const struct record *hit) {
-    vec_extend(&hits->loop_backs, (size_t)hit->thread + 1);
-    struct loop_back *last = &hits->loop_backs.at[hit->thread];
     if (action->role == ROLE_LOOP_BACK) {
         *last = (struct loop_back){action->probe, hit->stack_pointer};
         return true;
@@ -111,6 +140,69 @@ static bool is_looping(struct probe_hits *hits, const struct probe_action *actio
     return true;
 }
 
+/* An earlier jump from the same place on the stack is over, unless it led to this one. */
+static void open_jump(struct probed_thread *thread, struct open_jump jump) {
+    size_t kept = 0;
+    for (size_t i = thread->jumps.count == OPEN_JUMP_LIMIT; i < thread->jumps.count; i++) {
+        struct open_jump old = thread->jumps.at[i];
+        if (old.stack_pointer != jump.stack_pointer ||
+            (old.return_address == jump.return_address && old.action->probe != jump.action->probe))
+            thread->jumps.at[kept++] = old;
+    }
+    thread->jumps.count = kept;
+    vec_push(&thread->jumps, jump);
+}
+
+static void close_jump(struct probe_hits *hits, const struct open_jump *jump,
+                       const struct probe_action *exit, struct cursor payload, struct batch *batch,
+                       struct record hit) {
+    hit.first_value = (uint32_t)batch->values.count;
+    if (exit->role == ROLE_CALLEE_RETURN) {
+        hit.point = jump->points->usual;
+        vec_each (value, &jump->action->values) {
+            struct fetch result = *value;
+            result.constant =
+                value->kind == FETCH_CONSTANT ? fetch_number(exit->values.at, payload) : 0;
+            vec_push(&batch->values, fetch_number(&result, payload));
+        }
+    } else {
+        hit.point = exit->role == ROLE_CALLEE_TAIL_CALL ? jump->points->handed_over
+                                                        : jump->points->cut_short;
+        hits->tallies.at[jump->action->probe].jumped_out |= exit->role == ROLE_CALLEE_JUMP_OUT;
+    }
+    vec_push(&batch->records, hit);
+}
+
+static void close_jumps(struct probe_hits *hits, const struct probe_action *exit,
+                        struct cursor payload, struct batch *batch, struct record hit) {
+    struct probed_thread *thread = &hits->threads.at[hit.thread];
+    uint64_t return_address = fetch_number(&exit->return_address, payload);
+    for (size_t i = thread->jumps.count; i-- > 0;) {
+        struct open_jump *jump = &thread->jumps.at[i];
+        if (jump->stack_pointer != hit.stack_pointer)
+            continue;
+        if (jump->return_address == return_address)
+            close_jump(hits, jump, exit, payload, batch, hit);
+        memmove(jump, jump + 1, (--thread->jumps.count - i) * sizeof *jump);
+    }
+}
+
+static void act(struct probe_hits *hits, const struct probe_action *action,
+                const struct action_points *points, struct cursor payload, struct batch *batch,
+                struct record hit) {
+    struct probed_thread *thread = &hits->threads.at[hit.thread];
+    if (action->role >= ROLE_CALLEE_RETURN) {
+        close_jumps(hits, action, payload, batch, hit);
+    } else if (action->role == ROLE_JUMP_FOLLOWED) {
+        uint64_t return_address = fetch_number(&action->return_address, payload);
+        open_jump(thread, (struct open_jump){hit.stack_pointer, return_address, action, points});
+    } else if (!is_looping(&thread->loop_back, action, &hit)) {
+        hits->tallies.at[action->probe].jumped_out |= action->role == ROLE_JUMP_OUT;
+        hit.point = points->usual;
+        push_hit(batch, action, payload, hit);
+    }
+}
+
 static void decode(struct probe_hits *hits, bool is_kernel_return, struct batch *batch,
                    const struct perf_sample *sample, struct record hit) {
     struct cursor header = sample->raw;
@@ -120,20 +212,18 @@ static void decode(struct probe_hits *hits, bool is_kernel_return, struct batch 
         return;
 
     const struct probe_site *site = &hits->table->sites.at[number];
-    const point_id *points = &hits->points.at[hits->first_points.at[number]];
+    const struct action_points *points = &hits->points.at[hits->first_points.at[number]];
     bool is_close = hit.time_ns - hits->last_hits_ns.at[number] < CLOSE_HITS_NS;
     hits->last_hits_ns.at[number] = hit.time_ns;
     hit.kind = RECORD_HIT;
     hit.stack_pointer = tracepoint_stack_pointer(sample, ARCH_HOST, is_kernel_return);
+    vec_extend(&hits->threads, (size_t)hit.thread + 1);
     vec_each (action, &site->actions) {
         struct probe_tally *tally = &hits->tallies.at[action->probe];
-        tally->hits++;
+        tally->hits += action->role < ROLE_CALLEE_RETURN;
         tally->close_hits += is_close;
-        if (!guard_holds(&action->guard, site, sample->raw) || is_looping(hits, action, &hit))
-            continue;
-        tally->jumped_out |= action->role == ROLE_JUMP_OUT;
-        hit.point = points[action - site->actions.at];
-        push_hit(batch, action, sample->raw, hit);
+        if (guard_holds(&action->guard, site, sample->raw))
+            act(hits, action, &points[action - site->actions.at], sample->raw, batch, hit);
     }
 }
 
@@ -185,7 +275,7 @@ void probe_hits_warn(const struct probe_hits *hits, struct dict *dict) {
             "probes so hot that they distort the run, as each hit takes 2 to 10 microseconds",
             dict);
     warn_of(hits, has_jumped_out,
-            "spans that end at a tail call, without the time of the function called (probe that "
-            "too to include it)",
+            "spans that end at a tail call which cannot be followed, without the time of the "
+            "function called",
             dict);
 }

@@ -177,3 +177,16 @@ test('list shows functions and SDT probes', () => {
     [['codec_fib', `0x${parseInt(address, 16).toString(16)}`, parseInt(size, 16)]],
   );
 });
+
+test('a call that ends in a tail call lasts until that returns', { skip }, () => {
+  for (const others of [[], ['pause_for'], ['usleep'], ['relay%return']]) {
+    const specs = ['forward retval:s32', ...others].flatMap((spec) => ['--probe', spec]);
+    const { file, stderr } = trace([...specs, '--', target, 'tail']);
+    const row = report(file, 'spans').rows.find(({ name }) => name === 'forward');
+    assert.deepEqual([row.count, row.unfinished, row.unmatched_ends], [5, 0, 0], `with ${others}`);
+    assert.ok(row.min_ns >= 5e6, `${row.min_ns} ns with ${others}`);
+    assert.doesNotMatch(stderr, /tail call/);
+    const end = traceEvents(file).find(({ name, ph }) => name === 'forward' && ph === 'E');
+    if (others.length === 0) assert.deepEqual(end.args, { retval: 0 });
+  }
+});

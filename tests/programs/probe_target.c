@@ -46,6 +46,19 @@ OPAQUE static void fire(signed char small, const char *text, const double *ratio
     STAP_PROBE2(target, reals, *ratio, *share);
 }
 
+/* Tail calls, of which the last goes into the C library. */
+OPAQUE int pause_for(int ms) {
+    return usleep(ms * 1000);
+}
+
+OPAQUE int relay(int ms) {
+    return pause_for(ms + 1);
+}
+
+OPAQUE int forward(int ms) {
+    return relay(ms + 1);
+}
+
 static ucontext_t scheduler, coroutines[2];
 
 OPAQUE void suspend(int which) {
@@ -110,6 +123,9 @@ int main(int argc, char **argv) {
         serve();
     } else if (!strcmp(mode, "coroutines")) {
         switch_stacks();
+    } else if (!strcmp(mode, "tail")) {
+        for (int i = 0; i < 5; i++)
+            sink += forward(3) + relay(0) + usleep(1);
     } else if (!strcmp(mode, "hot")) {
         for (int i = 0; i < 150; i++)
             tick_100(NULL);
