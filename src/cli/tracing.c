@@ -120,8 +120,9 @@ static struct error *add_tracepoints(struct tracing *tracing, const text_list *p
     return NULL;
 }
 
-/* Opened on the target's own tasks, these still show who wakes them from outside: the kernel gives
- * a wake-up to the events of the woken thread too. */
+/* These are opened on the target's own tasks. A wake-up fires in the waker, so those that come from
+ * other programs or from an idle CPU's interrupts are seen only when the whole machine is traced.
+ */
 static struct error *add_scheduler(struct tracing *tracing, const struct trace_scope *scope,
                                    request_list *requests) {
     tracing->wants_switches = true;
@@ -130,6 +131,8 @@ static struct error *add_scheduler(struct tracing *tracing, const struct trace_s
                      "where they blocked or who woke them");
         return NULL;
     }
+    if (!scope->whole_machine)
+        tracepoints_keep_to_target(tracing->tracepoints);
     /* A copy of the stack at every switch of a busy machine would crowd out the other records. */
     TRY(add_tracepoint(tracing, "sched:sched_switch", false, !scope->whole_machine, requests));
     TRY(add_tracepoint(tracing, "sched:sched_waking", false, false, requests));

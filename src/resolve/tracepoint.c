@@ -26,6 +26,10 @@ struct local_tid {
     int32_t tid; /* in the recorder's, as samples have it */
 };
 
+struct member {
+    int32_t key; /* a tid, as payloads have it */
+};
+
 struct last_wakeup {
     uint32_t key; /* the CPU */
     int32_t waker, woken;
@@ -43,6 +47,8 @@ struct tracepoints {
     enum switch_source switches;
     VEC(struct decoder *) decoders;
     bool has_waking;
+    bool keeps_to_target;
+    MAP(struct member) members;       /* if so, the threads that have started or switched */
     MAP(struct local_tid) local_tids; /* empty if the recorder was in the root namespace */
     MAP(struct last_wakeup) last_wakeups;
     MAP(struct last_return) last_returns;
@@ -65,10 +71,15 @@ void tracepoints_destroy(struct tracepoints *set) {
     }
     vec_free(&set->decoders);
     map_free(&set->local_tids);
+    map_free(&set->members);
     map_free(&set->last_wakeups);
     map_free(&set->last_returns);
     buffer_deinit(&set->scratch);
     free(set);
+}
+
+void tracepoints_keep_to_target(struct tracepoints *set) {
+    set->keeps_to_target = true;
 }
 
 uint64_t tracepoint_stack_pointer(const struct perf_sample *sample, enum arch arch,
@@ -257,6 +268,8 @@ static void decode_switch(void *context, struct resolver *resolver,
     if (tracefmt_bytes(decoder->tid, payload).failed)
         return;
     learn_tid(set, record);
+    if (set->keeps_to_target)
+        map_put(&set->members, tracefmt_common(payload).tid);
     enum thread_state state =
         state_of(&decoder->format, tracefmt_number(decoder->previous_state, payload));
     if (set->switches == SWITCHES_FROM_RECORDS) {
@@ -278,8 +291,8 @@ static void decode_switch(void *context, struct resolver *resolver,
     push_switch(resolver, in);
 }
 
-/* The kernel gives a wake-up to the events of the waker and then to those of the woken thread.
- * That is how wake-ups from outside are seen, but one within the target arrives twice. */
+/* A kernel may give a wake-up to the events of the waker and then to those of the woken thread, so
+ * that one within the target arrives twice. */
 static bool is_echo(struct tracepoints *set, const struct perf_record *record, int32_t waker,
                     int32_t woken) {
     struct last_wakeup *last = map_put(&set->last_wakeups, record->cpu);
@@ -299,7 +312,8 @@ static void decode_wakeup(void *context, struct resolver *resolver,
     struct trace_common common = tracefmt_common(payload);
     int32_t tid = (int32_t)tracefmt_number(decoder->tid, payload);
     learn_tid(set, record);
-    if (tid <= 0 || is_echo(set, record, common.tid, tid))
+    if (tid <= 0 || (set->keeps_to_target && !map_get(&set->members, tid)) ||
+        is_echo(set, record, common.tid, tid))
         return;
 
     struct record wakeup = *base;
@@ -315,6 +329,14 @@ static void decode_wakeup(void *context, struct resolver *resolver,
                                       common.in_hardirq ? "[interrupt]" : "[softirq]");
     }
     vec_push(&resolver_batch(resolver)->records, wakeup);
+}
+
+static void decode_first_wakeup(void *context, struct resolver *resolver,
+                                const struct perf_record *record, const struct record *base) {
+    const struct decoder *decoder = context;
+    if (decoder->set->keeps_to_target)
+        map_put(&decoder->set->members, (int32_t)tracefmt_number(decoder->tid, record->sample.raw));
+    decode_wakeup(context, resolver, record, base);
 }
 
 /* sched_wakeup comes later than sched_waking, and often on the woken thread's CPU. */
@@ -342,7 +364,7 @@ static void bind_scheduler(struct decoder *decoder, struct resolver_binding *bin
         binding->decode = decode_wakeup;
         decoder->set->has_waking = true;
     } else if (!strcmp(format->name, "sched_wakeup_new")) {
-        binding->decode = decode_wakeup;
+        binding->decode = decode_first_wakeup;
     } else if (!strcmp(format->name, "sched_wakeup")) {
         binding->decode = decode_late_wakeup;
     }

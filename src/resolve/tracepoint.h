@@ -22,6 +22,10 @@ struct tracepoints *tracepoints_create(enum arch arch, enum switch_source switch
 /* Accepts NULL. Invalidates the bindings. */
 void tracepoints_destroy(struct tracepoints *set);
 
+/* For a stream that holds only some threads' switches: leaves out the wake-ups of all others, which
+ * would seem never to get a CPU. */
+void tracepoints_keep_to_target(struct tracepoints *set);
+
 /* Takes what `format` owns and leaves it empty. The binding's event is NO_EVENT: set it to get
  * samples as well. Bind all of a stream's tracepoints before its first sample. */
 struct resolver_binding tracepoints_bind(struct tracepoints *set, struct trace_format *format);

@@ -195,6 +195,18 @@ TEST(each_wakeup_counts_once) {
     assert_string_equal(dict_text(bench.dict, bench.batch->records.at[1].comm), "[interrupt]");
 }
 
+TEST(wakeups_of_outsiders_can_be_left_out) {
+    BENCH(bench);
+    tracepoints_keep_to_target(bench.set);
+    struct resolver_binding waking = bind(&bench, "sched", FORMAT("sched_waking", WAKE_FIELDS));
+    struct resolver_binding first = bind(&bench, "sched", FORMAT("sched_wakeup_new", WAKE_FIELDS));
+    feed(&bench, first, 5, &(struct wake_payload){{.tid = 5}, "child", 6}, 28);
+    feed(&bench, waking, 5, &(struct wake_payload){{.tid = 5}, "outsider", 9}, 28);
+    feed(&bench, waking, 7, &(struct wake_payload){{.tid = 7}, "child", 6}, 28);
+    assert_int_equal(bench.batch->records.count, 2);
+    assert_int_equal(tid_of(&bench, bench.batch->records.at[1].thread), 7);
+}
+
 TEST(tids_of_the_root_namespace_are_translated) {
     BENCH(bench);
     struct resolver_binding waking = bind(&bench, "sched", FORMAT("sched_waking", WAKE_FIELDS));
@@ -211,6 +223,7 @@ int main(void) {
         cmocka_unit_test(a_return_through_a_stub_counts_once),
         cmocka_unit_test(switches_have_states),
         cmocka_unit_test(each_wakeup_counts_once),
+        cmocka_unit_test(wakeups_of_outsiders_can_be_left_out),
         cmocka_unit_test(tids_of_the_root_namespace_are_translated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
