@@ -150,5 +150,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_lines = {
     .name = "lines",
     .summary = "samples by source line, inlined code under its own name",
+    .detail = DETAIL_CODE,
     .build_across = build,
 };

@@ -60,6 +60,8 @@ const struct function *function_list_before(const function_list *list, uint64_t 
     if (!count)
         return NULL;
     uint64_t start = list->at[count - 1].start;
+    if (count == 1 || list->at[count - 2].start != start)
+        return &list->at[count - 1];
     return list->at + (start ? function_list_count_upto(list, start - 1) : 0);
 }
 

@@ -156,6 +156,7 @@ static uint64_t improve_names(const struct job *job) {
     struct dict *dict = job->dict;
     struct kernel *kernel = kernel_create(dict, false, job->symbolizer->symfs);
     uint64_t named = 0;
+    size_t warnings = dict->warnings.count;
     vec_each (frame, &dict->frames) {
         enum symbol_kind had = dict->symbols.at[frame->symbol].kind;
         if (had == SYMBOL_NAMED)
@@ -169,6 +170,8 @@ static uint64_t improve_names(const struct job *job) {
         }
     }
     kernel_destroy(kernel);
+    /* That this machine lacks the kernel says nothing about the names that the recording has. */
+    dict->warnings.count = warnings;
     return named;
 }
 
