@@ -1,0 +1,192 @@
+// Time by category, threads and scaling, against real programs' own CPU clocks.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import test from 'node:test';
+
+import {
+  assertNear,
+  compile,
+  needs,
+  needsSampling,
+  ok,
+  ordinaryUser,
+  record,
+  report,
+  root,
+  run,
+  scratchPath,
+  sonde,
+  sondeOk,
+} from './support.mjs';
+
+const skip = needsSampling;
+const table = (text) =>
+  text
+    .trim()
+    .split('\n')
+    .map((line) => line.split(' '));
+const rowsOf = (input, level, ...args) =>
+  report(input, 'categories', ...args).rows.filter((row) => row.level === level);
+const findings = (input) => report(input, 'summary').findings.map((finding) => finding.kind);
+
+function assertWholly(file, stdout, except = []) {
+  const threads = rowsOf(file, 'thread');
+  for (const [category, seconds] of table(stdout)) {
+    const thread = threads.find((row) => row.name === category);
+    assertNear(thread.seconds, seconds, 0.1 * seconds, `the time of ${category}`);
+    // 200 samples are few, and the loop around each call is the program's.
+    if (!except.includes(category)) assertNear(thread.percent[category], 100, 15, category);
+  }
+}
+
+test('a thread that does one kind of work is in that category', { skip }, async (t) => {
+  const program = compile('category_threads.c', { flags: ['-lm'] });
+  await t.test('with a stripped C library', () => {
+    const { file, stdout } = record([program], { env: { SONDE_DEBUG_PATH: '' } });
+    assertWholly(file, stdout);
+  });
+  await t.test('linked statically', () => {
+    const { file, stdout } = record([
+      compile('category_threads.c', { name: 'static', flags: ['-static', '-lm'] }),
+    ]);
+    assertWholly(file, stdout);
+  });
+  await t.test('as an ordinary user, who gets no samples in the kernel', () => {
+    const user = ordinaryUser();
+    const file = path.join(user.home, 'run.sonde');
+    const [first, ...words] = [...user.prefix, user.sonde, 'record', '-o', file, program];
+    assertWholly(file, ok(first, words).stdout, ['IO']);
+  });
+});
+
+// Each rank runs under `wrapper`, then under sonde, as an ordinary user, in a folder with `files`.
+function recordJob(launcher, command, { wrapper = [], files = {} } = {}) {
+  const user = ordinaryUser();
+  const job = path.join(user.home, 'job');
+  const recorder = [user.sonde, 'record', '-F', '999', '-e', 'cpu-clock', '-o', job, '--'];
+  const [first, ...words] = [...user.prefix, ...launcher, ...wrapper, ...recorder, ...command];
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(user.home, name), text);
+  return { job, ...ok(first, words, { cwd: user.home, env: { HOME: user.home } }) };
+}
+
+const rankFile = (job, rank) => path.join(job, `rank-${rank}.sonde`);
+const openMpi = (...words) => ['mpirun.openmpi', '--oversubscribe', '-n', '2', ...words];
+const needsOpenMpi = skip || needs('mpicc.openmpi', 'mpirun.openmpi');
+const needsMpich = skip || needs('mpicc.mpich', 'mpirun.mpich');
+
+for (const [name, compiler, launcher, reason] of [
+  ['Open MPI, spinning', 'mpicc.openmpi', openMpi('--mca', 'mpi_yield_when_idle', '0'), needsOpenMpi],
+  ['Open MPI, yielding', 'mpicc.openmpi', openMpi('--mca', 'mpi_yield_when_idle', '1'), needsOpenMpi],
+  ['MPICH', 'mpicc.mpich', ['mpirun.mpich', '-n', '2'], needsMpich],
+])
+  test(`each rank's MPI share follows its own clock: ${name}`, { skip: reason }, () => {
+    const { job, stdout } = recordJob(launcher, [compile('mpi_uneven.c', { compiler })]);
+    for (const [rank, seconds, percent] of table(stdout)) {
+      const [main] = rowsOf(rankFile(job, rank), 'thread');
+      assert.equal(main.rank, Number(rank));
+      assertNear(main.seconds, seconds, 0.1 * seconds, `the time of rank ${rank}`);
+      // Of the kernel's time in MPI_Init, only an estimate is MPI's.
+      const tolerance = 3 + (100 * Math.min(main.unsampled_seconds, 0.03)) / seconds;
+      assertNear(main.percent.MPI, percent, tolerance, `the MPI share of rank ${rank}`);
+    }
+    const calls = report(rankFile(job, 1), 'functions').mpi_calls.map((row) => row.call);
+    assert.ok(calls.includes('MPI_Allreduce'), calls.join());
+  });
+
+const needsNamespaces =
+  run('sh', ['-c', 'setpriv --reuid=65534 unshare -Ur -u true || unshare -Ur -u true']).status !==
+    0 && 'needs user namespaces';
+
+for (const [name, compiler, launcher, rank, reason] of [
+  ['Open MPI', 'mpicc.openmpi', openMpi(), 'OMPI_COMM_WORLD_RANK', needsOpenMpi],
+  ['MPICH', 'mpicc.mpich', ['mpirun.mpich', '-n', '2'], 'PMI_RANK', needsMpich],
+])
+  test(`ranks are listed under their nodes: ${name}`, { skip: reason || needsNamespaces }, () => {
+    // UCX's other shared memory goes through /proc, which another user namespace may not open.
+    const rename = `hostname node$${rank} && UCX_TLS=self,sysv exec "$@"`;
+    const wrapper = ['unshare', '--map-current-user', '--keep-caps', '-u', 'sh', '-c', rename, 'sh'];
+    const { job } = recordJob(launcher, [compile('mpi_uneven.c', { compiler }), '4'], { wrapper });
+    for (const number of [0, 1]) {
+      const [, node, process] = report(rankFile(job, number), 'categories').rows;
+      assert.deepEqual([node.name, process.rank], [`node${number}`, number]);
+    }
+  });
+
+test('hpcc leaves little unexplained', { skip: needsOpenMpi || needs('hpcc') }, () => {
+  const input = fs.readFileSync(path.join(root, 'workloads/hpc/hpccinf.txt'), 'utf8');
+  const files = { 'hpccinf.txt': input.replace(/^\d+(?= +Ns)/m, '500') };
+  const { job } = recordJob(openMpi(), ['hpcc'], { files });
+  const [{ percent }] = rowsOf(rankFile(job, 0), 'run');
+  assert.ok(percent.Others < 2 && percent.MPI > 1 && percent.Math > 0, JSON.stringify(percent));
+});
+
+const openMp = (compiler) => compile('omp_uneven.c', { compiler, flags: ['-fopenmp'] });
+const team = (threads, policy) => ({ env: { OMP_NUM_THREADS: threads, OMP_WAIT_POLICY: policy } });
+const builds = (...words) =>
+  run('sh', ['-c', `echo 'int main(){}' | ${words.join(' ')} -o /dev/null`]).status !== 0 &&
+  `needs ${words.join(' ')}`;
+
+for (const compiler of ['gcc', 'clang'])
+  test(
+    `the loop in a region is the program's, and the wait is OMP: ${compiler}`,
+    { skip: skip || builds(compiler, '-fopenmp -xc -') },
+    () => {
+      const { file, stdout } = record([openMp(compiler), '0', '400', '100'], team(2, 'active'));
+      const threads = rowsOf(file, 'thread');
+      for (const [tid, seconds, work] of table(stdout)) {
+        const { percent } = threads.find((row) => row.id === Number(tid));
+        assertNear(percent.OMP, 100 - (100 * work) / seconds, 5, 'OMP');
+        assertNear(percent.Binary + percent.System, (100 * work) / seconds, 5, 'the work');
+      }
+    },
+  );
+
+test('an imbalance shows when the waiting threads sleep', { skip }, () => {
+  const { file, stdout } = record([openMp('gcc'), '0', '400', '100'], team(2, 'passive'));
+  const { rows } = report(file, 'threads');
+  for (const [tid, seconds] of table(stdout))
+    assertNear(rows.find((row) => row.tid === Number(tid)).running_seconds, seconds, 0.1 * seconds);
+  assert.ok(rows[1].sleeping_seconds > 0.05);
+  assert.ok(findings(file).includes('thread_imbalance'));
+  assertNear(report(file, 'summary').speedups.perfect_balance, 1.6, 0.15);
+});
+
+test('threads that share a CPU are oversubscribed, and scale badly', { skip }, () => {
+  const cpu = fs.readFileSync('/proc/self/status', 'utf8').match(/Cpus_allowed_list:\s*(\d+)/)[1];
+  const program = ['taskset', '-c', cpu, openMp('gcc')];
+  const one = record([...program, '0', '600', '0'], team(1, 'passive')).file;
+  const three = record([...program, '0', '200', '200'], team(3, 'passive')).file;
+  assert.deepEqual(findings(one), []);
+  assert.deepEqual(findings(three), ['oversubscription']);
+  const scaling = report([one, three], 'scaling');
+  assert.deepEqual(
+    scaling.rows.map((row) => row.threads),
+    [1, 3],
+  );
+  assertNear(scaling.rows[1].efficiency, scaling.rows[1].speedup / 3, 0.01);
+  assertNear(scaling.functions[0].speedup[1], 3, 0.4);
+});
+
+test("an inlined TBB lambda is the program's", { skip: skip || builds('g++ -xc++ - -ltbb') }, () => {
+  const source = path.join(root, 'workloads/hpc/tbb_imb.cpp');
+  const { file } = record(['-d', '0.5', compile(source, { compiler: 'g++', flags: ['-ltbb'] })]);
+  const [{ percent }] = rowsOf(file, 'run');
+  assert.ok(percent.Binary > 40 && percent.Others < 2, JSON.stringify(percent));
+  const tbb = report(file, 'libraries').rows.find((row) => row.image.startsWith('libtbb.so'));
+  assert.equal(tbb.category, 'TBB');
+});
+
+test('rules and libraries are chosen at report time', { skip }, () => {
+  const { file } = record([openMp('gcc'), '100', '0', '0'], team(1, 'passive'));
+  const rules = scratchPath('rules.txt');
+  fs.writeFileSync(rules, 'Solver function compute*\n');
+  const [{ percent }] = rowsOf(file, 'run', '--rules', rules, '--library', 'libgomp*');
+  assert.ok(percent.Solver > 80);
+  assert.deepEqual(Object.keys(percent).slice(-3), ['Solver', 'libgomp.so', 'Others']);
+  const view = ['report', file, '--view', 'categories'];
+  const { stdout, stderr } = sondeOk([...view, '--library', 'libnone*']);
+  assert.match(stdout + stderr, /No loaded library matches 'libnone\*'/);
+  fs.writeFileSync(rules, '\nSolver compute\n');
+  assert.match(sonde([...view, '--rules', rules]).stderr, /rules.txt: line 2/);
+});
