@@ -134,6 +134,11 @@ static bool read_row(const struct unwind_abi *abi, Dwarf_Frame *frame, struct un
         return false;
     if (pc->kind == PLACE_SAME)
         *pc = (struct unwind_place){PLACE_REGISTER_PLUS, (uint16_t)return_column};
+    /* glibc 2.36's lazy binder for aarch64 leaves out of its CFA what the PLT pushed. */
+    struct unwind_place *sp = &ret->registers[abi->sp];
+    if (pc->kind == PLACE_AT_CFA && pc->value == UNWIND_WORD && sp->kind == PLACE_CFA_PLUS &&
+        !sp->value)
+        sp->value = 2 * UNWIND_WORD;
     return true;
 }
 

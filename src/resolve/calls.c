@@ -10,7 +10,6 @@ enum {
 
 void calls_deinit(struct calls *calls) {
     map_free(&calls->links);
-    map_free(&calls->starts);
 }
 
 static bool function_at(struct mapped_image *image, uint64_t elf_addr, struct function *ret) {
@@ -69,9 +68,16 @@ static enum unwind_link judge_call(const struct calls *calls, const struct call_
     if (!sites_read_window(mapped_image_object(call->key.caller_image), call->key.return_addr,
                            &window))
         return LINK_UNLIKELY;
-    if (unwind_call_before(calls->arch, &window, &distance) != CALL_DIRECT)
-        return LINK_POSSIBLE;
-    return judge_target(calls, call, call->key.return_addr + (uint64_t)distance);
+    enum unwind_link link = LINK_POSSIBLE;
+    if (unwind_call_before(calls->arch, &window, &distance) == CALL_DIRECT)
+        link = judge_target(calls, call, call->key.return_addr + (uint64_t)distance);
+    if (link != LINK_POSSIBLE || call->key.caller_image != call->key.callee_image)
+        return link;
+    struct function caller, callee;
+    bool knows_caller = function_at(call->key.caller_image, call->key.return_addr - 1, &caller);
+    bool knows_callee = function_at(call->key.callee_image, call->key.callee_addr, &callee);
+    bool apart = knows_caller != knows_callee || (knows_caller && caller.start != callee.start);
+    return apart ? LINK_POSSIBLE : LINK_RECURSIVE;
 }
 
 enum unwind_link calls_link(struct calls *calls, const struct space *space, uint64_t return_addr,
@@ -115,29 +121,19 @@ static bool calls_setjmp(const struct calls *calls, struct mapped_image *image,
     return false;
 }
 
-static bool is_start(const struct calls *calls, struct mapped_image *image, uint64_t elf_addr) {
+bool calls_starts_thread(const struct calls *calls, const struct space *space, uint64_t addr) {
     static const char *const names[] = {
         "main",  "_start",  "__libc_start_main", "__libc_start_call_main", "start_thread",
         "clone", "__clone", "runtime.goexit",    "runtime.goexit.abi0",    "_dl_start",
     };
     struct function function;
-    if (!function_at(image, elf_addr, &function))
+    const struct mapping *mapping = space_find(space, addr);
+    if (!mapping || !function_at(mapping->image, addr - mapping->bias, &function))
         return false;
     if (!function.name)
-        return calls_setjmp(calls, image, &function);
+        return calls_setjmp(calls, mapping->image, &function);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(function.name, names[i]))
             return true;
     return false;
-}
-
-bool calls_starts_thread(struct calls *calls, const struct space *space, uint64_t return_addr) {
-    const struct mapping *mapping = space_find(space, return_addr);
-    if (!mapping || !mapped_image_object(mapping->image))
-        return false;
-    size_t count = calls->starts.count;
-    struct call_start *start = map_put(&calls->starts, mapping->image, return_addr - mapping->bias);
-    if (calls->starts.count > count)
-        start->starts_thread = is_start(calls, mapping->image, start->key.return_addr - 1);
-    return start->starts_thread;
 }

@@ -1,5 +1,5 @@
 /* Questions about calls that take symbols and machine code to answer. Only stacks that unwind data
- * cannot explain raise them. Answers are kept. Not thread-safe. */
+ * cannot explain raise them. Links are kept. Not thread-safe. */
 #pragma once
 #include "resolve/sites.h"
 
@@ -11,20 +11,11 @@ struct call_link {
     enum unwind_link link;
 };
 
-struct call_start {
-    struct {
-        struct mapped_image *image;
-        uint64_t return_addr;
-    } key;
-    bool starts_thread;
-};
-
 /* All zeroes but for the first two members is empty. */
 struct calls {
     struct dict *dict;
     enum arch arch;
     MAP(struct call_link) links;
-    MAP(struct call_start) starts;
 };
 
 void calls_deinit(struct calls *calls);
@@ -33,6 +24,6 @@ void calls_deinit(struct calls *calls);
 enum unwind_link calls_link(struct calls *calls, const struct space *space, uint64_t return_addr,
                             uint64_t callee);
 
-/* Whether `return_addr` is in main, or in a function with which libc starts a thread. A chain of
+/* Whether `addr` is in main, or in a function with which libc starts a thread. A chain of
  * frame pointers ends at one of those, as libc keeps none. */
-bool calls_starts_thread(struct calls *calls, const struct space *space, uint64_t return_addr);
+bool calls_starts_thread(const struct calls *calls, const struct space *space, uint64_t addr);

@@ -4,6 +4,7 @@
 
 #include "resolve/calls.h"
 #include "resolve/holes.h"
+#include "resolve/leaves.h"
 #include "unwind/walk.h"
 
 enum {
@@ -23,14 +24,23 @@ struct path {
     }) steps;
 };
 
+/* Whether a stack may end at a frame: see chain_reaches_start and has_left_user_space. */
+enum ending {
+    ENDING_NOT_ASKED,
+    ENDING_NO,
+    ENDING_YES,
+};
+
 struct stacks {
     struct dict *dict;
     bool live, can_unwind;
     uint64_t vector_granules;
     struct sites *sites;
+    struct leaves *leaves;
     struct calls calls;
     struct holes holes;
     struct path paths[PATHS];
+    VEC(uint8_t) endings; /* by frame */
 
     /* The sample in hand. */
     const struct space *space;
@@ -70,6 +80,7 @@ struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch
     stacks->dict = dict;
     stacks->live = live;
     stacks->sites = sites_create(dict, images, arch);
+    stacks->leaves = leaves_create(dict, images, live);
     stacks->calls = (struct calls){dict, arch};
     /* Other architectures have only chains, which any ABI serves to follow. */
     stacks->can_unwind = unwind_abi(arch);
@@ -88,8 +99,10 @@ void stacks_destroy(struct stacks *stacks) {
     for (size_t i = 0; i < PATHS; i++)
         vec_free(&stacks->paths[i].steps);
     vec_free(&stacks->frames);
+    vec_free(&stacks->endings);
     calls_deinit(&stacks->calls);
     sites_destroy(stacks->sites);
+    leaves_destroy(stacks->leaves);
     free(stacks);
 }
 
@@ -185,12 +198,24 @@ static bool add_user_frames(struct stacks *stacks) {
     return guessed;
 }
 
+static uint8_t *ending_of(struct stacks *stacks, frame_id frame) {
+    vec_extend(&stacks->endings, (size_t)frame + 1);
+    return &stacks->endings.at[frame];
+}
+
 static bool chain_reaches_start(struct stacks *stacks) {
     const struct unwind_result *walked = &stacks->walked;
-    for (size_t i = walked->count; i-- && walked->count - i <= START_FRAMES;)
-        if (calls_starts_thread(&stacks->calls, stacks->space,
-                                walked->entries[i].addr + walked->entries[i].exact))
+    for (size_t outer = 1; outer <= MIN(walked->count, START_FRAMES); outer++) {
+        const struct unwind_entry *entry = &walked->entries[walked->count - outer];
+        uint8_t *ending = ending_of(stacks, stacks->frames.at[stacks->frames.count - outer]);
+        if (*ending == ENDING_NOT_ASKED)
+            *ending =
+                calls_starts_thread(&stacks->calls, stacks->space, entry->addr - !entry->exact)
+                    ? ENDING_YES
+                    : ENDING_NO;
+        if (*ending == ENDING_YES)
             return true;
+    }
     return false;
 }
 
@@ -225,14 +250,20 @@ static enum counter user_outcome(struct stacks *stacks, const struct perf_sample
 /* Whether the first `count` frames, the kernel's, show that the thread has no user stack: it never
  * had one, or exit or exec has taken it away, and the registers are those of a program that is
  * gone. */
-static bool has_left_user_space(const struct stacks *stacks, size_t count) {
+static bool has_left_user_space(struct stacks *stacks, size_t count) {
     static const char *const names[] = {"do_exit", "load_elf_binary", "bprm_execve", "kthread"};
     const struct dict *dict = stacks->dict;
     for (size_t i = count; i--;) {
-        const char *name = dict_symbol_name(dict, dict->frames.at[stacks->frames.at[i]].symbol);
-        for (size_t k = 0; k < COUNT_OF(names); k++)
-            if (!strcmp(name, names[k]))
-                return true;
+        frame_id frame = stacks->frames.at[i];
+        uint8_t *ending = ending_of(stacks, frame);
+        if (*ending == ENDING_NOT_ASKED) {
+            *ending = ENDING_NO;
+            for (size_t k = 0; k < COUNT_OF(names); k++)
+                if (!strcmp(dict_symbol_name(dict, dict->frames.at[frame].symbol), names[k]))
+                    *ending = ENDING_YES;
+        }
+        if (*ending == ENDING_YES)
+            return true;
     }
     return false;
 }
@@ -301,6 +332,9 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
 
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
                                      const struct perf_record *record) {
+    if (leaves_is_bare(&record->sample))
+        return (struct resolved_stack){leaves_resolve(stacks->leaves, space, record),
+                                       COUNTER_CUT_NOT_RECORDED};
     stacks->space = space;
     stacks->frames.count = 0;
     sites_enter(stacks->sites, space, record->pid);

@@ -141,8 +141,9 @@ static bool try_link_register(const struct search *search, const struct candidat
     if (!unwind_knows(registers, link) ||
         !candidate_of(search, registers->value[link], 0, &candidate))
         return false;
-    bool likely = candidate.link == LINK_DIRECT ||
-                  (candidate.link == LINK_POSSIBLE && candidate.site.rule.kind != RULE_NONE);
+    bool likely = candidate.link >= LINK_POSSIBLE ||
+                  (candidate.link == LINK_RECURSIVE &&
+                   candidate.site.rule.kind != search->callee->site.rule.kind);
     return likely && candidate.addr != recorded->addr && judge(search, &candidate, ret) != REFUTED;
 }
 
@@ -172,19 +173,20 @@ static bool scan(const struct search *search, enum unwind_link least, struct can
     return has_fallback;
 }
 
-/* A caller that has no unwind data itself cannot be put on trial. If all that speaks for it is an
- * indirect call, better evidence a little further up outweighs it. */
+/* If all that speaks for a candidate is an indirect call, a direct one a little further up
+ * outweighs it. So does the frame record, if the candidate has no unwind data to be tried by. */
 static void look_further(const struct search *search, const struct candidate *taken,
                          struct unwind_frame *ret) {
-    if (taken->site.rule.kind != RULE_NONE || taken->link == LINK_DIRECT ||
-        taken->slot == search->record_slot)
+    if (taken->link == LINK_DIRECT || taken->slot == search->record_slot ||
+        search->callee->site.arrival == ARRIVAL_UNKNOWN)
         return;
+    uint64_t record_slot = taken->site.rule.kind == RULE_NONE ? search->record_slot : 0;
     for (uint64_t above = 1; above <= FURTHER_WORDS; above++) {
         struct candidate candidate;
         struct unwind_frame frame;
         uint64_t slot = taken->slot + above * UNWIND_WORD;
         if (candidate_at(search, slot, &candidate) &&
-            candidate.link >= (slot == search->record_slot ? LINK_POSSIBLE : LINK_DIRECT) &&
+            candidate.link >= (slot == record_slot ? LINK_RECURSIVE : LINK_DIRECT) &&
             judge(search, &candidate, &frame) != REFUTED) {
             *ret = frame;
             return;
@@ -220,7 +222,8 @@ bool unwind_guess(struct unwinder *unwinder, struct unwind_guesser *guesser,
     if (within_jit)
         caller = caller_frame(&search, &recorded, next_fp);
     else if (!try_link_register(&search, &recorded, &caller) &&
-             !search_stack(&search, MAX(recorded.link, LINK_POSSIBLE), &caller))
+             !search_stack(&search, recorded.link == LINK_DIRECT ? LINK_DIRECT : LINK_RECURSIVE,
+                           &caller))
         return false;
     *frame = caller;
     return true;

@@ -38,6 +38,8 @@ static const struct pattern {
     /* mov x8,#220 or #435; svc 0; cmp x0,#0 */
     {ARCH_AARCH64, IDIOM_CLONE, "881b80d2010000d4|1f0000f1|"},
     {ARCH_AARCH64, IDIOM_CLONE, "683680d2010000d4|1f0000f1|"},
+    /* The first stub of a PLT is like the rest, but has pushed x16 and x30. */
+    {ARCH_AARCH64, IDIOM_NONE, "f07bbfa9|.0.....0|11..4.f9|10....91|20021fd6"},
     /* adrp x16; ldr x17; add x16; br x17. A linker's veneer: adrp x16; add x16; br x16. ret */
     {ARCH_AARCH64, IDIOM_FRAMELESS, "|.0.....0|11..4.f9|10....91|20021fd6"},
     {ARCH_AARCH64, IDIOM_FRAMELESS, "|.0.....0|10....91|00021fd6"},

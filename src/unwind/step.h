@@ -23,7 +23,8 @@ struct unwind_site {
 /* Whether the call before a return address is the one that entered some function. */
 enum unwind_link {
     LINK_UNLIKELY,
-    LINK_POSSIBLE, /* the call is indirect, or its target may jump there */
+    LINK_RECURSIVE, /* possible, but the call may itself be in that function */
+    LINK_POSSIBLE,  /* the call is indirect, or its target may jump there */
     LINK_DIRECT,
 };
 

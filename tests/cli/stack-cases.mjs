@@ -12,7 +12,7 @@ export const callers = {
   in_plain: `${main};run_plain;middle`,
   in_callback: `${main};run_callback;${libc}+compare`,
   in_signal: `${main};run_signal;interrupted;${libc}handler;middle`,
-  in_altstack: `\\[truncated\\];${libc}{2}handler;middle|${main};run_altstack;${libc}+handler;middle`,
+  in_altstack: `(?:\\[truncated\\];(?:run_altstack;)?|${main};run_altstack;)${libc}+handler;middle`,
   in_plt: `${main};run_plt`,
   in_vdso: `${main};run_vdso`,
   in_fork: `${main};run_fork;middle`,

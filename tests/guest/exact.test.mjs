@@ -1,0 +1,101 @@
+// One boot of a guest that has pointer authentication and SVE, and whose clock counts
+// instructions: its results do not depend on how busy this machine is.
+import assert from 'node:assert/strict';
+import { before, describe, test } from 'node:test';
+import { assertCallers, callers, casesOf, compilePlugins, compileStacks, otherCallers } from '../cli/stack-cases.mjs';
+import { folded, report, share } from '../cli/support.mjs';
+import { assertCounted, rowOf } from './counters.mjs';
+import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
+
+const rounds = 20_000_000;
+const leaves = Object.keys(callers);
+const guessable = ['in_plain', 'in_callback', 'in_thread', 'in_signal'];
+const asUser = (command) => `su user -c '${command}'`;
+const paranoid = (level) => `echo ${level} >/proc/sys/kernel/perf_event_paranoid`;
+const whole = ({ frames }) => frames[0] !== '[truncated]';
+
+describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
+  let step;
+  before(() => {
+    compileStacks('signed', ['-mbranch-protection=standard'], compiler);
+    compileStacks('frameless', ['-fomit-frame-pointer', '-static', '-DSTATIC', '-mbranch-protection=pac-ret+leaf+b-key'], compiler);
+    compileStacks('bare', ['-fno-asynchronous-unwind-tables', '-fno-unwind-tables'], compiler);
+    compilePlugins(compiler);
+    crossCompile('counted.c');
+    crossCompile('stacks_sve.c', ['-march=armv8.2-a+sve']);
+    const stacks = (program, some, options = '') =>
+      `sonde record -o $out ${options} -- ./${program} 15 ${casesOf(some).join(' ')}`;
+    step = boot(['--exact', '--pauth'], {
+      signed: stacks('signed', [...leaves, 'in_deep']),
+      frameless: stacks('frameless', leaves),
+      bare: stacks('bare', guessable),
+      chain: stacks('signed', ['in_plain', 'in_thread'], '--stacks fp'),
+      plt: 'sonde record -o $out -F 4000 --stack-size 4096 -- ./signed 40 plt',
+      hole: 'sonde record -o $out -- ./signed 300 hole',
+      binding: 'sonde record -o $out -- env LD_BIND_NOT=1 ./signed 15 plt',
+      sve: 'sonde record -o $out -- ./stacks_sve',
+      counts: `sonde record -o $out -e cycles/period=500000/,instructions/period=500000/ -- ./counted ${rounds}`,
+      user: `${paranoid(2)}; ${asUser('sonde record -o $out -- ./signed 30 plain fork')}`,
+      refused: `${paranoid(3)}; ${asUser('sonde record -o $out -- ./counted')}`,
+    });
+  });
+
+  test('signed return addresses, leaves, the PLT and signal frames', () => {
+    const stacks = folded(step('signed').file);
+    for (const leaf of leaves) assertCallers(stacks, leaf, callers[leaf]);
+    assertCallers(folded(step('plt').file), 'strlen@plt', `${callers.in_plt};in_plt`);
+    assertCallers(stacks, 'in_deep', '[^[]*;main;run_deep(;descend){50};middle');
+    assert.ok(share(stacks, whole) > 90);
+  });
+
+  test('a static program with no frame records, signed with the B key', () => {
+    const stacks = folded(step('frameless').file);
+    for (const leaf of leaves.filter((name) => !/first|second|assembly|wrong|jit/.test(name)))
+      assertCallers(stacks, leaf, callers[leaf]);
+  });
+
+  test('a program with no unwind data', () => {
+    for (const leaf of guessable) assertCallers(folded(step('bare').file), leaf, callers[leaf]);
+  });
+
+  test("--stacks fp takes a leaf's caller from the link register", () => {
+    const stacks = folded(step('chain').file);
+    assertCallers(stacks, 'in_plain', callers.in_plain);
+    assertCallers(stacks, 'in_thread', callers.in_thread);
+  });
+
+  test('the hole under an untouched buffer is mended', () => {
+    assertCallers(folded(step('hole').file), 'in_hole', otherCallers.in_hole, 75);
+  });
+
+  test('lazy binding neither repeats nor skips a caller', () => {
+    const stacks = folded(step('binding').file).filter(({ frames }) => frames.includes('in_plt'));
+    assert.ok(share(stacks, ({ frames }) => frames.some((name) => name.startsWith('ld-linux'))) > 50);
+    assertCallers(stacks, 'in_plt', callers.in_plt);
+    assert.equal(share(stacks, ({ frames }) => frames.join().includes('in_plt,in_plt')), 0);
+  });
+
+  test("frames whose size depends on SVE's vector length", () => {
+    const { file } = step('sve');
+    assertCallers(folded(file), 'inner', '_start;.*;main;outer');
+    assert.ok(report(file, 'summary').quality[0].counters.stacks_guessed < 5);
+  });
+
+  test('cycles and instructions, side by side', () => {
+    assertCounted(step('counts').file, rounds, 0.05);
+  });
+
+  test('an ordinary user samples cycles at perf_event_paranoid 2', () => {
+    const { file } = step('user');
+    const table = report(file, 'symbols');
+    assert.match(table.events[0].name, /^cycles/);
+    assert.ok(rowOf(table, 'in_plain').percent[0] > 35 && rowOf(table, 'in_fork').percent[0] > 35);
+    assert.ok(table.rows.every((row) => row.image !== '[kernel]'));
+    assertCallers(folded(file), 'in_fork', callers.in_fork);
+  });
+
+  test('at 3, the message names the setting and the command that mends it', () => {
+    const message = step('refused', 1).output.replace(/\s+/g, ' ');
+    assert.match(message, /perf_event_paranoid is 3.*sysctl kernel.perf_event_paranoid=2/);
+  });
+});

@@ -1,0 +1,24 @@
+// The guest's checks of hardware counters, on this machine's own PMU if it has one.
+import assert from 'node:assert/strict';
+import test from 'node:test';
+import { compile, needsSampling, record, scratchPath, sonde } from '../cli/support.mjs';
+import { assertCounted, rowOf } from './counters.mjs';
+
+function needsEvents(events) {
+  const { status } = sonde(['record', '-e', events, '-o', scratchPath('try.sonde'), '--', 'true']);
+  return needsSampling || (status !== 0 && `this machine cannot sample ${events}`);
+}
+
+const rounds = 200_000_000;
+const pair = 'cycles:u,instructions:u';
+const withMisses = `${pair},cache-misses:u`;
+
+test('cycles and instructions, side by side', { skip: needsEvents(pair) }, () => {
+  assertCounted(record(['-e', pair, '--', compile('counted.c'), `${rounds}`]).file, rounds, 0.15);
+});
+
+test('cache misses go to the function that misses', { skip: needsEvents(withMisses) }, () => {
+  const { file } = record(['-e', withMisses, '--', compile('counted.c'), `${rounds}`, 'miss']);
+  const [, instructions, misses] = rowOf(assertCounted(file, rounds, 0.15), 'miss_caches').percent;
+  assert.ok(misses > 70 && instructions < 20, `${misses} % of misses, ${instructions} % of instructions`);
+});
