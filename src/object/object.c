@@ -241,6 +241,17 @@ bool object_is_intact(struct object *object) {
     return !object->changed;
 }
 
+bool object_is_deleted(const struct object *object) {
+    struct stat now;
+    return !fstat(object->fd, &now) && !now.st_nlink;
+}
+
+bool object_is_same_file(const struct object *object, const struct object *other) {
+    struct stat a, b;
+    return !fstat(object->fd, &a) && !fstat(other->fd, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 Elf *object_elf(const struct object *object) {
     return object->elf;
 }

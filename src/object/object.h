@@ -39,6 +39,8 @@ bool object_has_code(const struct object *object);
 /* Parts of the file are read on first use. This is false once it has been overwritten or cut, and
  * then whatever was read since the last true answer is not to be believed. */
 bool object_is_intact(struct object *object);
+bool object_is_deleted(const struct object *object);
+bool object_is_same_file(const struct object *object, const struct object *other);
 
 Elf *object_elf(const struct object *object);
 /* Its separate debug file, looked for on first use; NULL if there is none. */

@@ -142,10 +142,17 @@ static image_id add_to_dict(struct images *images, const struct binary_query *qu
                           object ? object_build_id(object) : query->build_id, kind);
 }
 
+/* GNU ld leaves symbols out of the build id, so a file's successor may have its id and other names.
+ */
+static bool can_stand_for(struct object *held, const struct object *object) {
+    return object_is_intact(held) && (object_is_same_file(held, object) ||
+                                      (object_build_id(object) && !object_is_deleted(held)));
+}
+
 /* Takes `object`. One build that many paths or containers hold is kept open once. */
 static struct mapped_image *add_file(struct images *images, image_id id, struct object *object) {
     struct image_user *user = map_get(&images->users, id);
-    if (user && user->image && object_build_id(object) && object_is_intact(user->image->object)) {
+    if (user && user->image && can_stand_for(user->image->object, object)) {
         object_destroy(object);
         return user->image;
     }
@@ -198,6 +205,9 @@ static void open_file(struct images *images, int32_t pid, const struct perf_mmap
         file->image = add_file(images, add_to_dict(images, &query, object), object);
         return;
     }
+    /* A deleted file that cannot be reached again may be the very one that is held. */
+    if (file->image && file->image->object && object_is_intact(file->image->object))
+        return;
     if (!file->image || file->image->object) {
         struct mapped_image image = {.problem = problem};
         image.is_anonymous =
@@ -212,7 +222,7 @@ static bool should_open(const struct images *images, struct mapped_image *known,
     if (!known || !images->config.live)
         return !known;
     if (known->object)
-        return !object_is_intact(known->object);
+        return !object_is_intact(known->object) || object_is_deleted(known->object);
     /* The last process may have ended before its file could be reached. */
     return !known->is_anonymous && known->last_pid != pid;
 }

@@ -80,16 +80,18 @@ void jit_set_root(struct jit *jit, const char *root) {
 static int hold_tmp(struct jit *jit, const char *root) {
     AUTO_FREE char *path = xasprintf("%s/tmp", root);
     struct stat status;
-    AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status))
+    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status)) {
+        alloc_close(&fd);
         return -1;
-    struct folder *folder = map_get(&jit->folders, status.st_dev, status.st_ino);
-    if (!folder) {
-        folder = map_put(&jit->folders, status.st_dev, status.st_ino);
-        folder->fd = fd;
-        fd = -1;
     }
-    return folder->fd;
+    const struct folder *known = map_get(&jit->folders, status.st_dev, status.st_ino);
+    if (known) {
+        close(fd);
+        return known->fd;
+    }
+    map_put(&jit->folders, status.st_dev, status.st_ino)->fd = fd;
+    return fd;
 }
 
 /* The last number on a line of /proc/PID/status: the innermost pid, or the uid for files. */
@@ -150,10 +152,11 @@ void jit_add_process(struct jit *jit, int32_t pid) {
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
-static bool is_believable(struct jit *jit, const struct jit_process *process,
-                          const struct stat *status) {
+static bool is_believable(struct jit *jit, struct jit_process *process, const struct stat *status) {
     if (status->st_mtim.tv_sec + CLOCK_SLACK_S < process->started)
         return false;
+    if (jit->live && !process->ended && status->st_uid != process->owner)
+        ask_process(jit, process); /* it may have dropped its privileges since */
     bool anyones = !jit->live && geteuid() != 0;
     bool trusted = anyones || status->st_uid == process->owner || status->st_uid == 0;
     if (!trusted || status->st_size > MAP_SIZE_LIMIT) {

@@ -85,6 +85,15 @@ for (const id of ['sha1', 'none']) {
   }
 }
 
+test('a rebuild that keeps the build id has its own names', recording, () => {
+  const [first, second] = ['first', 'other'].map((name) =>
+    compile('lines_hot.c', { name, flags: [`-Dsolve=${name}`, '-Wl,--build-id=0x1234abcd'] }),
+  );
+  const script = '"$0"; mv "$1" "$0"; "$0" & echo $!; wait';
+  const { file, stdout } = record(['--', 'sh', '-c', script, first, second]);
+  assertHot(report(file, 'symbols', '--pid', stdout.trim()).rows, 'first', 'other');
+});
+
 const needsNamespaces = run('unshare', ['-mpf', 'true']).status !== 0 && 'needs namespaces';
 
 test('files and JIT maps are found inside a container', { skip: needsNamespaces }, () => {
