@@ -27,6 +27,7 @@ struct known_site {
 struct image_cfi {
     struct object *key;
     struct cfi *cfi;
+    bool is_intact; /* the file was still the mapped one when its data was read */
 };
 
 struct sites {
@@ -86,9 +87,12 @@ bool sites_read_window(struct object *object, uint64_t elf_addr, struct unwind_w
 
 static struct unwind_rule find_rule(struct sites *sites, struct object *object, uint64_t elf_addr) {
     struct image_cfi *entry = map_put(&sites->cfis, object);
-    if (!entry->cfi)
+    if (!entry->cfi) {
         entry->cfi = cfi_create(object);
-    return cfi_find(entry->cfi, elf_addr, &sites->table);
+        entry->is_intact = object_is_intact(object);
+    }
+    return entry->is_intact ? cfi_find(entry->cfi, elf_addr, &sites->table)
+                            : (struct unwind_rule){.kind = RULE_NONE};
 }
 
 static struct unwind_rule add_row(struct sites *sites, struct unwind_row row) {
@@ -103,6 +107,14 @@ static bool is_bare_entry(struct sites *sites, struct object *object, uint64_t e
     return gelf_getehdr(object_elf(object), &header) && header.e_entry &&
            elf_addr - header.e_entry < (exact ? ENTRY_FIRST_BYTES : ENTRY_CODE_BYTES) &&
            find_rule(sites, object, header.e_entry).kind == RULE_NONE;
+}
+
+/* While the kernel handles a probe on a function's last byte, or a system call that is its last
+ * instruction, the pc is just past the function. */
+static bool follows_frameless_end(struct sites *sites, struct object *object, uint64_t elf_addr) {
+    struct unwind_rule before = find_rule(sites, object, elf_addr - 1);
+    return sites->abi->arch == ARCH_X86_64 && before.kind == RULE_SP &&
+           before.cfa_offset == UNWIND_WORD;
 }
 
 static struct unwind_site read_site(struct sites *sites, struct object *object, uint64_t elf_addr,
@@ -126,7 +138,8 @@ static struct unwind_site read_site(struct sites *sites, struct object *object, 
     site.rule = find_rule(sites, object, elf_addr - !exact);
     if (site.rule.kind != RULE_NONE)
         return site;
-    if (exact && (idiom == IDIOM_FRAMELESS || idiom == IDIOM_CLONE))
+    if (exact && (idiom == IDIOM_FRAMELESS || idiom == IDIOM_CLONE ||
+                  follows_frameless_end(sites, object, elf_addr)))
         site.rule = add_row(sites, unwind_entry_row(sites->abi));
     else if (idiom == IDIOM_THREAD || is_bare_entry(sites, object, elf_addr, exact))
         site.rule.kind = RULE_OUTERMOST;

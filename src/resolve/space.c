@@ -2,8 +2,16 @@
 
 #include <stdatomic.h>
 
+enum {
+    FIRST_CAPACITY = 8
+};
+
+/* The mappings are sorted and apart. The array's spare room lies where the last change was, so
+ * that mapping upwards and mapping downwards are both cheap. */
 struct layout {
-    VEC(struct mapping) mappings; /* sorted, and apart */
+    struct mapping *slots;
+    size_t count, capacity;
+    size_t gap; /* how many mappings come before the spare room */
     uint32_t version;
     size_t users;
 };
@@ -12,20 +20,19 @@ struct space {
     struct layout *layout;
 };
 
+static const struct mapping *mapping_at(const struct layout *layout, size_t index) {
+    return &layout->slots[index < layout->gap ? index : index + layout->capacity - layout->count];
+}
+
 static uint32_t new_version(void) {
     static _Atomic uint32_t last;
     return last++ % UINT32_MAX + 1;
 }
 
-static struct layout *layout_create(void) {
-    struct layout *layout = xcalloc(1, sizeof *layout);
-    layout->version = new_version();
-    layout->users = 1;
-    return layout;
-}
-
 struct space *space_create(void) {
-    return xmemdup(&(struct space){layout_create()}, sizeof(struct space));
+    struct layout layout = {.capacity = FIRST_CAPACITY, .version = new_version(), .users = 1};
+    layout.slots = xcalloc(layout.capacity, sizeof *layout.slots);
+    return xmemdup(&(struct space){xmemdup(&layout, sizeof layout)}, sizeof(struct space));
 }
 
 struct space *space_copy(struct space *space) {
@@ -35,7 +42,7 @@ struct space *space_copy(struct space *space) {
 
 void space_destroy(struct space *space) {
     if (space && !--space->layout->users) {
-        vec_free(&space->layout->mappings);
+        free(space->layout->slots);
         free(space->layout);
     }
     free(space);
@@ -45,19 +52,20 @@ static struct layout *unshare_layout(struct space *space) {
     struct layout *shared = space->layout;
     if (shared->users > 1) {
         shared->users--;
-        space->layout = layout_create();
-        vec_each (mapping, &shared->mappings)
-            vec_push(&space->layout->mappings, *mapping);
+        space->layout = xmemdup(shared, sizeof *shared);
+        space->layout->slots = xmemdup(shared->slots, shared->capacity * sizeof *shared->slots);
+        space->layout->version = new_version();
+        space->layout->users = 1;
     }
     return space->layout;
 }
 
 /* The index of the first mapping that ends after `addr`. */
 static size_t first_ending_after(const struct layout *layout, uint64_t addr) {
-    size_t low = 0, high = layout->mappings.count;
+    size_t low = 0, high = layout->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (layout->mappings.at[middle].end > addr)
+        if (mapping_at(layout, middle)->end > addr)
             high = middle;
         else
             low = middle + 1;
@@ -68,8 +76,8 @@ static size_t first_ending_after(const struct layout *layout, uint64_t addr) {
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr) {
     const struct layout *layout = space->layout;
     size_t at = first_ending_after(layout, runtime_addr);
-    bool found = at < layout->mappings.count && layout->mappings.at[at].start <= runtime_addr;
-    return found ? &layout->mappings.at[at] : NULL;
+    const struct mapping *mapping = at < layout->count ? mapping_at(layout, at) : NULL;
+    return mapping && mapping->start <= runtime_addr ? mapping : NULL;
 }
 
 uint32_t space_version(const struct space *space) {
@@ -77,7 +85,8 @@ uint32_t space_version(const struct space *space) {
 }
 
 uint64_t space_end(const struct space *space) {
-    return space->layout->mappings.count ? vec_last(&space->layout->mappings)->end : 0;
+    const struct layout *layout = space->layout;
+    return layout->count ? mapping_at(layout, layout->count - 1)->end : 0;
 }
 
 static bool same_code(const struct mapping *a, const struct mapping *b) {
@@ -94,15 +103,28 @@ static void add_piece(struct mapping *pieces, size_t *count, struct mapping piec
         pieces[(*count)++] = piece;
 }
 
+static void move_gap(struct layout *layout, size_t gap) {
+    struct mapping *low = layout->slots, *high = low + layout->capacity - layout->count;
+    size_t first = MIN(gap, layout->gap), size = (MAX(gap, layout->gap) - first) * sizeof *low;
+    if (gap < layout->gap)
+        memmove(high + first, low + first, size);
+    else
+        memmove(low + first, high + first, size);
+    layout->gap = gap;
+}
+
 /* Puts `count` pieces in place of the mappings from `first` up to `last`. */
 static void replace(struct layout *layout, size_t first, size_t last, const struct mapping *pieces,
                     size_t count) {
-    size_t after = layout->mappings.count - last;
-    vec_reserve(&layout->mappings, first + count + after + 1);
-    struct mapping *all = layout->mappings.at;
-    memmove(all + first + count, all + last, after * sizeof *all);
-    memcpy(all + first, pieces, count * sizeof *all);
-    layout->mappings.count = first + count + after;
+    if (layout->count + count > layout->capacity) {
+        move_gap(layout, layout->count);
+        layout->capacity *= 2;
+        layout->slots = xreallocarray(layout->slots, layout->capacity, sizeof *layout->slots);
+    }
+    move_gap(layout, last);
+    memcpy(layout->slots + first, pieces, count * sizeof *pieces);
+    layout->gap = first + count;
+    layout->count = layout->count - (last - first) + count;
 }
 
 void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_image *image) {
@@ -114,18 +136,17 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
         return;
 
     struct layout *layout = unshare_layout(space);
-    const struct mapping *all = layout->mappings.at;
     size_t first = first_ending_after(layout, added.start ? added.start - 1 : 0), last = first;
-    for (; last < layout->mappings.count && all[last].start <= added.end; last++) {
-        bool overlaps = all[last].start < added.end && all[last].end > added.start;
-        if (overlaps && !same_code(&all[last], &added))
+    for (; last < layout->count && mapping_at(layout, last)->start <= added.end; last++) {
+        const struct mapping *old = mapping_at(layout, last);
+        if (old->start < added.end && old->end > added.start && !same_code(old, &added))
             layout->version = new_version();
     }
     struct mapping pieces[3], before = {0}, after = {0};
     if (first < last) {
-        before = all[first];
+        before = *mapping_at(layout, first);
         before.end = added.start;
-        after = all[last - 1];
+        after = *mapping_at(layout, last - 1);
         after.start = added.end;
     }
     size_t count = 0;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
+import { needsProbes } from './probes_support.mjs';
 import {
   assertCallers,
   callers,
@@ -16,10 +17,12 @@ import {
   needs,
   needsRoot,
   needsSampling,
+  ok,
   record,
   report,
   run,
   scratch,
+  scratchPath,
   share,
 } from './support.mjs';
 
@@ -121,6 +124,28 @@ test('short programs are whole in the loader, in exec and in exit', { skip }, ()
   const loop = 'for i in $(seq 150); do "$0"; done';
   const stacks = folded(record(['-F', '4000', '--', 'sh', '-c', loop, program]).file);
   assert.ok(share(stacks, whole) > 95, `${share(stacks, whole)} % are whole`);
+});
+
+test('samples in probes keep the callers of the probed function', { skip: needsProbes }, () => {
+  const stacks = stacksOf(program, ['in_register'], {
+    options: ['--probe', 'frame_in_register', '--probe', 'in_register%return'],
+  });
+  assertCallers(stacks, 'in_register', '_start;.*;main;run_register;[^;]+', 90);
+});
+
+test("stacks from perf's own captures", { skip: skip || needs('perf') }, () => {
+  const leaves = ['in_plain', 'in_callback', 'in_signal', 'in_assembly'];
+  const capture = (options, ...command) => {
+    const file = scratchPath('perf.data');
+    const sampling = ['-N', '-e', 'cpu-clock:u', '-F', '999'];
+    ok('perf', ['record', ...sampling, ...options, '-o', file, ...command]);
+    return folded(file);
+  };
+  const copies = capture(['--call-graph', 'dwarf'], program, '40', ...casesOf(leaves));
+  for (const leaf of leaves) assertCallers(copies, leaf, callers[leaf]);
+  // With no registers, the caller of a leaf that keeps no frame pointer is lost.
+  const chains = capture(['-g'], framed, '40', 'plain');
+  assertCallers(chains, 'in_plain', '[^[]*;main;run_plain(;middle)?');
 });
 
 const unshare = ['unshare', '--pid', '--mount', '--fork'];
