@@ -10,6 +10,7 @@
 #include "cli/run_label.h"
 #include "import/import.h"
 #include "object/demangle.h"
+#include "store/rank_folder.h"
 #include "store/recording.h"
 #include "store/spool.h"
 #include "store/temp_file.h"
@@ -85,7 +86,7 @@ static struct error *open_folder(const char *path, int folder, const struct inpu
     if (data >= 0 &&
         (!faccessat(folder, "kcore_dir", F_OK, 0) || !faccessat(folder, "data.0", F_OK, 0)))
         return open_stream(data, path, options, ret);
-    return error_new("%s is a folder", path);
+    return rank_folder_open(path, message_progress, ret);
 }
 
 static struct error *open_source(const char *path, const struct input_options *options,

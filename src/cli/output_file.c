@@ -10,7 +10,6 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "store/chunk.h"
 
 enum {
     LINK_LIMIT = 40,

@@ -3,10 +3,10 @@
  * another user planted. */
 #pragma once
 #include "base/error.h"
+#include "store/chunk.h"
 
 #define RUNS_FOLDER "sonde-runs"
 #define LATEST_RUN RUNS_FOLDER "/latest"
-#define RECORDING_SUFFIX ".sonde"
 
 /* What becomes of a regular file that is in the way. A recording or a perf.data file is always
  * renamed PATH.old. */

@@ -7,11 +7,14 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define RECORDING_SUFFIX ".sonde"
+
 enum {
     FILE_MAGIC_SIZE = 8,
     FILE_HEADER_SIZE = 12,
     CHUNK_HEADER_SIZE = 44,
     CHUNK_TARGET_SIZE = 1 << 20, /* writers end a chunk once it holds this much */
+    CHUNK_FAST_LEVEL = -5,       /* of zstd, for temporary files */
     CHUNK_SIZE_LIMIT = 16 << 20, /* packed or not */
 };
 

@@ -22,7 +22,7 @@ struct decoder {
     struct dict *dict;
     struct id_map *ids;
     uint64_t budget;
-    bool over_budget;
+    bool over_budget, origins_only;
 
     struct section section;
     struct {
@@ -274,7 +274,8 @@ static struct error *read_chunk(struct decoder *decoder, struct chunk_reader *re
     TRY(chunk_read(reader, chunk));
     struct cursor contents = cursor_over(reader->contents.at, reader->contents.count);
     while (spend(decoder, 1, ROW_COST) && section_next(&contents, &decoder->section)) {
-        read_section(decoder);
+        if (!decoder->origins_only || decoder->section.table == TABLE_ORIGINS)
+            read_section(decoder);
         if (section_failed(&decoder->section))
             cursor_fail(&contents);
     }
@@ -286,14 +287,16 @@ static struct error *read_chunk(struct decoder *decoder, struct chunk_reader *re
 }
 
 struct error *dict_decode(struct chunk_reader *reader, const struct chunk_index *index,
-                          struct dict *dict, struct id_map *ids) {
-    struct decoder decoder = {
-        .dict = dict, .ids = ids, .budget = BUDGET_BASE + index->file_size * BUDGET_PER_FILE_BYTE};
+                          bool origins_only, struct dict *dict, struct id_map *ids) {
+    struct decoder decoder = {.origins_only = origins_only,
+                              .dict = dict,
+                              .ids = ids,
+                              .budget = BUDGET_BASE + index->file_size * BUDGET_PER_FILE_BYTE};
     vec_each (stack, &dict->stacks)
         vec_push(&decoder.stack_frames, stack->key.frame);
     struct error *error = NULL;
     vec_each (chunk, &index->chunks)
-        if (chunk->kind == CHUNK_DEFINITIONS && !error)
+        if (chunk->kind == CHUNK_DEFINITIONS && !error && !(origins_only && dict->origins.count))
             error = read_chunk(&decoder, reader, chunk);
     vec_free(&decoder.stack_frames);
     map_free(&decoder.slots);

@@ -3,6 +3,6 @@
 #pragma once
 #include "store/id_map.h"
 
-/* `dict` and `ids` are fresh. */
+/* `dict` and `ids` are fresh. With `origins_only` it stops as soon as it has an origin. */
 MUST_CHECK struct error *dict_decode(struct chunk_reader *reader, const struct chunk_index *index,
-                                     struct dict *dict, struct id_map *ids);
+                                     bool origins_only, struct dict *dict, struct id_map *ids);

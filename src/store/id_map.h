@@ -7,6 +7,10 @@
 
 #define NO_ID UINT32_MAX
 
+/* The tables that records refer to. */
+static const enum table_kind record_tables[] = {TABLE_THREADS, TABLE_EVENTS, TABLE_POINTS,
+                                                TABLE_STACKS, TABLE_COMMS};
+
 struct id_map {
     u32_list tables[TABLES_WITH_IDS];
 };

@@ -115,7 +115,7 @@ static struct error *malformed(void) {
 static struct error *open_chunk(struct record_decoder *decoder, const struct chunk *chunk) {
     TRY(chunk_read(&decoder->reader, chunk));
     decoder->contexts.count = decoder->values.count = 0;
-    decoder->progress = (struct progress){0};
+    decoder->progress = (struct progress){.other_ns = decoder->file.shift_ns};
     struct cursor contents = cursor_over(decoder->reader.contents.at, chunk->size);
     for (struct section section; section_next(&contents, &section);) {
         if (section.table == TABLE_RECORDS)
@@ -152,6 +152,7 @@ static void read_sample(struct record_decoder *decoder, struct context *context,
         ret->time_ns = ret->time_ns ? ret->time_ns + get_change(times, &context->step_ns)
                                     : get_change(times, &progress->sample_ns);
         context->last.time_ns = progress->sample_ns = ret->time_ns;
+        ret->time_ns += decoder->file.shift_ns;
     }
     uint64_t change = (uint64_t)cursor_zigzag(&columns[RECORD_COLUMN_SAMPLE_WEIGHT]);
     if (change)
@@ -219,12 +220,14 @@ static struct error *read_batch(struct record_decoder *decoder) {
     return section_failed(section) ? malformed() : NULL;
 }
 
-static bool is_wanted(const struct query *query, const struct chunk *chunk) {
+static bool is_wanted(const struct record_decoder *decoder, const struct chunk *chunk) {
+    const struct query *query = &decoder->query;
     return chunk->kind == CHUNK_RECORDS && chunk->record_kinds & query->kinds &&
-           chunk->last_ns >= query->from_ns && chunk->first_ns <= query->to_ns;
+           chunk->last_ns + decoder->file.shift_ns >= query->from_ns &&
+           chunk->first_ns + decoder->file.shift_ns <= query->to_ns;
 }
 
-struct error *record_decoder_next(struct record_decoder *decoder, struct batch **ret) {
+struct error *record_decoder_next(struct record_decoder *decoder, const struct batch **ret) {
     const chunk_list *chunks = decoder->file.chunks;
     *ret = NULL;
     for (;;) {
@@ -239,7 +242,7 @@ struct error *record_decoder_next(struct record_decoder *decoder, struct batch *
         if (decoder->next_chunk == chunks->count)
             return NULL;
         const struct chunk *chunk = &chunks->at[decoder->next_chunk++];
-        if (is_wanted(&decoder->query, chunk))
+        if (is_wanted(decoder, chunk))
             TRY(open_chunk(decoder, chunk));
     }
 }

@@ -10,6 +10,7 @@ struct record_file {
     const chunk_list *chunks;
     const struct id_map *ids;
     const struct dict *dict;
+    uint64_t shift_ns; /* is added to every time */
 };
 
 struct record_decoder;
@@ -18,7 +19,8 @@ struct record_decoder *record_decoder_create(void);
 /* Accepts NULL. */
 void record_decoder_destroy(struct record_decoder *decoder);
 
-/* These two work as a source's do. The caller may change the batch. */
+/* These two work as a source's do. */
 void record_decoder_start(struct record_decoder *decoder, const struct record_file *file,
                           const struct query *query);
-MUST_CHECK struct error *record_decoder_next(struct record_decoder *decoder, struct batch **ret);
+MUST_CHECK struct error *record_decoder_next(struct record_decoder *decoder,
+                                             const struct batch **ret);

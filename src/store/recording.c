@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "store/dict_decoder.h"
+#include "store/ranks.h"
 #include "store/record_decoder.h"
 
 /* A recorder that was killed never wrote its end time, so its last record stands for it. */
@@ -32,12 +33,21 @@ static void settle_origins(struct recording *recording) {
         process->rank = MAX(process->rank, NO_RANK);
 }
 
-struct error *recording_load(int fd, struct recording *ret) {
+static struct error *read_definitions(int fd, bool origins_only, struct recording *ret) {
     *ret = (struct recording){.dict = dict_create()};
     id_map_init(&ret->ids);
     AUTO(chunk_reader_deinit) struct chunk_reader reader = {.fd = fd};
     TRY(chunk_read_index(&reader, &ret->index));
-    TRY(dict_decode(&reader, &ret->index, ret->dict, &ret->ids));
+    return dict_decode(&reader, &ret->index, origins_only, ret->dict, &ret->ids);
+}
+
+struct error *recording_peek(int fd, struct recording *ret) {
+    TRY(read_definitions(fd, true, ret));
+    return ret->dict->origins.count ? NULL : error_new("it is cut off before its first record");
+}
+
+struct error *recording_load(int fd, struct recording *ret) {
+    TRY(read_definitions(fd, false, ret));
     ret->dict->counters[COUNTER_BAD_CHUNKS] += ret->index.bad_chunks;
     settle_origins(ret);
     return NULL;
@@ -50,11 +60,17 @@ void recording_deinit(struct recording *recording) {
     *recording = (struct recording){0};
 }
 
+bool recording_is_damaged(const struct recording *recording) {
+    const struct chunk_index *index = &recording->index;
+    return index->bad_bytes > (recording->is_closed ? 0 : index->file_size - index->sound_size);
+}
+
 void recording_warn(struct recording *recording, const char *name) {
     struct dict *dict = recording->dict;
     const struct chunk_index *index = &recording->index;
-    uint64_t torn_bytes = recording->is_closed ? 0 : index->file_size - index->sound_size;
-    if (index->bad_bytes > torn_bytes)
+    if (dict->origins.count > 1)
+        ranks_warn_of_missing(dict);
+    if (recording_is_damaged(recording))
         dict_warn(dict,
                   "%s is damaged: %" PRIu64 " of its %" PRIu64 " bytes were passed over, so "
                   "records may be missing and names unknown",
@@ -84,10 +100,7 @@ static struct error *start(struct source *source, const struct query *query) {
 
 static struct error *next(struct source *source, const struct batch **ret) {
     struct recording_source *self = (struct recording_source *)source;
-    struct batch *batch;
-    struct error *error = record_decoder_next(self->decoder, &batch);
-    *ret = batch;
-    return error_wrap(error, "%s", self->name);
+    return error_wrap(record_decoder_next(self->decoder, ret), "%s", self->name);
 }
 
 static void destroy(struct source *source) {

@@ -13,7 +13,11 @@ struct recording {
 
 /* Reads all but the records, and adds no warnings. Deinit `ret` also on failure. */
 MUST_CHECK struct error *recording_load(int fd, struct recording *ret);
+/* The same for its origins alone, as they were first written. Fails if it has none. */
+MUST_CHECK struct error *recording_peek(int fd, struct recording *ret);
 void recording_deinit(struct recording *recording);
+/* Whether it has bad bytes other than a torn end. */
+bool recording_is_damaged(const struct recording *recording);
 /* Adds to its dictionary the warnings about its state. They call the file `name`. */
 void recording_warn(struct recording *recording, const char *name);
 

@@ -5,11 +5,6 @@
 #include "store/schema.h"
 #include "store/temp_file.h"
 
-/* The file lives for a moment, so speed counts for more than size. */
-enum {
-    ZSTD_LEVEL = -5,
-};
-
 struct spool {
     struct sink sink;
     struct dict *dict;
@@ -20,7 +15,7 @@ struct spool {
 
 static struct error *write_pending(struct spool *spool) {
     return temp_file_explain(
-        record_encoder_write(spool->records, ZSTD_LEVEL, &spool->out, &spool->chunks));
+        record_encoder_write(spool->records, CHUNK_FAST_LEVEL, &spool->out, &spool->chunks));
 }
 
 static struct error *add(struct sink *sink, const struct batch *batch) {
@@ -56,10 +51,9 @@ struct sink *spool_sink(struct spool *spool) {
 struct error *spool_into_source(struct spool *spool, struct source **ret) {
     TRY(write_pending(spool));
     struct recording recording = {.dict = spool->dict, .index.chunks = spool->chunks};
-    const enum table_kind used[] = {TABLE_THREADS, TABLE_EVENTS, TABLE_POINTS, TABLE_STACKS};
-    for (size_t i = 0; i < COUNT_OF(used); i++)
-        for (uint32_t id = (uint32_t)schema_rows(spool->dict, used[i]).count; id--;)
-            id_map_set(&recording.ids, used[i], id, id);
+    for (size_t i = 0; i < COUNT_OF(record_tables); i++)
+        for (uint32_t id = (uint32_t)schema_rows(spool->dict, record_tables[i]).count; id--;)
+            id_map_set(&recording.ids, record_tables[i], id, id);
     vec_each (comm, record_encoder_comms(spool->records))
         vec_push(&recording.ids.tables[TABLE_COMMS], *comm);
     *ret = recording_into_source(&recording, spool->out.fd, "a temporary file");

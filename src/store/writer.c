@@ -1,6 +1,8 @@
 #include "store/writer.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include "store/dict_encoder.h"
 #include "store/record_encoder.h"
@@ -34,7 +36,13 @@ static struct store_writer *create(int fd, const struct dict *dict) {
     return writer;
 }
 
+/* False if another writer has the file. Not every file system has locks. */
+static bool lock(int fd) {
+    return !flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+}
+
 struct error *store_writer_create(int fd, const struct dict *dict, struct store_writer **ret) {
+    lock(fd);
     struct store_writer *writer = create(fd, dict);
     struct error *error = chunk_write_file_header(&writer->out);
     if (error)
@@ -56,6 +64,8 @@ static bool can_append(const struct recording *recording) {
 
 struct error *store_writer_reopen(int fd, const char *name, struct source **source,
                                   struct store_writer **ret) {
+    if (!lock(fd))
+        return error_new("%s is still being recorded", name);
     AUTO(recording_deinit) struct recording recording = {0};
     TRY(error_wrap(recording_load(fd, &recording), "%s", name));
     if (!can_append(&recording))
