@@ -20,6 +20,11 @@ static uint32_t probe_of(struct planner *planner, const struct function_choice *
     return probe_plan_probe(planner->plan, probe_file_name(choice->key.file), name);
 }
 
+static bool is_go(const struct probe_job *job) {
+    GElf_Shdr header;
+    return object_section(job->key.file->object, ".gopclntab", &header);
+}
+
 static bool has_value(const struct probe_action *action, const char *name) {
     vec_each (value, &action->values)
         if (!strcmp(value->name, name))
@@ -31,7 +36,7 @@ static bool has_value(const struct probe_action *action, const char *name) {
 static void add_values(struct planner *planner, const struct probe_job *job, bool wants_arguments,
                        bool are_available, struct probe_action *action) {
     enum function_form form = job->choice->function.form;
-    are_available &= form == FORM_PLAIN || form == FORM_IFUNC;
+    are_available &= (form == FORM_PLAIN || form == FORM_IFUNC) && !is_go(job);
     vec_each (spec, &job->choice->specs)
         vec_each (value, &(*spec)->values) {
             if ((value->argument != 0) != wants_arguments || has_value(action, value->name) ||
@@ -186,10 +191,9 @@ static void warn_of_limits(struct planner *planner) {
     AUTO(vec_free) text_list by_kernel = {0};
     AUTO(vec_free) text_list in_go = {0};
     vec_each (job, &planner->jobs.all) {
-        GElf_Shdr header;
         if (job->uses_kernel_return)
             vec_push(&by_kernel, job->choice->function.span);
-        if (job->wants_exits && object_section(job->key.file->object, ".gopclntab", &header))
+        if (job->wants_exits && is_go(job))
             vec_push(&in_go, job->choice->function.span);
     }
     probe_plan_warn(planner->plan,

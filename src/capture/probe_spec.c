@@ -32,7 +32,7 @@ static struct error *parse_type(const char *text, struct value_spec *value) {
         value->size = 8;
         return NULL;
     }
-    const char *letter = memchr(letters, tolower((unsigned char)text[0]), strlen(letters));
+    const char *letter = text[0] ? strchr(letters, tolower((unsigned char)text[0])) : NULL;
     uint64_t bits = 0;
     if (letter && text_to_u64(text + 1, &bits) &&
         (bits == 64 || bits == 32 || (*letter != 'f' && (bits == 16 || bits == 8)))) {

@@ -1,6 +1,8 @@
+/* libtraceevent reads these texts too, but version 1.7 crashes on malformed ones, and a perf.data
+ * file may hold anything. */
 #include "perfabi/tracefmt.h"
 
-#include <traceevent/event-parse.h>
+#include <ctype.h>
 
 #include "base/text.h"
 
@@ -14,65 +16,107 @@ static bool is_number_size(uint32_t size) {
     return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
-/* libtraceevent takes every array of bytes for a string, IP addresses included. */
-static enum trace_shape shape_of(const struct tep_format_field *field) {
-    if (!(field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)))
-        return is_number_size((uint32_t)field->size) ? TRACE_NUMBER : TRACE_ARRAY;
-    bool is_text = strstr(field->type, "char") && !strstr(field->type, "unsigned") &&
-                   !strchr(field->type, '*');
-    return is_text ? TRACE_STRING : TRACE_ARRAY;
+/* Only the name of its type says how large an element of a dynamic array is. */
+static uint32_t size_of_type(const char *type) {
+    static const struct {
+        const char *part;
+        uint32_t size;
+    } types[] = {{"*", 8},    {"long", 8}, {"64", 8}, {"short", 2}, {"16", 2},
+                 {"char", 1}, {"8", 1},    {"32", 4}, {"int", 4},   {"pid_t", 4}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (strstr(type, types[i].part))
+            return types[i].size;
+    return 1;
 }
 
-static struct trace_field describe(const struct tep_format_field *from, const char *printing) {
-    struct trace_field field = {
-        .name = xstrdup(from->name),
-        .shape = shape_of(from),
-        .offset = (uint32_t)from->offset,
-        .size = (uint32_t)from->size,
-        .is_signed = from->flags & TEP_FIELD_IS_SIGNED,
-    };
-    if (from->flags & TEP_FIELD_IS_DYNAMIC)
-        field.place = from->flags & TEP_FIELD_IS_RELATIVE ? TRACE_REL_LOC : TRACE_DATA_LOC;
-    uint32_t element_size = field.shape == TRACE_NUMBER ? field.size : from->elementsize;
-    field.element_size = is_number_size(element_size) ? element_size : 1;
-    AUTO_FREE char *as_hex = xasprintf(" %s=0x%%", from->name);
-    field.is_hex = (from->flags & TEP_FIELD_IS_POINTER) || strstr(printing, as_hex);
-    return field;
+/* "TYPE NAME", "TYPE NAME[COUNT]" or "__data_loc TYPE[] NAME", where COUNT may be an expression. */
+static void parse_declaration(char *type, struct trace_field *field) {
+    char *count = text_ends_with(type, "]") ? strchr(type, '[') : NULL;
+    if (count)
+        *count++ = '\0';
+    char *name = type + strlen(type);
+    while (name > type && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
+        name--;
+    field->name = xstrdup(name);
+    *name = '\0';
+
+    if (text_starts_with(type, "__data_loc "))
+        field->place = TRACE_DATA_LOC;
+    if (text_starts_with(type, "__rel_loc "))
+        field->place = TRACE_REL_LOC;
+    field->is_hex = strchr(type, '*');
+    if (!count && field->place == TRACE_INLINE && is_number_size(field->size)) {
+        field->element_size = field->size;
+        return;
+    }
+    bool is_text = strstr(type, "char") && !strstr(type, "unsigned") && !field->is_hex;
+    field->shape = is_text ? TRACE_STRING : TRACE_ARRAY;
+    unsigned long elements = count ? strtoul(count, &count, 10) : 0;
+    bool is_counted = elements && *count == ']' && is_number_size(field->size / elements);
+    field->element_size = is_counted ? (uint32_t)(field->size / elements) : size_of_type(type);
 }
 
-static void release_parser(struct tep_handle **parser) {
-    tep_free(*parser);
+/* The number after `key`. */
+static bool parse_number(const char *line, const char *key, uint32_t *ret) {
+    const char *at = strstr(line, key);
+    char *end = NULL;
+    unsigned long value = at ? strtoul(at + strlen(key), &end, 10) : 0;
+    *ret = (uint32_t)value;
+    return at && end > at + strlen(key) && value <= INT32_MAX;
+}
+
+/* "DECLARATION; offset:N; size:N; signed:N;" */
+static bool parse_field(char *line, const char *printing, struct trace_format *format) {
+    char *declaration = text_trim(strsep(&line, ";"));
+    struct trace_field field = {0};
+    if (!line || !parse_number(line, "offset:", &field.offset) ||
+        !parse_number(line, "size:", &field.size))
+        return false;
+    field.is_signed = strstr(line, "signed:1");
+    parse_declaration(declaration, &field);
+    AUTO_FREE char *as_hex = xasprintf(" %s=0x%%", field.name);
+    field.is_hex |= strstr(printing, as_hex) != NULL;
+    if (text_starts_with(field.name, "common_"))
+        free(field.name);
+    else
+        vec_push(&format->fields, field);
+    return true;
+}
+
+static bool parse_lines(char *text, struct trace_format *format) {
+    char *printing = strstr(text, "\nprint fmt:");
+    if (printing)
+        *printing++ = '\0';
+    else
+        printing = text + strlen(text);
+    format->has_dead_state = strstr(printing, "\"x\"");
+    bool has_id = false;
+    unsigned field_lines = 0;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        line = text_trim(line);
+        if (text_starts_with(line, "name:") && !format->name)
+            format->name = xstrdup(text_trim(line + strlen("name:")));
+        else if (text_starts_with(line, "ID:"))
+            has_id = parse_number(line, "ID:", &format->id);
+        else if (text_starts_with(line, "field:") &&
+                 (++field_lines > TRACEFMT_FIELD_LIMIT ||
+                  !parse_field(line + strlen("field:"), printing, format)))
+            return false;
+    }
+    return has_id && format->name;
 }
 
 struct error *tracefmt_parse(const char *group, const char *text, size_t size,
                              struct trace_format *ret) {
     if (size > TRACEFMT_TEXT_LIMIT)
         return error_new("the format of a tracepoint in '%s' is too long", group);
-    AUTO_FREE char *whole = xstrndup(text, size);
-    const char *printing = strstr(whole, "\nprint fmt:");
-    if (!printing)
-        printing = whole + strlen(whole);
-    /* The print format is a C expression, which the library would evaluate in part. Only the
-     * fields are needed, so it gets an empty one. */
-    AUTO_FREE char *fields = xasprintf("%.*s\nprint fmt: \"\"\n", (int)(printing - whole), whole);
-
-    tep_set_loglevel(TEP_LOG_NONE);
-    AUTO(release_parser) struct tep_handle *parser = tep_alloc();
-    if (!parser)
-        alloc_failed();
-    tep_set_long_size(parser, sizeof(long));
-    struct tep_event *event = NULL;
-    if (tep_parse_format(parser, &event, fields, strlen(fields), group) || !event)
+    AUTO_FREE char *copy = xstrndup(text, size);
+    struct trace_format format = {.group = xstrdup(group)};
+    if (!parse_lines(copy, &format)) {
+        tracefmt_deinit(&format);
         return error_new("the format of a tracepoint in '%s' is malformed", group);
-
-    *ret = (struct trace_format){
-        .group = xstrdup(group),
-        .name = xstrdup(event->name),
-        .id = (uint32_t)event->id,
-        .has_dead_state = strstr(printing, "\"x\""),
-    };
-    for (const struct tep_format_field *field = event->format.fields; field; field = field->next)
-        vec_push(&ret->fields, describe(field, printing));
+    }
+    *ret = format;
     return NULL;
 }
 

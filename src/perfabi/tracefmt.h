@@ -6,6 +6,7 @@
 
 enum {
     TRACEFMT_TEXT_LIMIT = 1 << 20,
+    TRACEFMT_FIELD_LIMIT = 256,
 };
 
 enum trace_shape {
