@@ -4,6 +4,7 @@ project(sonde VERSION 1.0.0 DESCRIPTION "A profiler and tracer for Linux" LANGUA
 option(SONDE_TESTS "Build the unit tests, which need cmocka" OFF)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
 option(SONDE_STATIC "Link statically" OFF)
+option(SONDE_FUZZ "Build the libFuzzer targets with the tests; needs clang" OFF)
 set(SONDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,9 @@ endif()
 if(SONDE_SANITIZE)
     add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${SONDE_SANITIZE})
+endif()
+if(SONDE_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 include_directories(src ${CMAKE_BINARY_DIR}/generated)
 

@@ -12,7 +12,7 @@ MUST_CHECK struct error *merge_create(progress_fn progress, struct merge **ret);
 void merge_destroy(struct merge *merge);
 
 MUST_CHECK struct error *merge_add(struct merge *merge, struct source *source);
-/* The dictionary of all that was added, to be improved before it is written. */
+/* The dictionary of all that was added. */
 struct dict *merge_dict(struct merge *merge);
 /* Call it once, after adding one source or more. */
 MUST_CHECK struct error *merge_write(struct merge *merge, int fd);

@@ -107,10 +107,13 @@ for (const [name, compiler, launcher, rank, reason] of [
     const rename = `hostname node$${rank} && UCX_TLS=self,sysv exec "$@"`;
     const wrapper = ['unshare', '--map-current-user', '--keep-caps', '-u', 'sh', '-c', rename, 'sh'];
     const { job } = recordJob(launcher, [compile('mpi_uneven.c', { compiler }), '4'], { wrapper });
-    for (const number of [0, 1]) {
-      const [, node, process] = report(rankFile(job, number), 'categories').rows;
-      assert.deepEqual([node.name, process.rank], [`node${number}`, number]);
-    }
+    const rows = report(job, 'categories').rows.filter((row) => row.level !== 'thread');
+    assert.deepEqual(
+      rows.slice(1).map((row) => row.rank ?? row.name),
+      ['node0', 0, 'node1', 1],
+    );
+    const slow = report(job, 'summary').findings.find((finding) => finding.kind === 'slow_rank');
+    assert.match(slow.message, /^Rank 0 on node0 /);
   });
 
 test('hpcc leaves little unexplained', { skip: needsOpenMpi || needs('hpcc') }, () => {
