@@ -54,6 +54,13 @@ bool text_matches(const char *pattern, const char *text) {
     return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
 }
 
+char *text_grouped_digits(uint64_t number) {
+    if (number < 1000)
+        return xasprintf("%u", (unsigned)number);
+    AUTO_FREE char *thousands = text_grouped_digits(number / 1000);
+    return xasprintf("%s,%03u", thousands, (unsigned)(number % 1000));
+}
+
 size_t text_distance(const char *a, const char *b) {
     size_t length = strlen(b);
     AUTO_FREE size_t *row = xcalloc(length + 1, sizeof *row);

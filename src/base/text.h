@@ -23,6 +23,8 @@ bool text_to_double(const char *text, double *ret);
 /* Whether `text` is `pattern` itself or matches it as a shell glob. Names such as `[kernel]` and
  * `operator[]` look like globs, which is why both count. */
 bool text_matches(const char *pattern, const char *text);
+/* "1,234,567", to be freed. */
+char *text_grouped_digits(uint64_t number);
 /* Single-character edits between two strings, ignoring case; for "did you mean". */
 size_t text_distance(const char *a, const char *b);
 

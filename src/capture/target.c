@@ -124,6 +124,10 @@ int target_finish(struct target *target) {
 
 void target_list_threads(const struct target *target, u32_list *ret) {
     vec_each (pid, &target->spec->pids) {
+        if (target->spec->names_threads) {
+            vec_push(ret, *pid);
+            continue;
+        }
         AUTO_FREE char *path = xasprintf("/proc/%u/task", *pid);
         DIR *folder = opendir(path);
         if (!folder)

@@ -17,6 +17,7 @@ struct target_spec {
     enum target_kind kind;
     char *const *argv; /* NULL when there is no command */
     u32_list pids;
+    bool names_threads; /* `pids` are single threads */
     const char *cgroup;
     uint64_t duration_ns; /* 0 for no limit */
 };

@@ -76,13 +76,13 @@ static struct error *unknown_option(const bound_list *options, const char *word)
         return error_usage("--%s %s", known->spec->name,
                            known->spec->argument ? "needs a value" : "takes no value");
     if (optopt && optopt != HELP_CODE)
-        return error_usage("there is no option -%c", optopt);
+        return error_usage("the option -%c is not supported", optopt);
     AUTO_FREE char *name = xstrndup(word, strcspn(word, "="));
     vec_each (option, options)
         if (text_distance(name + strspn(name, "-"), option->spec->name) <= 2)
-            return error_usage("there is no option %s; did you mean --%s?", name,
+            return error_usage("the option %s is not supported; did you mean --%s?", name,
                                option->spec->name);
-    return error_usage("there is no option %s", name);
+    return error_usage("the option %s is not supported", name);
 }
 
 struct error *options_parse(const struct option_group *groups, bool stop_at_operand, int argc,

@@ -70,8 +70,9 @@ static struct error *set_up(struct recorder *recorder, struct session_options *o
     TRY(session_create(options, &recorder->target, recorder->launcher, recorder->dict,
                        &recorder->session));
     recorder->dict->origins.at[0].label = dict_add_string(recorder->dict, recorder->options->label);
+    recorder->dict->origins.at[0].flags |= recorder->options->origin_flags;
     TRY(create_file(recorder));
-    if (recorder->file.kept_old && !options->quiet)
+    if (recorder->file.kept_old && !options->quiet && !recorder->options->is_session)
         message_note("the earlier recording at %s is kept, renamed with .old", recorder->path);
     TRY(store_writer_create(recorder->file.fd, recorder->dict, &recorder->writer));
     TRY(session_start(recorder->session, store_writer_sink(recorder->writer)));
@@ -177,7 +178,9 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     struct session_options session_options = options->session;
     struct recorder recorder = {
         .options = options,
-        .launcher = spec.argv && launcher_detect(environ, &launcher) ? &launcher : NULL,
+        .launcher = spec.argv && !options->is_session && launcher_detect(environ, &launcher)
+                        ? &launcher
+                        : NULL,
         .dict = dict_create(),
         .file = {.fd = -1},
     };

@@ -10,6 +10,8 @@ struct recorder_options {
     const char *label;
     const char *output; /* NULL for the default. Under a launcher, a folder */
     bool no_lines;
+    uint32_t origin_flags;
+    bool is_session;       /* `output` is operf's: one file, whose predecessor the caller sees to */
     const char *next_step; /* what to type next; NULL for `sonde report` */
 };
 

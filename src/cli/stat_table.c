@@ -4,6 +4,7 @@
 
 #include "analysis/units.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/event_names.h"
 
 static void spread_add(struct spread *spread, double value) {
@@ -133,17 +134,10 @@ void stat_table_columns(struct stat_layout layout, struct table *table) {
     table_column(table, "scaled", .title = "", .flags = COLUMN_TEXT_ONLY);
 }
 
-static void add_grouped_digits(double count, struct table *table) {
-    AUTO_FREE char *digits = xasprintf("%.0f", count);
-    AUTO(buffer_deinit) struct buffer text = {0};
-    for (size_t i = 0, length = strlen(digits); i < length; i++)
-        buffer_printf(&text, "%s%c", i && (length - i) % 3 == 0 ? "," : "", digits[i]);
-    table_text(table, buffer_string(&text));
-}
-
 static void add_count(const struct stat_entry *entry, struct table *table) {
     double count = mean_of(&entry->count);
     bool is_clock = event_is_clock(&entry->attr);
+    AUTO_FREE char *digits = text_grouped_digits(isnan(count) ? 0 : (uint64_t)llround(count));
     if (isnan(count))
         table_null(table);
     else
@@ -154,7 +148,7 @@ static void add_count(const struct stat_entry *entry, struct table *table) {
     else if (is_clock)
         table_printf(table, "%.2f ms", count / (double)NS_PER_MS);
     else
-        add_grouped_digits(count, table);
+        table_text(table, digits);
 }
 
 void stat_table_rows(const struct stat_means *means, struct stat_layout layout, double time_s,

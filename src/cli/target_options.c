@@ -18,8 +18,8 @@ const struct option_spec target_option_specs[] = {
     {0},
 };
 
-/* A thread's id stands for its process. */
-static struct error *parse_pids(const char *list, u32_list *ret) {
+/* Unless threads are asked for, a thread's id stands for its process. */
+static struct error *parse_pids(const char *list, struct target_spec *spec) {
     AUTO(text_list_free) owned_text_list words = {0};
     text_split(list, ", \n", &words);
     vec_each (word, &words) {
@@ -27,7 +27,8 @@ static struct error *parse_pids(const char *list, u32_list *ret) {
         if (!text_to_u64(*word, &pid) || !pid || pid > INT32_MAX)
             return error_usage("--pid takes process ids, not '%s'", *word);
         int32_t leader = procfs_status_number((int32_t)pid, "Tgid");
-        vec_push(ret, leader > 0 ? (uint32_t)leader : (uint32_t)pid);
+        vec_push(&spec->pids,
+                 leader > 0 && !spec->names_threads ? (uint32_t)leader : (uint32_t)pid);
     }
     return words.count ? NULL : error_usage("--pid names no process");
 }
@@ -41,6 +42,7 @@ struct error *target_options_resolve(const struct target_options *options, const
                 : options->machine  ? TARGET_MACHINE
                                     : TARGET_COMMAND,
         .argv = command->count ? (char *const *)command->at : NULL,
+        .names_threads = options->names_threads,
         .cgroup = options->cgroup,
         .duration_ns = (uint64_t)(MIN(seconds, longest_duration_s) * (double)NS_PER_S),
     };
@@ -51,7 +53,7 @@ struct error *target_options_resolve(const struct target_options *options, const
     if (options->duration_s.given && !ret->duration_ns)
         return error_usage("--duration must be more than 0");
     vec_each (list, &options->pids)
-        TRY(parse_pids(*list, &ret->pids));
+        TRY(parse_pids(*list, ret));
     return NULL;
 }
 

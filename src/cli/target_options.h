@@ -5,6 +5,7 @@
 
 struct target_options {
     text_list pids;
+    bool names_threads; /* `pids` are single threads */
     const char *cgroup;
     bool machine;
     struct option_real duration_s;

@@ -27,6 +27,8 @@ enum origin_flag {
     ORIGIN_UNTIMED = 8,      /* the input has no times */
     ORIGIN_HAS_STATUS = 16,  /* exit_status is known */
     ORIGIN_IDLE_COUNTS = 32, /* samples of the idle task count like any other, as in perf */
+    ORIGIN_BY_THREAD = 64,   /* operf was asked to keep threads apart */
+    ORIGIN_BY_CPU = 128,     /* or CPUs */
 };
 
 /* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */

@@ -1,0 +1,22 @@
+/* What OProfile's commands share: the session folder, and profile specifications such as
+ * `image:*libc* event:LLC_MISSES session:previous`. */
+#pragma once
+#include "analysis/oprofile.h"
+#include "model/detail.h"
+
+/* DIR/samples/NAME.sonde, to be freed. A NULL `session_dir` is ./oprofile_data. */
+char *oprofile_session_path(const char *session_dir, const char *name);
+
+/* All zeroes is the current session, whole. */
+struct oprofile_input {
+    struct op_choice choice;
+    const char *session, *archive;
+    struct run *run;
+};
+
+void oprofile_input_deinit(struct oprofile_input *input);
+/* Takes one word of a specification, which it borrows. */
+MUST_CHECK struct error *oprofile_input_specify(struct oprofile_input *input, const char *word);
+/* Sets `run`, and prints the recording's warnings. */
+MUST_CHECK struct error *oprofile_input_open(struct oprofile_input *input, const char *session_dir,
+                                             enum detail detail);
