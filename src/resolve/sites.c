@@ -25,7 +25,9 @@ struct known_site {
 };
 
 struct image_cfi {
-    struct object *key;
+    struct {
+        struct object *object;
+    } key;
     struct cfi *cfi;
     bool is_intact; /* the file was still the mapped one when its data was read */
 };
