@@ -6,7 +6,7 @@
 enum {
     CHEAP_COMPRESSED_SIZE = 1 << 20,
     COSTLY_IMAGE_PERCENT = 25,
-    CODE_BUDGET = 48 << 10, /* bytes; a function with HOT_PERCENT of the samples is kept anyway */
+    CODE_BUDGET = 24 << 10, /* bytes; a function with HOT_PERCENT of the samples is kept anyway */
     HOT_PERCENT = 3,
     CODE_SIZE_LIMIT = 1 << 20,
 };

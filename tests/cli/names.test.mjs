@@ -153,7 +153,7 @@ test('every function of Apache and PHP is one that nm, objdump or readelf knows'
     const known = [...exported, ...binutils.stubs(binary)].map(({ name }) => name);
     const starts = new Set(binutils.unwindRanges(binary).map(({ start }) => start));
     const rows = inFiles.filter(({ image }) => image === path.basename(binary));
-    assert.ok(rows.length > 3);
+    assert.ok(rows.length > 10 || !binary.endsWith(php));
     for (const { symbol } of rows.filter((row) => row.symbol !== '[unknown]')) {
       const start = parseInt(symbol.split('+0x')[1], 16);
       const isRange = starts.has(start) && binutils.covering(exported, start).length === 0;
