@@ -1,0 +1,22 @@
+// A folder of 4,096 rank files of 10,000 samples each, and how its cost grows from a tenth as many.
+import { figure, heading, measure, run, sizeOf, scratchPath, sondePath, toolPath } from './support.mjs';
+
+const RANKS = Number(process.env.RANKS ?? 4096);
+const [few, many] = [Math.round(RANKS / 10), RANKS].map((ranks) => {
+  const job = scratchPath(`job-${ranks}`);
+  run([toolPath('make_run'), job, `${ranks}`, '10000']);
+  return job;
+});
+
+for (const view of ['summary', 'symbols', 'categories']) {
+  const [small, large] = [few, many].map((job) =>
+    measure([sondePath, 'report', job, '--view', view], { discard: true }),
+  );
+  heading(`${view} of ${RANKS} ranks (${Math.round(sizeOf(many) / 1e6)} MB)`);
+  figure('time', large.wallSeconds, 's', { atMost: 10 });
+  figure('CPU', large.cpuSeconds, 's');
+  figure('memory', large.peakBytes / 1e6, 'MB', { atMost: 1000 });
+  figure('CPU against a tenth of the ranks', large.cpuSeconds / small.cpuSeconds, 'times', {
+    atMost: 12,
+  });
+}
