@@ -88,7 +88,7 @@ test('a recording goes through a pipe', () => {
 
 test('a recording of format version 1 reads as it did when it was made', () => {
   const file = path.join(root, 'tests/data/recordings/v1.sonde');
-  const { stdout } = sondeOk(['export', makeRun(0), '--to', 'folded', '-o', '-']);
+  const { stdout } = sondeOk(['export', file, '--to', 'folded', '-o', '-']);
   assert.equal(stdout, fs.readFileSync(file.replace(/sonde$/, 'folded'), 'utf8'));
   const { rows, contents } = info(file);
   assert.ok(rows[0].complete && contents.source_lines > 0 && contents.kept_functions > 0);
@@ -98,7 +98,7 @@ test('a recording is private and never overwritten', () => {
   const file = merge(makeRun(0));
   assert.equal(fs.statSync(file).mode & 0o777, 0o600);
   const before = fs.readFileSync(file);
-  sondeOk(['export', file, '--to', 'folded', '-o', file]);
+  sondeOk(['export', makeRun(0), '--to', 'folded', '-o', file]);
   assert.deepEqual(fs.readFileSync(`${file}.old`), before);
   sondeOk(['merge', `${file}.old`, '-o', '/dev/null']);
   assert.ok(fs.statSync('/dev/null').isCharacterDevice());
