@@ -50,7 +50,8 @@ static struct error *parse_line(struct category_rules *rules, char *line) {
     if (!words.count)
         return NULL;
     size_t kind = 0;
-    while (words.count > 2 && kind < RULE_KIND_COUNT && strcasecmp(words.at[1], kind_names[kind]))
+    while (words.count > 2 && kind < RULE_KIND_COUNT &&
+           strcasecmp(words.at[1], kind_names[kind]) != 0)
         kind++;
     if (words.count <= 2 || kind == RULE_KIND_COUNT)
         return error_new("'%.60s' is not a rule such as 'Math library libfoo*' or "

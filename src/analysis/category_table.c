@@ -68,10 +68,9 @@ const char *const category_table[] = {
     "IO libc sendfile sendfile64 splice copy_file_range truncate ftruncate ftruncate64 fallocate",
     "IO libc fallocate64 posix_fallocate* posix_fadvise* stat stat64 fstat fstat64 lstat lstat64",
     "IO libc fstatat fstatat64 statx xstat xstat64 fxstat fxstat64 lxstat lxstat64 access unlink",
-    "IO libc unlinkat remove rename renameat mkdir rmdir readlink realpath opendir closedir "
-    "readdir",
-    "IO libc readdir64 getdents getdents64 fcntl fcntl64 flock mkstemp mkstemp64 aio_read "
-    "aio_write",
+    "IO libc unlinkat remove rename renameat mkdir rmdir readlink realpath opendir closedir",
+    "IO libc readdir readdir64 getdents getdents64 fcntl fcntl64 flock mkstemp mkstemp64",
+    "IO libc aio_read aio_write",
     "IO libc send sendto sendmsg sendmmsg recv recvfrom recvmsg recvmmsg accept accept4 connect",
     "IO libc _IO_* IO_* new_do_write fopen fopen64 fdopen freopen freopen64 fclose fflush fread",
     "IO libc fwrite fgets fgetc fputs fputc getc putc getchar putchar puts ungetc getline getdelim",
@@ -92,8 +91,8 @@ const char *const category_table[] = {
     "Memory libc memcpy memmove mempcpy memccpy memset memcmp memcmpeq memchr memrchr rawmemchr",
     "Memory libc memmem bcopy bzero bcmp explicit_bzero wmemcpy wmemmove wmemset wmemcmp wmemchr",
     "Memory libc malloc calloc realloc reallocarray free cfree memalign posix_memalign valloc",
-    "Memory libc pvalloc aligned_alloc malloc_trim malloc_usable_size malloc_consolidate "
-    "_int_malloc",
+    "Memory libc pvalloc aligned_alloc malloc_trim malloc_usable_size malloc_consolidate",
+    "Memory libc _int_malloc",
     "Memory libc _int_free* _int_realloc _int_memalign _mid_memalign sysmalloc* systrim heap_trim",
     "Memory libc unlink_chunk munmap_chunk mremap_chunk tcache_init tcache_get tcache_put mmap",
     "Memory libc mmap64 munmap mremap madvise mprotect brk sbrk",

@@ -25,7 +25,7 @@ struct gathering {
 static uint32_t call_name(struct strtab *names, const char *symbol) {
     static const char *const suffixes[] = {"_f08ts", "_f08", "_f"};
     bool is_binding = text_matches("ompi_*_f", symbol) || tolower((unsigned char)*symbol) == 'p';
-    if (strncasecmp(symbol + is_binding, "mpi_", 4))
+    if (strncasecmp(symbol + is_binding, "mpi_", 4) != 0)
         return 0;
     const char *verb = symbol + is_binding + 4;
     AUTO_FREE char *name = xasprintf("MPI_%.*s", (int)strcspn(verb, "@.("), verb);

@@ -103,7 +103,7 @@ static struct symbol_class class_by_name(const struct classifier *classifier,
     AUTO_FREE char *name = xstrndup(raw_name, strcspn(raw_name, "@."));
     const struct category_rule *rule = category_rules_find_function(rules, name);
     const char *shown_name = dict_text(classifier->dict, symbol->name);
-    if (strcmp(shown_name, name))
+    if (strcmp(shown_name, name) != 0)
         rule = category_rule_first(rule, category_rules_find_function(rules, shown_name));
     if (image->is_system || image->holds_libc || text_ends_with(raw_name, "@plt"))
         rule = category_rule_first(rule, category_rules_find_libc(rules, name));

@@ -53,6 +53,8 @@ static uint32_t add_plain_row(const struct adding *adding, enum table_kind table
         else if (member->type == MEMBER_ID)
             member_set(member, &row, new_id(adding, member->detail, value));
     }
+    if (table == TABLE_SYMBOLS)
+        row.symbol.name = row.symbol.key.raw_name;
     size_t known_events = adding->into->events.count;
     uint32_t id = schema_add_row(adding->into, table, &row);
     if (table == TABLE_EVENTS && id < known_events)

@@ -138,9 +138,7 @@ uint32_t schema_add_row(struct dict *dict, enum table_kind table, const union ro
     case TABLE_IMAGES:
         return add_keyed(&dict->images.raw, &schemas[table], row);
     case TABLE_SYMBOLS:
-        return dict_add_symbol(dict, row->symbol.key.image,
-                               dict_text(dict, row->symbol.key.raw_name), row->symbol.key.start,
-                               row->symbol.size, row->symbol.kind);
+        return add_keyed(&dict->symbols.raw, &schemas[table], row);
     case TABLE_FILES:
         return add_keyed(&dict->files.raw, &schemas[table], row);
     default:
