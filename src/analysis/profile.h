@@ -12,7 +12,7 @@ struct profile_entry {
 };
 
 struct profile {
-    MAP(struct profile_entry) entries; /* not yet narrowed by the run's stack_match */
+    VEC(struct profile_entry) entries; /* not yet narrowed by the run's stack_match */
     struct tally *totals;              /* by event id: what percentages are of */
     struct tally *idle;                /* by event id: idle samples that were left out */
 };

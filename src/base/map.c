@@ -17,17 +17,36 @@ static void double_slots(struct map *map) {
             place(map, old[i]);
 }
 
-void *map_add(struct map *map, uint32_t hash, const void *key, size_t key_size, size_t entry_size) {
+static void index_entries(struct map *map, size_t key_size, size_t entry_size) {
+    while (map->count * 3 > map->mask * 2)
+        double_slots(map);
+    while (map->indexed < map->count) {
+        uint64_t hash = map_hash((char *)map->entries + map->indexed * entry_size, key_size);
+        place(map, hash << 32 | ++map->indexed);
+    }
+}
+
+void *map_add_unindexed(struct map *map, const void *key, size_t key_size, size_t entry_size) {
     if (map->count == INT32_MAX)
         alloc_failed();
-    if (map->count * 3 >= map->mask * 2)
-        double_slots(map);
     if (map->count == map->capacity)
         map->entries = vec_grow(map->entries, &map->capacity, map->count + 1, entry_size);
     char *entry = (char *)map->entries + map->count++ * entry_size;
-    place(map, (uint64_t)hash << 32 | map->count);
     memset(entry + key_size, 0, entry_size - key_size);
     return memcpy(entry, key, key_size);
+}
+
+void *map_add(struct map *map, const void *key, size_t key_size, size_t entry_size) {
+    void *entry = NULL;
+    if (map->indexed < map->count) {
+        index_entries(map, key_size, entry_size);
+        entry = map_find(map, key, key_size, entry_size);
+    }
+    if (!entry) {
+        entry = map_add_unindexed(map, key, key_size, entry_size);
+        index_entries(map, key_size, entry_size);
+    }
+    return entry;
 }
 
 void map_free(void *any) {
@@ -39,7 +58,7 @@ void map_free(void *any) {
 
 void map_clear(void *any) {
     struct map *map = any;
-    if (map->count)
+    if (map->indexed)
         memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
-    map->count = 0;
+    map->count = map->indexed = 0;
 }

@@ -18,6 +18,7 @@ struct map {
     size_t count, capacity;
     uint64_t *slots; /* hash in the high half, index + 1 in the low half; 0 is free */
     size_t mask;
+    size_t indexed; /* how many entries the slots know of */
 };
 
 #define MAP(entry_type)                                                                            \
@@ -41,6 +42,14 @@ struct map {
         map_index(map, map_entry);                                                                 \
     })
 
+/* Adds an entry whose key is known to be new, and gives its index. Hashing it waits for the next
+ * map_put that misses, so a map that is only loaded and walked never pays; map_get may miss it. */
+#define map_append(map, ...)                                                                       \
+    ({                                                                                             \
+        typeof((map)->at) map_entry = MAP_CALL(map_add_unindexed, map, __VA_ARGS__);               \
+        map_index(map, map_entry);                                                                 \
+    })
+
 /* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
 void map_free(void *map);
 void map_clear(void *map);
@@ -49,27 +58,45 @@ void map_clear(void *map);
     ((typeof((map)->at))function(&(map)->raw, (typeof((map)->at->key)[]){__VA_ARGS__},             \
                                  sizeof(map)->at->key, sizeof *(map)->at))
 
-void *map_add(struct map *map, uint32_t hash, const void *key, size_t key_size, size_t entry_size);
+void *map_add(struct map *map, const void *key, size_t key_size, size_t entry_size);
+void *map_add_unindexed(struct map *map, const void *key, size_t key_size, size_t entry_size);
 
-static inline uint32_t map_hash(const void *key, size_t key_size) {
+/* Keys are read four bytes at a time, in unrolled loops, which lets them stay in registers. A wider
+ * read of members that were just stored one by one would stall the processor. */
+static inline uint32_t map_word(const void *key, size_t at) {
+    uint32_t word;
+    memcpy(&word, (const char *)key + at, sizeof word);
+    return word;
+}
+
+static inline __attribute__((always_inline)) uint32_t map_hash(const void *key, size_t key_size) {
     uint64_t hash = 0;
+#pragma GCC unroll 4
     for (size_t at = 0; at < key_size; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)key + at, key_size - at < 8 ? 4 : 8);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        uint64_t high = at + 4 < key_size ? map_word(key, at + 4) : 0;
+        hash = (hash ^ (high << 32 | map_word(key, at))) * 0x9e3779b97f4a7c15;
         hash ^= hash >> 32;
     }
     return (uint32_t)(hash * 0xd6e8feb86659fd93 >> 32);
 }
 
+static inline __attribute__((always_inline)) bool map_same_key(const void *a, const void *b,
+                                                               size_t key_size) {
+    uint32_t difference = 0;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < key_size; at += 4)
+        difference |= map_word(a, at) ^ map_word(b, at);
+    return !difference;
+}
+
 static inline __attribute__((always_inline)) void *map_find(const struct map *map, const void *key,
                                                             size_t key_size, size_t entry_size) {
-    if (!map->count)
+    if (!map->indexed)
         return NULL;
     uint32_t hash = map_hash(key, key_size);
     for (size_t at = hash & map->mask; map->slots[at]; at = (at + 1) & map->mask) {
         char *entry = (char *)map->entries + ((uint32_t)map->slots[at] - 1) * entry_size;
-        if (map->slots[at] >> 32 == hash && !memcmp(entry, key, key_size))
+        if (map->slots[at] >> 32 == hash && map_same_key(entry, key, key_size))
             return entry;
     }
     return NULL;
@@ -78,5 +105,5 @@ static inline __attribute__((always_inline)) void *map_find(const struct map *ma
 static inline __attribute__((always_inline)) void *
 map_find_or_add(struct map *map, const void *key, size_t key_size, size_t entry_size) {
     void *entry = map_find(map, key, key_size, entry_size);
-    return entry ? entry : map_add(map, map_hash(key, key_size), key, key_size, entry_size);
+    return entry ? entry : map_add(map, key, key_size, entry_size);
 }

@@ -1,4 +1,5 @@
-/* Counting without sampling: each event's total for a target, or for each of its CPUs or threads. */
+/* Counting without sampling: each event's total for a target, or for each of its CPUs or threads.
+ */
 #pragma once
 #include "base/strtab.h"
 #include "capture/drain.h"

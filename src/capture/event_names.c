@@ -42,8 +42,10 @@ static bool answers_to(const struct event_name *known, const char *name) {
 }
 
 /* Both lists are in the order of the kernel's numbers. */
-static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
-static const char *const accesses[] = {"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses"};
+static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                     "iTLB",      "branch",    "node"};
+static const char *const accesses[] = {"loads",        "load-misses", "stores",
+                                       "store-misses", "prefetches",  "prefetch-misses"};
 
 void event_names_of_caches(owned_text_list *ret) {
     for (size_t cache = 0; cache < COUNT_OF(caches); cache++)

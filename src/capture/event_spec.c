@@ -159,11 +159,13 @@ static char *shown_name(struct spec *spec) {
     if (spec->label && *spec->label)
         return xstrdup(spec->label);
     AUTO(buffer_deinit) struct buffer name = {0};
-    buffer_printf(&name, "%s%s", spec->name, spec->how.unit_mask ? "" : buffer_string(&spec->masks));
+    buffer_printf(&name, "%s%s", spec->name,
+                  spec->how.unit_mask ? "" : buffer_string(&spec->masks));
     vec_each (term, &spec->terms)
         buffer_printf(&name, "%c%s", term == spec->terms.at ? '/' : ',', *term);
     if (spec->terms.count || spec->modifiers.count)
-        buffer_printf(&name, "%c%s", spec->terms.count ? '/' : ':', buffer_string(&spec->modifiers));
+        buffer_printf(&name, "%c%s", spec->terms.count ? '/' : ':',
+                      buffer_string(&spec->modifiers));
     return xstrdup(buffer_string(&name));
 }
 
@@ -184,7 +186,8 @@ static void complete(struct spec *spec, const char *name, bool is_member, reques
         request->attr.freq = spec->how.attr.freq;
         request->attr.sample_period = spec->how.attr.sample_period;
         if (spec->how.levels_chosen)
-            choose_levels(request, !spec->how.attr.exclude_kernel, !spec->how.attr.exclude_user, false);
+            choose_levels(request, !spec->how.attr.exclude_kernel, !spec->how.attr.exclude_user,
+                          false);
         apply_modifiers(buffer_string(&spec->modifiers), request);
         apply_role(buffer_string(&spec->modifiers), is_member, request);
     }

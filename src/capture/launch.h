@@ -1,5 +1,6 @@
 /* The command that sonde runs. It is forked first and held, so that events can be opened on it
- * before its first instruction. It gets the descriptors, limits and signal state that sonde was started with. */
+ * before its first instruction. It gets the descriptors, limits and signal state that sonde was
+ * started with. */
 #pragma once
 #include <signal.h>
 

@@ -69,7 +69,9 @@ char *pmu_event_terms(const struct pmu *pmu, const char *name) {
 static __u64 *config_word(struct perf_event_attr *attr, const char *name) {
     if (!strcmp(name, "config"))
         return &attr->config;
-    return !strcmp(name, "config1") ? &attr->config1 : !strcmp(name, "config2") ? &attr->config2 : NULL;
+    return !strcmp(name, "config1")   ? &attr->config1
+           : !strcmp(name, "config2") ? &attr->config2
+                                      : NULL;
 }
 
 static struct error *unknown_term(const struct pmu *pmu, const char *term) {

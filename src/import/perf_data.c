@@ -104,13 +104,11 @@ static void update_resolver(struct perf_data *data) {
 }
 
 static void drop_callers(struct perf_sample *sample) {
-    if (sample->ip)
-        *sample = (struct perf_sample){.ip = sample->ip,
-                                       .period = sample->period,
-                                       .read_format = sample->read_format,
-                                       .read = sample->read,
-                                       .raw = sample->raw,
-                                       .function_only = true};
+    if (!sample->ip)
+        return;
+    sample->callchain.left = sample->stack.left = 0;
+    sample->regs_mask = sample->stack_wanted = 0;
+    sample->function_only = true;
 }
 
 static struct error *resolve_ready(struct perf_data *data) {

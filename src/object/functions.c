@@ -61,18 +61,15 @@ const function_list *functions_implementations(struct functions *functions) {
 /* The best-named of the innermost symbols that cover `addr`. */
 static const struct function *find_symbol(struct functions *functions, uint64_t addr) {
     const function_list *symbols = functions_symbols(functions);
-    uint64_t below = addr;
-    for (int depth = 0; depth < NESTING_LIMIT; depth++) {
-        const struct function *first = function_list_before(symbols, below);
-        if (!first)
-            break;
-        const struct function *end = symbols->at + function_list_count_upto(symbols, below);
-        for (const struct function *alias = first; alias < end; alias++)
-            if (function_covers(alias, addr))
-                return alias;
-        if (!first->start)
-            break;
-        below = first->start - 1;
+    size_t end = function_list_count_upto(symbols, addr);
+    for (int depth = 0; end && depth < NESTING_LIMIT; depth++) {
+        size_t first = end - 1;
+        while (first && symbols->at[first - 1].start == symbols->at[first].start)
+            first--;
+        for (size_t alias = first; alias < end; alias++)
+            if (function_covers(&symbols->at[alias], addr))
+                return &symbols->at[alias];
+        end = first;
     }
     return NULL;
 }

@@ -7,15 +7,13 @@
 #define sorted_count_upto(vec, addr) sorted_search((vec)->at, (vec)->count, sizeof *(vec)->at, addr)
 
 static inline size_t sorted_search(const void *elements, size_t count, size_t size, uint64_t addr) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    size_t low = 0;
+    /* The steps depend only on the count, so the processor has no branch to guess. */
+    for (size_t half; count; count = half) {
+        half = count / 2;
         uint64_t found;
-        memcpy(&found, (const char *)elements + middle * size, sizeof found);
-        if (found <= addr)
-            low = middle + 1;
-        else
-            high = middle;
+        memcpy(&found, (const char *)elements + (low + half) * size, sizeof found);
+        low += (count - half) & -(size_t)(found <= addr);
     }
     return low;
 }

@@ -151,7 +151,8 @@ static void read_mmap(struct cursor *body, struct perf_record *record) {
     mmap->path = cursor_string(body);
 }
 
-static void read_side_record(struct cursor *body, const struct perf_event_attr *attr, struct perf_record *record) {
+static void read_side_record(struct cursor *body, const struct perf_event_attr *attr,
+                             struct perf_record *record) {
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:

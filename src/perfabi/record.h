@@ -23,7 +23,7 @@ struct perf_sample {
     struct cursor stack;   /* the valid part of the copy of the user's stack */
     uint64_t stack_wanted; /* the room that the copy had */
     bool stack_dropped;    /* the recorder had no room to keep the copy */
-    bool function_only; /* the reader has no use for the address within the function */
+    bool function_only;    /* the reader has no use for the address within the function */
 };
 
 struct perf_mmap {
@@ -47,7 +47,7 @@ struct perf_record {
     uint64_t id;
     union {
         struct perf_sample sample; /* SAMPLE; and the counter values of READ */
-        struct perf_mmap mmap; /* MMAP and MMAP2 */
+        struct perf_mmap mmap;     /* MMAP and MMAP2 */
         const char *comm;
         struct {
             int32_t pid, tid;

@@ -245,6 +245,10 @@ struct functions *mapped_image_functions(struct mapped_image *image) {
     return image->functions;
 }
 
+bool mapped_image_is_anonymous(const struct mapped_image *image) {
+    return image->is_anonymous;
+}
+
 image_id mapped_image_id(const struct mapped_image *image) {
     return image->id;
 }

@@ -36,6 +36,8 @@ struct mapped_image *images_open(struct images *images, int32_t pid, const struc
 struct object *mapped_image_object(const struct mapped_image *image);
 struct functions *mapped_image_functions(struct mapped_image *image);
 image_id mapped_image_id(const struct mapped_image *image);
+/* Whether it is code made at run time. */
+bool mapped_image_is_anonymous(const struct mapped_image *image);
 /* What to subtract from an address within `mmap` to get the image's own: the ELF address, or the
  * file offset when there is no object. 0 for anonymous code. */
 uint64_t mapped_image_bias(const struct mapped_image *image, const struct perf_mmap *mmap);

@@ -222,8 +222,10 @@ frame_id jit_frame(struct jit *jit, image_id image, int32_t pid, uint64_t addr, 
     if (named)
         return dict_add_frame(dict, named, addr, flags);
 
-    /* Another process may have other code at this address, so its frame must be another. */
     symbol_id unknown = dict_add_unknown_symbol(dict, image);
+    if (process->read_last) /* no name can come, so the address is of no use */
+        return dict_add_frame(dict, unknown, 0, flags);
+    /* Another process may have other code at this address, so its frame must be another. */
     symbol_id own = dict_add_symbol(dict, image, "[jit]", (uint32_t)pid, 0, SYMBOL_UNKNOWN);
     size_t known = dict->frames.count;
     frame_id frame = dict_add_frame(dict, own, addr, flags);

@@ -120,31 +120,33 @@ static struct record record_of(const struct resolver *resolver, enum record_kind
                            .comm = resolver->dict->threads.at[thread].name};
 }
 
-static void emit_sample(struct resolver *resolver, struct record sample, event_id event,
-                        uint64_t weight, struct resolved_stack stack) {
+static void emit_sample(struct resolver *resolver, const struct perf_record *record,
+                        thread_id thread, event_id event, uint64_t weight,
+                        const struct resolved_stack *stack) {
     if (event == NO_EVENT)
         return;
+    struct record sample = record_of(resolver, RECORD_SAMPLE, thread, record);
     sample.event = event;
     sample.weight = weight;
     sample.count = 1;
-    sample.stack = stack.id;
+    sample.stack = stack->id;
     vec_push(&resolver->batch.records, sample);
     if (dict_thread_is_idle(resolver->dict, sample.thread) && resolver->config.live)
         return;
-    resolver->dict->counters[stack.outcome]++;
-    resolver->dict->counters[COUNTER_STACKS_GUESSED] += stack.guessed;
+    resolver->dict->counters[stack->outcome]++;
+    resolver->dict->counters[COUNTER_STACKS_GUESSED] += stack->guessed;
 }
 
 static void emit_readings(struct resolver *resolver, const struct perf_record *record,
-                          struct record base, struct resolved_stack stack) {
+                          thread_id thread, const struct resolved_stack *stack) {
     struct cursor read = record->sample.read;
-    uint64_t tid = attr_of(resolver, record->attr)->inherit ? base.thread : 0;
+    uint64_t tid = attr_of(resolver, record->attr)->inherit ? thread : 0;
     for (struct perf_value value = {0};
          perf_next_value(&read, record->sample.read_format, &value);) {
         const struct perf_id *member = map_get(&resolver->config.layout->ids, value.id);
         struct reading *last = map_put(&resolver->readings, value.id, tid);
         if (member && value.value > last->value)
-            emit_sample(resolver, base, binding_of(resolver, member->attr)->event,
+            emit_sample(resolver, record, thread, binding_of(resolver, member->attr)->event,
                         value.value - last->value, stack);
         last->value = value.value;
     }
@@ -157,7 +159,7 @@ static void add_sample(struct resolver *resolver, const struct perf_record *reco
         return;
     struct task_thread *thread = tasks_thread(&resolver->tasks, record->pid, record->tid);
     tasks_count_sample(&resolver->tasks, thread);
-    struct record base = record_of(resolver, RECORD_SAMPLE, thread->id, record);
+    thread_id id = thread->id;
 
     bool has_stack = sample->callchain.left || sample->stack_wanted;
     struct resolved_stack stack = {0};
@@ -165,12 +167,14 @@ static void add_sample(struct resolver *resolver, const struct perf_record *reco
         stack =
             stacks_resolve(resolver->stacks, tasks_space(&resolver->tasks, record->pid), record);
     if (sample->read.left && sample->read_format & PERF_FORMAT_ID)
-        emit_readings(resolver, record, base, stack);
+        emit_readings(resolver, record, id, &stack);
     else
-        emit_sample(resolver, base, binding->event, sample->period, stack);
+        emit_sample(resolver, record, id, binding->event, sample->period, &stack);
+    if (!binding->decode)
+        return;
+    struct record base = record_of(resolver, RECORD_SAMPLE, id, record);
     base.stack = has_stack ? stack.id : 0;
-    if (binding->decode)
-        binding->decode(binding->context, resolver, record, &base);
+    binding->decode(binding->context, resolver, record, &base);
 }
 
 static void emit_switch(struct resolver *resolver, struct task_thread *thread,

@@ -17,7 +17,7 @@ struct recent_site {
 
 struct known_site {
     struct {
-        struct mapped_image *image;
+        struct mapped_image *image; /* NULL for the kernel */
         uint64_t addr, exact;
     } key;
     struct unwind_site site;
@@ -151,7 +151,7 @@ static struct unwind_site read_site(struct sites *sites, struct object *object, 
 /* NULL for code made at run time, of which nothing may be kept. */
 static struct known_site *known_site(struct sites *sites, const struct mapping *mapping,
                                      uint64_t addr, bool exact) {
-    if (sites->dict->images.at[mapped_image_id(mapping->image)].kind == IMAGE_JIT)
+    if (mapped_image_is_anonymous(mapping->image))
         return NULL;
     size_t count = sites->known.count;
     struct known_site *known = map_put(&sites->known, mapping->image, addr - mapping->bias, exact);
@@ -206,11 +206,17 @@ frame_id sites_kernel_frame(struct sites *sites, uint64_t addr, bool exact) {
     struct recent_site *slot = recent_slot(sites, 0, addr);
     if (slot->addr == addr && !slot->version && slot->exact == exact && slot->site.label)
         return slot->site.label;
-    frame_id id = images_kernel_frame(sites->images, addr, exact ? 0 : FRAME_RETURN);
-    /* Modules and BPF programs come and go, and so may reuse an address. */
-    const struct frame *frame = &sites->dict->frames.at[id];
-    image_id image = dict_symbol_image(sites->dict, frame->symbol);
-    if (sites->dict->images.at[image].kind == IMAGE_KERNEL && !(frame->key.flags & FRAME_OFFSET))
-        *slot = (struct recent_site){addr, 0, exact, .site.label = id};
+    const struct known_site *known = map_get(&sites->known, NULL, addr, exact);
+    frame_id id = known ? known->site.label
+                        : images_kernel_frame(sites->images, addr, exact ? 0 : FRAME_RETURN);
+    if (!known) {
+        /* Modules and BPF programs come and go, and so may reuse an address. */
+        const struct frame *frame = &sites->dict->frames.at[id];
+        image_id image = dict_symbol_image(sites->dict, frame->symbol);
+        if (sites->dict->images.at[image].kind != IMAGE_KERNEL || frame->key.flags & FRAME_OFFSET)
+            return id;
+        map_put(&sites->known, NULL, addr, exact)->site.label = id;
+    }
+    *slot = (struct recent_site){addr, 0, exact, .site.label = id};
     return id;
 }

@@ -13,6 +13,7 @@ struct layout {
     size_t count, capacity;
     size_t gap; /* how many mappings come before the spare room */
     uint32_t version;
+    bool shares_version; /* with another layout, which differs only in code made at run time */
     size_t users;
 };
 
@@ -52,9 +53,9 @@ static struct layout *unshare_layout(struct space *space) {
     struct layout *shared = space->layout;
     if (shared->users > 1) {
         shared->users--;
+        shared->shares_version = true;
         space->layout = xmemdup(shared, sizeof *shared);
         space->layout->slots = xmemdup(shared->slots, shared->capacity * sizeof *shared->slots);
-        space->layout->version = new_version();
         space->layout->users = 1;
     }
     return space->layout;
@@ -136,11 +137,15 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
         return;
 
     struct layout *layout = unshare_layout(space);
+    bool parts_ways = layout->shares_version && image && !mapped_image_is_anonymous(image);
     size_t first = first_ending_after(layout, added.start ? added.start - 1 : 0), last = first;
     for (; last < layout->count && mapping_at(layout, last)->start <= added.end; last++) {
         const struct mapping *old = mapping_at(layout, last);
-        if (old->start < added.end && old->end > added.start && !same_code(old, &added))
-            layout->version = new_version();
+        parts_ways |= old->start < added.end && old->end > added.start && !same_code(old, &added);
+    }
+    if (parts_ways) {
+        layout->version = new_version();
+        layout->shares_version = false;
     }
     struct mapping pieces[3], before = {0}, after = {0};
     if (first < last) {

@@ -22,7 +22,7 @@ struct decoder {
     struct dict *dict;
     struct id_map *ids;
     uint64_t budget;
-    bool over_budget, origins_only;
+    bool over_budget, origins_only, has_own_ids;
 
     struct section section;
     struct {
@@ -167,9 +167,13 @@ static stack_id read_stack(struct decoder *decoder, uint32_t stored_id) {
     while (frames->count <= stored_id)
         vec_push(frames, NO_ID);
     frames->at[stored_id] = frame;
-    return dict_add_stack(decoder->dict,
-                          id_map_get_or(decoder->ids, TABLE_STACKS, parent, STACK_TRUNCATED),
-                          id_map_get_or(decoder->ids, TABLE_FRAMES, frame, 0));
+    struct dict *dict = decoder->dict;
+    stack_id above = id_map_get_or(decoder->ids, TABLE_STACKS, parent, STACK_TRUNCATED);
+    frame_id own = id_map_get_or(decoder->ids, TABLE_FRAMES, frame, 0);
+    /* The writer's stacks were distinct, and so are these for as long as every id is the file's. */
+    decoder->has_own_ids &= stored_id == dict->stacks.count && above == parent && own == frame;
+    return decoder->has_own_ids ? map_append(&dict->stacks, above, own)
+                                : dict_add_stack(dict, above, own);
 }
 
 static void read_row_with_id(struct decoder *decoder, enum table_kind table) {
@@ -289,6 +293,7 @@ static struct error *read_chunk(struct decoder *decoder, struct chunk_reader *re
 struct error *dict_decode(struct chunk_reader *reader, const struct chunk_index *index,
                           bool origins_only, struct dict *dict, struct id_map *ids) {
     struct decoder decoder = {.origins_only = origins_only,
+                              .has_own_ids = true,
                               .dict = dict,
                               .ids = ids,
                               .budget = BUDGET_BASE + index->file_size * BUDGET_PER_FILE_BYTE};

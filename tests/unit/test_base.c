@@ -29,6 +29,18 @@ TEST(map_agrees_with_an_array) {
         }
 }
 
+TEST(appended_entries_are_found_by_a_later_put) {
+    AUTO(map_free) MAP(struct { uint32_t key; }) map = {0};
+    for (uint32_t key = 0; key < 3000; key++) {
+        assert_int_equal(key % 1000 < 900 ? map_append(&map, key) : map_intern(&map, key), key);
+        if (key % 700 == 0)
+            assert_int_equal(map_intern(&map, key), key);
+    }
+    for (uint32_t key = 0; key < 3000; key++)
+        assert_int_equal(map_intern(&map, key), key);
+    assert_int_equal(map.count, 3000);
+}
+
 TEST(strings_are_interned_once) {
     AUTO(strtab_deinit) struct strtab table = {0};
     assert_int_equal(strtab_add(&table, ""), 0);
@@ -82,6 +94,7 @@ int main(void) {
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(appended_entries_are_found_by_a_later_put),
         cmocka_unit_test(strings_are_interned_once),
         cmocka_unit_test(varints_come_back_and_an_overrun_sticks),
         cmocka_unit_test(json_escapes_markup_and_repairs_utf8),

@@ -23,6 +23,19 @@ static void check_model(const struct model *model) {
     }
 }
 
+static struct mapping file_at(const struct model *model, size_t page) {
+    const struct mapping *mapping = &model->pages[page];
+    return mapping->image && !mapped_image_is_anonymous(mapping->image) ? *mapping
+                                                                        : (struct mapping){0};
+}
+
+static void check_same_files(const struct model *a, const struct model *b) {
+    for (size_t page = 0; page < PAGES; page++) {
+        assert_ptr_equal(file_at(a, page).image, file_at(b, page).image);
+        assert_int_equal(file_at(a, page).bias, file_at(b, page).bias);
+    }
+}
+
 static void map_randomly(struct model *model, struct images *images, uint64_t *seed) {
     static const char *const paths[FILES] = {"/missing/a.so", "/missing/b.so", "//anon"};
     uint64_t first = random_next(seed) % PAGES,
@@ -60,7 +73,7 @@ TEST(mappings_replace_each_other_and_forks_stay_apart) {
         for (size_t i = 0; i < SPACES; i++) {
             check_model(&models[i]);
             if (space_version(models[i].space) == space_version(model->space))
-                assert_memory_equal(models[i].pages, model->pages, sizeof model->pages);
+                check_same_files(&models[i], model);
         }
     }
     for (size_t i = 0; i < SPACES; i++)
