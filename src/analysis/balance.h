@@ -9,8 +9,11 @@
 struct balance {
     VEC(const struct breakdown_row *) workers; /* in the breakdown's order */
     double max_seconds, max_work_seconds, mean_work_seconds;
+    /* Whether the workers share one job, whose length they decide: they are ranks or a team, or
+     * the threads of one busy process. A server's workers wait for their clients instead. */
+    bool sets_pace;
     /* Speed-ups if the runtimes cost nothing, and if the work were also shared evenly. NaN when
-     * there is no work, or no time. */
+     * there is no work or no time, or the workers do not set the pace. */
     double perfect_runtimes, perfect_balance;
 };
 

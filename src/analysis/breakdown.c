@@ -102,7 +102,7 @@ static void sum_up(struct breakdown *breakdown) {
 struct error *breakdown_init(struct breakdown *breakdown, struct run *run,
                              const struct categories *categories, size_t run_index) {
     size_t thread_count = run->dict->threads.count, column_count = categories->names.count;
-    *breakdown = (struct breakdown){.run = run, .column_count = column_count};
+    *breakdown = (struct breakdown){run, categories->runs.at[run_index].owners, column_count};
     AUTO_FREE uint64_t *weights = xcalloc(thread_count, column_count * sizeof *weights);
     AUTO_FREE struct thread_sums *sums = xcalloc(thread_count, sizeof *sums);
     struct gathering gathering = {{add_share},  run,     &categories->runs.at[run_index],

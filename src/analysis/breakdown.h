@@ -28,6 +28,7 @@ struct breakdown_row {
 
 struct breakdown {
     const struct run *run;
+    const struct owner *owners; /* by stack id; borrowed from the categories */
     size_t column_count;
     /* Parents before children; nodes by their lowest rank, then processes by rank and pid, then
      * threads by tid. The first is the run's, and is always there. */

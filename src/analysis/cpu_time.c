@@ -58,26 +58,13 @@ static struct error *add_samples(struct cpu_time *time, struct run *run,
     return scan_end(&scan);
 }
 
-static struct error *add_samples_and_gaps(struct cpu_time *time, struct run *run,
-                                          const struct owner *owners,
-                                          struct time_visitor *visitor) {
-    struct unseen_kernel *unseen = unseen_kernel_create(run->dict, time->event, owners);
-    struct unseen_share gap;
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_THREAD_STATES, SCAN_UNFILTERED);
-    scan_each (record, &scan) {
-        bool ends_gap = unseen_kernel_feed(unseen, record, &gap);
-        if (record->kind != RECORD_SAMPLE || record->event != time->event ||
-            !scan_wants(&scan, record))
-            continue;
-        add(time, visitor, share_of_sample(record));
-        if (ends_gap)
-            add(time, visitor, share_of_gap(&gap));
-    }
-    for (struct record last; unseen_kernel_finish(unseen, &last, &gap);)
-        if (scan_wants(&scan, &last))
-            add(time, visitor, share_of_gap(&gap));
-    unseen_kernel_destroy(unseen);
-    return scan_end(&scan);
+static struct error *add_unseen(struct cpu_time *time, struct run *run, const struct owner *owners,
+                                struct time_visitor *visitor) {
+    AUTO(vec_free) unseen_shares gaps = {0};
+    TRY(unseen_kernel_find(run, time->event, owners, &gaps));
+    vec_each (gap, &gaps)
+        add(time, visitor, share_of_gap(gap));
+    return NULL;
 }
 
 /* The event's weight in the whole recording, whatever the filter. */
@@ -142,9 +129,9 @@ struct error *cpu_time_init(struct cpu_time *time, struct run *run, const struct
     if (time->event == NO_EVENT)
         return NULL;
     time->basis = choose_basis(run->dict, time->event);
-    TRY(unseen_kernel_applies(run->dict, time->event)
-            ? add_samples_and_gaps(time, run, owners, visitor)
-            : add_samples(time, run, visitor));
+    TRY(add_samples(time, run, visitor));
+    if (unseen_kernel_applies(run->dict, time->event))
+        TRY(add_unseen(time, run, owners, visitor));
     return find_seconds(time, run);
 }
 
@@ -169,16 +156,18 @@ void cpu_time_describe(const struct cpu_time *time, const struct run *run, const
         report_note(report, "%sShares are of %s; %s.", prefix, name, sources[time->basis]);
     else if (time->event != run->events.at[0])
         report_note(report, "%sShares and times are of %s.", prefix, name);
+    bool is_denied = run->dict->events.at[time->event].flags & EVENT_KERNEL_DENIED;
     if (percent_of(time->unseen_ns, time->total.weight) >= UNSEEN_WORTH_A_NOTE_PERCENT)
         report_note(report,
-                    "%s%.1f%% of the time was in the kernel, which this user may not sample. It "
-                    "is measured from switch records, but whose it is is an estimate: %.1f%% went "
-                    "to the callers of nearby system calls, and %.1f%% to System.",
+                    "%s%.1f%% of the time was in %s. Its amount is measured, but its owner is an "
+                    "estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% to "
+                    "System.",
                     prefix, percent_of(time->unseen_ns, time->total.weight),
+                    is_denied ? "the kernel, which this user may not sample"
+                              : "context switches, which give no samples",
                     percent_of(time->unseen_ns - time->unplaced_ns, time->total.weight),
                     percent_of(time->unplaced_ns, time->total.weight));
-    else if (run->dict->events.at[time->event].flags & EVENT_KERNEL_DENIED &&
-             !unseen_kernel_applies(run->dict, time->event))
-        report_note(report, "%sShares leave out the kernel, which this user may not sample.",
-                    prefix);
+    else if (is_denied && !unseen_kernel_applies(run->dict, time->event))
+        report_note(report, "%sShares leave out the kernel, which this user may not sample%s.",
+                    prefix, time->basis == TIME_CLOCK ? "" : "; -e cpu-clock gives an estimate");
 }

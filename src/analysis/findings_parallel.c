@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/alone.h"
 #include "analysis/findings.h"
 #include "analysis/thread_activity.h"
 #include "analysis/thread_order.h"
@@ -140,34 +141,53 @@ static size_t count_in_regions(struct team team) {
     return count;
 }
 
-static bool is_main_thread(const struct dict *dict, thread_id thread) {
-    return dict->threads.at[thread].tid == dict_thread_process(dict, thread)->pid;
-}
-
 static bool has_stacks(const struct dict *dict, thread_id thread) {
     return dict->origins.at[dict_thread_process(dict, thread)->origin].stacks == STACKS_FULL;
 }
 
 /* A main thread's work outside parallel regions, in a process that has some. */
 static double serial_seconds(const struct dict *dict, const struct breakdown_row *row) {
-    return is_main_thread(dict, row->thread) && has_stacks(dict, row->thread) ? row->serial_seconds
+    return thread_is_main(dict, row->thread) && has_stacks(dict, row->thread) ? row->serial_seconds
                                                                               : 0;
 }
 
-static void find_serial_time(const struct evidence *evidence) {
+/* Where stacks do not show the regions, or there are none, it is the time that it works alone. */
+static struct error *measure_serial_time(const struct evidence *evidence, struct run *run,
+                                         struct spread *ret) {
+    const struct dict *dict = evidence->dict;
+    AUTO_FREE bool *by_time = xcalloc(dict->processes.count, sizeof *by_time);
+    bool any_by_time = false;
+    for (struct team team = {0}; next_team(evidence, LEVEL_PROCESS, &team);) {
+        bool has_regions = count_in_regions(team) >= 2;
+        for (size_t i = 0; i < team.count; i++) {
+            const struct breakdown_row *row = team.at[i];
+            if (has_regions && has_stacks(dict, row->thread))
+                spread_add(ret, row->thread, serial_seconds(dict, row));
+            else if (team.count >= 2 && thread_is_main(dict, row->thread) &&
+                     row->work_seconds >= SERIAL_SHARE * evidence->balance->max_seconds)
+                any_by_time = by_time[dict->threads.at[row->thread].process] = true;
+        }
+    }
+    if (!any_by_time)
+        return NULL;
+    AUTO_FREE uint64_t *weights = xcalloc(dict->threads.count, sizeof *weights);
+    TRY(alone_find(run, evidence->breakdown, by_time, weights));
+    for (thread_id id = 0; id < dict->threads.count; id++)
+        spread_add(ret, id, cpu_time_seconds(&evidence->breakdown->time, id, weights[id]));
+    return NULL;
+}
+
+static struct error *find_serial_time(const struct evidence *evidence, struct run *run) {
     struct spread serial = {0};
-    for (struct team team = {0}; next_team(evidence, LEVEL_PROCESS, &team);)
-        if (count_in_regions(team) >= 2)
-            for (size_t i = 0; i < team.count; i++)
-                spread_add(&serial, team.at[i]->thread, serial_seconds(evidence->dict, team.at[i]));
-    if (!serial.count || serial.most < SERIAL_SHARE * evidence->balance->max_seconds)
-        return;
+    TRY(measure_serial_time(evidence, run, &serial));
+    if (serial.most < SERIAL_SHARE * evidence->balance->max_seconds)
+        return NULL;
     AUTO_FREE char *name = thread_describe(evidence->dict, serial.most_thread);
     findings_add(evidence->report, "serial_time",
-                 "Much of the work is outside parallel regions, so more threads will not speed it "
-                 "up.",
+                 "Much of the work is serial, so more threads will not speed it up.",
                  "%s works alone for %.2f s, %.0f%% of the slowest thread's time", name,
                  serial.most, 100 * serial.most / evidence->balance->max_seconds);
+    return NULL;
 }
 
 /* The members of an OpenMP or TBB team, by their work in regions. In a process without one, the
@@ -180,7 +200,7 @@ static struct spread spread_of_team(const struct dict *dict, struct team team) {
         const struct breakdown_row *row = team.at[i];
         if (has_regions && row->in_regions)
             spread_add(&spread, row->thread, row->work_seconds - serial_seconds(dict, row));
-        else if (!has_regions && !is_main_thread(dict, row->thread) &&
+        else if (!has_regions && !thread_is_main(dict, row->thread) &&
                  dict->threads.at[row->thread].name == pool_name)
             spread_add(&spread, row->thread, row->work_seconds);
     }
@@ -294,8 +314,10 @@ struct error *findings_add_parallel(struct run *run, const struct breakdown *bre
     find_slow_rank(&evidence);
     if (balance->workers.count < 2)
         return NULL;
-    find_serial_time(&evidence);
-    find_thread_imbalance(&evidence);
+    if (balance->sets_pace) {
+        TRY(find_serial_time(&evidence, run));
+        find_thread_imbalance(&evidence);
+    }
     AUTO(run_activity_deinit) struct run_activity activity;
     TRY(run_activity_init(&activity, run));
     if (!find_oversubscription(&evidence, &activity))

@@ -29,9 +29,10 @@ static bool is_asked_for(const struct filter *filter, const char *path) {
     return !filter_chooses_code(filter);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(((const struct loaded_library *)a)->path,
-                  ((const struct loaded_library *)b)->path);
+static int compare_libraries(const void *left, const void *right) {
+    const struct loaded_library *a = left, *b = right;
+    int order = COMPARE(b->most_percent, a->most_percent);
+    return order ? order : strcmp(a->path, b->path);
 }
 
 struct error *libraries_init(struct libraries *libraries, struct run *const *runs, size_t run_count,
@@ -54,14 +55,16 @@ struct error *libraries_init(struct libraries *libraries, struct run *const *run
                          (struct loaded_library){path, dict_image_name(dict, image),
                                                  owners_image_category(dict, rules, image),
                                                  xcalloc(run_count, sizeof *uses)});
-            struct library_use *use = &libraries->list.at[id - 1].runs[i];
+            struct loaded_library *library = &libraries->list.at[id - 1];
+            struct library_use *use = &library->runs[i];
             use->loaded = true;
             use->sampled |= uses[image].sampled;
             use->weight += uses[image].weight;
             use->percent += uses[image].percent;
+            library->most_percent = MAX(library->most_percent, use->percent);
         }
     }
-    vec_sort(&libraries->list, compare_paths);
+    vec_sort(&libraries->list, compare_libraries);
     return NULL;
 }
 

@@ -14,10 +14,11 @@ struct loaded_library {
     const char *path, *name; /* borrowed from a run */
     enum category category;
     struct library_use *runs; /* one for each */
+    double most_percent;
 };
 
 struct libraries {
-    VEC(struct loaded_library) list; /* by path */
+    VEC(struct loaded_library) list; /* the most sampled first, then by path */
 };
 
 /* Deinitialise also on failure. */

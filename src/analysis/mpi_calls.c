@@ -21,9 +21,12 @@ struct gathering {
 };
 
 /* The standard's name for a function of any binding; 0 if it is not named like a call. Open MPI's
- * Fortran binding is also known as ompi_allreduce_f. */
+ * Fortran binding is also known as ompi_allreduce_f, and its MPI_Finalize leaves no frame as it
+ * jumps to ompi_mpi_finalize. */
 static uint32_t call_name(struct strtab *names, const char *symbol) {
     static const char *const suffixes[] = {"_f08ts", "_f08", "_f"};
+    if (!strcmp(symbol, "ompi_mpi_finalize"))
+        symbol = "MPI_Finalize";
     bool is_binding = text_matches("ompi_*_f", symbol) || tolower((unsigned char)*symbol) == 'p';
     if (strncasecmp(symbol + is_binding, "mpi_", 4) != 0)
         return 0;

@@ -161,6 +161,13 @@ static struct owner own_frame(struct classifier *classifier, symbol_id symbol) {
     return owner;
 }
 
+/* MPI works through libraries that programs use too, such as hwloc and libevent. */
+static bool helps_mpi(const struct classifier *classifier, struct owner own, struct owner caller) {
+    return caller.category == CATEGORY_MPI && own.category == CATEGORY_OTHERS &&
+           classifier->dict->images.at[own.image].kind == IMAGE_LIBRARY &&
+           !classifier->images[own.image].rule;
+}
+
 static struct owner own_call(struct classifier *classifier, stack_id stack, struct owner caller) {
     const struct dict *dict = classifier->dict;
     symbol_id symbol = dict_stack_symbol(dict, stack);
@@ -171,7 +178,7 @@ static struct owner own_call(struct classifier *classifier, stack_id stack, stru
     if (!is_service(class.category)) {
         bool kept = caller.flags & OWNER_KEEPS_CALLEES && caller.image == own.image &&
                     !class.listed && is_ordinary(class.category);
-        return kept ? caller : own;
+        return kept || helps_mpi(classifier, own, caller) ? caller : own;
     }
     if (caller.flags & OWNER_UNDECIDED)
         return own;

@@ -59,7 +59,7 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
         balance_init(&balance, &breakdown);
 
     add_categories(&categories, &breakdown, options->for_text, report);
-    if (!options->for_text || balance.workers.count > 1)
+    if (!options->for_text || (balance.workers.count > 1 && balance.sets_pace))
         add_speedups(&balance, report);
     findings_table(report);
     categories_describe(&categories, report);

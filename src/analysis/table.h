@@ -61,6 +61,7 @@ struct table {
     bool is_record;    /* has one row: a JSON object, and "title: value" lines in text */
     bool is_list; /* holds sentences: text gives each cell a paragraph, under a bullet for each row
                    */
+    bool is_banded;    /* text repeats the first column, whole, beside those that do not fit */
     bool is_spaced;    /* text puts a blank line before each row of depth 0 */
     size_t text_limit; /* the rows that text shows unless --limit is given; 0 for all */
     const char *more; /* static: the option that shows the rows that text leaves out; may be NULL */

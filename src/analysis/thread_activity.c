@@ -1,11 +1,13 @@
 #include "analysis/thread_activity.h"
 
 #include "analysis/scan.h"
+#include "analysis/switch_cost.h"
 
 struct gathering {
     const struct run *run;
     struct run_activity *activity;
-    uint32_t *last_cpus; /* by thread id: one more than the CPU, or 0 */
+    uint32_t *last_cpus;    /* by thread id: one more than the CPU, or 0 */
+    uint64_t ran_ns, turns; /* of the whole recording */
 };
 
 static bool is_wanted(const struct run *run, const struct thread_interval *interval) {
@@ -21,6 +23,10 @@ static void add_interval(struct gathering *gathering, const struct thread_interv
     bool moved = on_cpu && *last_cpu && *last_cpu != interval->cpu + 1;
     if (on_cpu)
         *last_cpu = interval->cpu + 1;
+    if (interval->activity == ACTIVITY_RUNNING) {
+        gathering->ran_ns += interval->end_ns - interval->start_ns;
+        gathering->turns++;
+    }
     uint64_t start_ns = MAX(interval->start_ns, run->start_ns);
     uint64_t end_ns = MIN(interval->end_ns, run->end_ns);
     if (start_ns >= end_ns || !is_wanted(run, interval))
@@ -60,6 +66,23 @@ static bool has_silent_thread(const struct gathering *gathering) {
     return false;
 }
 
+static void move_to_running(struct thread_activity *thread, enum activity from, uint64_t ns) {
+    ns = MIN(ns, thread->ns[from]);
+    thread->ns[from] -= ns;
+    thread->ns[ACTIVITY_RUNNING] += ns;
+    thread->switching_ns += ns;
+}
+
+static void charge_switches(const struct gathering *gathering) {
+    const struct dict *dict = gathering->run->dict;
+    uint64_t cost_ns = switch_cost_ns(dict, gathering->ran_ns, gathering->turns);
+    for (thread_id id = 0; id < dict->threads.count; id++) {
+        struct thread_activity *thread = &gathering->activity->threads[id];
+        move_to_running(thread, ACTIVITY_RUNNABLE, thread->preemptions * cost_ns);
+        move_to_running(thread, ACTIVITY_SLEEPING, thread->sleeps * cost_ns);
+    }
+}
+
 static struct error *gather(struct run *run, struct run_activity *activity,
                             struct thread_states *states) {
     AUTO_FREE uint32_t *last_cpus = xcalloc(run->dict->threads.count, sizeof *last_cpus);
@@ -78,6 +101,7 @@ static struct error *gather(struct run *run, struct run_activity *activity,
         TRY(find_running(run, states));
     while (thread_states_finish(states, &interval))
         add_interval(&gathering, &interval);
+    charge_switches(&gathering);
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 struct thread_activity {
     uint64_t ns[ACTIVITY_COUNT];
+    uint64_t switching_ns;        /* a part of running, on no CPU in particular */
     uint64_t sleeps, preemptions; /* the times that it left a CPU; a yield is a preemption */
     uint64_t migrations;
     uint32_t cpus_used, home_cpu; /* home is where it ran longest */
@@ -32,5 +33,6 @@ void run_activity_deinit(struct run_activity *activity);
 
 /* The percentage of its running time that a thread spent on its home CPU. */
 static inline double thread_stability_percent(const struct thread_activity *thread) {
-    return thread->cpus_used ? percent_of(thread->home_ns, thread->ns[ACTIVITY_RUNNING]) : 100;
+    uint64_t placed_ns = thread->ns[ACTIVITY_RUNNING] - thread->switching_ns;
+    return thread->cpus_used ? percent_of(thread->home_ns, placed_ns) : 100;
 }

@@ -10,3 +10,7 @@ void threads_sort(const struct dict *dict, u32_list *threads);
 string_id thread_host(const struct dict *dict, thread_id thread);
 /* "rank 3 thread 1234", or "thread 1234 (name)" without a rank. To be freed. */
 char *thread_describe(const struct dict *dict, thread_id thread);
+
+static inline bool thread_is_main(const struct dict *dict, thread_id thread) {
+    return dict->threads.at[thread].tid == dict_thread_process(dict, thread)->pid;
+}

@@ -1,12 +1,40 @@
 #include "analysis/unseen_kernel.h"
 
+#include "analysis/categories.h"
+#include "analysis/scan.h"
+#include "analysis/switch_cost.h"
+#include "analysis/system_calls.h"
 #include "analysis/thread_states.h"
-#include "base/clock.h"
-#include "base/text.h"
+
+#define BRIEF_TURN_NS (100 * NS_PER_US)
 
 enum {
     QUIET_SAMPLES = 12,  /* so many in a row without a gap end a spell */
     LONG_GAP_TICKS = 32, /* such a gap is one call or fault, not a part of what follows it */
+    MANY_TURNS = 3,
+};
+
+/* Why a thread left its CPU. A preemption after a brief turn is taken for a yield, or in a run that
+ * was never sampled in one, for a sleep. */
+enum leave {
+    LEAVE_PREEMPTED,
+    LEAVE_YIELD,
+    LEAVE_SLEEP,
+    LEAVE_COUNT,
+};
+
+/* Who gets some time: a stack, or until one is known, the reason by which it will be found. */
+struct payee {
+    stack_id stack;
+    uint32_t leave;
+};
+
+struct account {
+    struct {
+        thread_id thread;
+        struct payee payee;
+    } key;
+    uint64_t ns, switches;
 };
 
 struct ledger {
@@ -15,21 +43,27 @@ struct ledger {
     uint64_t last_ns;      /* when and where it last ran */
     uint32_t last_cpu;
     stack_id previous;
+    stack_id stand_ins[LEAVE_COUNT];   /* where it was last seen to leave so */
+    uint32_t brief_turns[LEAVE_COUNT]; /* since the previous sample */
     /* Of the current spell. */
     stack_id witness;    /* its latest */
     uint64_t pending_ns; /* gaps that wait for its first witness */
     uint32_t quiet_samples;
 };
 
-struct unseen_kernel {
+struct search {
     const struct dict *dict;
     const struct owner *owners;
+    const uint8_t *calls; /* by stack id */
     event_id event;
     uint64_t period_ns;
+    bool has_gaps; /* else the kernel was sampled, and only the switches are missing */
+    struct scan scan;
     struct thread_states *states;
     struct ledger *ledgers; /* by thread id */
-    bool *is_wrapper;       /* by symbol id */
-    thread_id finished;
+    MAP(struct account) accounts;
+    stack_id any_yield;                    /* of any thread */
+    uint64_t ran_ns, sampled_ns, switches; /* of the whole recording */
 };
 
 static uint64_t period_ns(const struct event *event) {
@@ -38,182 +72,187 @@ static uint64_t period_ns(const struct event *event) {
 
 bool unseen_kernel_applies(const struct dict *dict, event_id id) {
     const struct event *event = &dict->events.at[id];
-    if (!(event->flags & EVENT_NANOSECONDS) || !(event->flags & EVENT_KERNEL_DENIED) ||
-        event->throttles || !period_ns(event))
+    if (!(event->flags & EVENT_NANOSECONDS) || event->throttles || !period_ns(event))
         return false;
     vec_each (origin, &dict->origins)
         if (!(origin->flags & ORIGIN_SWITCHES))
             return false;
-    return true;
+    return event->flags & EVENT_KERNEL_DENIED ||
+           (!(event->flags & (EVENT_NO_KERNEL | EVENT_NO_USER)) && switch_cost_matters(dict));
 }
 
-/* The calls in which programs and runtimes spend kernel time. Clocks are left out: reading one is
- * brief, and is done everywhere. */
-static bool wraps_system_call(const char *name) {
-    static const char *const calls[] = {"sched_yield",
-                                        "syscall",
-                                        "poll",
-                                        "ppoll",
-                                        "select",
-                                        "pselect",
-                                        "epoll_wait",
-                                        "epoll_pwait",
-                                        "nanosleep",
-                                        "ioctl",
-                                        "read",
-                                        "readv",
-                                        "pread",
-                                        "pread64",
-                                        "write",
-                                        "writev",
-                                        "pwrite",
-                                        "pwrite64",
-                                        "send",
-                                        "sendto",
-                                        "sendmsg",
-                                        "recv",
-                                        "recvfrom",
-                                        "recvmsg",
-                                        "open",
-                                        "open64",
-                                        "openat",
-                                        "close",
-                                        "lseek",
-                                        "lseek64",
-                                        "fsync",
-                                        "fstatat",
-                                        "fstatat64",
-                                        "mmap",
-                                        "mmap64",
-                                        "munmap",
-                                        "madvise",
-                                        "brk",
-                                        "lll_lock_wait",
-                                        "lll_lock_wake",
-                                        "clock_nanosleep",
-                                        "process_vm_readv",
-                                        "process_vm_writev",
-                                        "futex_abstimed_wait_common"};
-    const char *bare = libc_bare_name(name);
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (text_starts_with(bare, calls[i]) &&
-            (!bare[strlen(calls[i])] || !strcmp(bare + strlen(calls[i]), "_nocancel")))
-            return true;
-    return false;
+static struct account *account_of(struct search *search, thread_id thread, struct payee payee) {
+    return map_put(&search->accounts, thread, payee);
 }
 
-struct unseen_kernel *unseen_kernel_create(const struct dict *dict, event_id event,
-                                           const struct owner *owners) {
-    struct unseen_kernel *unseen = xmalloc(sizeof *unseen);
-    *unseen = (struct unseen_kernel){
-        .dict = dict,
-        .owners = owners,
-        .event = event,
-        .period_ns = period_ns(&dict->events.at[event]),
-        .states = thread_states_create(dict),
-        .ledgers = xcalloc(dict->threads.count, sizeof *unseen->ledgers),
-        .is_wrapper = xcalloc(dict->symbols.count, sizeof(bool)),
-    };
-    for (symbol_id symbol = 0; symbol < dict->symbols.count; symbol++)
-        unseen->is_wrapper[symbol] = wraps_system_call(dict_symbol_name(dict, symbol));
-    return unseen;
+static struct payee payee_of_leave(const struct ledger *ledger, enum leave leave) {
+    stack_id stack = ledger->stand_ins[leave];
+    return (struct payee){stack, stack ? 0 : leave};
 }
 
-void unseen_kernel_destroy(struct unseen_kernel *unseen) {
-    thread_states_destroy(unseen->states);
-    free(unseen->ledgers);
-    free(unseen->is_wrapper);
-    free(unseen);
-}
-
-static void add_interval(struct unseen_kernel *unseen, const struct thread_interval *interval) {
-    struct ledger *ledger = &unseen->ledgers[interval->thread];
+static void add_interval(struct search *search, const struct thread_interval *interval) {
+    struct ledger *ledger = &search->ledgers[interval->thread];
     if (interval->activity == ACTIVITY_UNKNOWN) {
         ledger->accounted_ns = ledger->ran_ns; /* lost samples are not kernel time */
     } else if (interval->activity == ACTIVITY_RUNNING) {
+        search->ran_ns += interval->end_ns - interval->start_ns;
         ledger->ran_ns += interval->end_ns - interval->start_ns;
         ledger->last_ns = interval->end_ns - 1;
         ledger->last_cpu = interval->cpu;
     }
 }
 
-static bool is_witness(const struct unseen_kernel *unseen, stack_id stack) {
-    return unseen->is_wrapper[dict_stack_symbol(unseen->dict, stack)] &&
-           unseen->owners[stack].category != CATEGORY_BINARY;
-}
-
-/* Runtimes also enter the kernel without a wrapper, so a gap inside one is its own. */
-static bool is_inside_runtime(const struct unseen_kernel *unseen, stack_id before, stack_id after) {
-    enum category category = unseen->owners[after].category;
-    return (category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB) &&
-           (!before || unseen->owners[before].category == category);
+static void add_switch(struct search *search, const struct record *out, uint64_t turn_ns) {
+    struct ledger *ledger = &search->ledgers[out->thread];
+    bool is_brief = turn_ns < BRIEF_TURN_NS;
+    enum leave leave = LEAVE_SLEEP;
+    if (out->state == STATE_RUNNABLE && !is_brief)
+        leave = LEAVE_PREEMPTED;
+    else if (out->state == STATE_RUNNABLE && search->any_yield)
+        leave = LEAVE_YIELD;
+    ledger->brief_turns[leave] += is_brief;
+    search->switches++;
+    if (scan_wants(&search->scan, out))
+        account_of(search, out->thread, payee_of_leave(ledger, leave))->switches++;
 }
 
 /* Takes the whole periods that are missing at `ran_ns`. Less than one is a tick yet to come. */
-static uint64_t take_gap(const struct unseen_kernel *unseen, struct ledger *ledger,
-                         uint64_t ran_ns) {
-    if (ran_ns < ledger->accounted_ns + unseen->period_ns)
+static uint64_t take_gap(const struct search *search, struct ledger *ledger, uint64_t ran_ns) {
+    if (!search->has_gaps || ran_ns < ledger->accounted_ns + search->period_ns)
         return 0;
-    uint64_t ns = (ran_ns - ledger->accounted_ns) / unseen->period_ns * unseen->period_ns;
+    uint64_t ns = (ran_ns - ledger->accounted_ns) / search->period_ns * search->period_ns;
     ledger->accounted_ns += ns;
     return ns;
 }
 
-/* `share` comes as the gap before a sample of `stack`, and leaves as what can be given out now. */
-static void place_gap(const struct unseen_kernel *unseen, struct ledger *ledger, stack_id stack,
-                      struct unseen_share *share) {
-    ledger->quiet_samples = share->ns ? 0 : ledger->quiet_samples + 1;
-    bool spell_ends = ledger->quiet_samples >= QUIET_SAMPLES;
-    if (is_witness(unseen, stack) || spell_ends) {
-        ledger->witness = share->stack = is_witness(unseen, stack) ? stack : 0;
-        share->ns += ledger->pending_ns;
+/* Runtimes also enter the kernel without a wrapper, so a gap inside one is its own. Nothing comes
+ * before a thread's first sample or after its last. */
+static bool is_inside_runtime(const struct search *search, stack_id before, stack_id after) {
+    enum category category = search->owners[after ? after : before].category;
+    return (category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB) &&
+           (!before || search->owners[before].category == category);
+}
+
+/* Says who gets the gap of `*ns` before a sample of `stack`, and leaves in `*ns` what can be given
+ * out now. */
+static struct payee place_gap(const struct search *search, struct ledger *ledger, stack_id stack,
+                              uint64_t *ns) {
+    ledger->quiet_samples = *ns ? 0 : ledger->quiet_samples + 1;
+    if (*ns && ledger->brief_turns[LEAVE_YIELD] >= MANY_TURNS)
+        return payee_of_leave(ledger, LEAVE_YIELD);
+    if (search->calls[stack] || ledger->quiet_samples >= QUIET_SAMPLES) {
+        ledger->witness = search->calls[stack] ? stack : 0;
+        *ns += ledger->pending_ns;
         ledger->pending_ns = ledger->quiet_samples = 0;
-    } else if (is_inside_runtime(unseen, ledger->previous, stack)) {
-        share->stack = stack;
-    } else if (ledger->witness || share->ns >= LONG_GAP_TICKS * unseen->period_ns) {
-        share->stack = ledger->witness;
-    } else {
-        ledger->pending_ns += share->ns;
-        share->ns = 0;
+        return (struct payee){ledger->witness};
     }
-    ledger->previous = stack;
+    if (is_inside_runtime(search, ledger->previous, stack))
+        return (struct payee){stack ? stack : ledger->previous};
+    if (!ledger->witness && ledger->brief_turns[LEAVE_SLEEP] >= MANY_TURNS)
+        return payee_of_leave(ledger, LEAVE_SLEEP);
+    if (!ledger->witness && *ns < LONG_GAP_TICKS * search->period_ns) {
+        ledger->pending_ns += *ns;
+        *ns = 0;
+    }
+    return (struct payee){ledger->witness};
 }
 
-bool unseen_kernel_feed(struct unseen_kernel *unseen, const struct record *record,
-                        struct unseen_share *ret) {
-    struct thread_interval interval;
-    if (thread_states_feed(unseen->states, record, &interval))
-        add_interval(unseen, &interval);
-    if (record->kind != RECORD_SAMPLE || record->event != unseen->event)
-        return false;
-    struct ledger *ledger = &unseen->ledgers[record->thread];
-    ledger->accounted_ns += record->weight;
+static void settle_gap(struct search *search, const struct record *sample, uint64_t ran_ns) {
+    struct ledger *ledger = &search->ledgers[sample->thread];
+    uint64_t ns = take_gap(search, ledger, ran_ns);
+    struct payee payee =
+        search->owners ? place_gap(search, ledger, sample->stack, &ns) : (struct payee){0};
+    if (ns && scan_wants(&search->scan, sample))
+        account_of(search, sample->thread, payee)->ns += ns;
+    ledger->previous = sample->stack;
+    memset(ledger->brief_turns, 0, sizeof ledger->brief_turns);
+}
+
+static void add_sample(struct search *search, const struct record *sample) {
+    struct ledger *ledger = &search->ledgers[sample->thread];
+    enum system_call call = search->owners ? search->calls[sample->stack] : CALL_NONE;
+    if (call == CALL_YIELD)
+        ledger->stand_ins[LEAVE_YIELD] = sample->stack;
+    else if (call ||
+             (search->owners && category_is_runtime(search->owners[sample->stack].category)))
+        ledger->stand_ins[LEAVE_SLEEP] = sample->stack;
+    search->sampled_ns += sample->weight;
+    ledger->accounted_ns += sample->weight;
     /* Half a period keeps the timer's jitter from moving a tick into the next gap. */
-    uint64_t ran_ns = ledger->ran_ns + unseen->period_ns / 2 +
-                      thread_states_running_ns(unseen->states, record->thread, record->time_ns);
-    *ret = (struct unseen_share){record->thread, .ns = take_gap(unseen, ledger, ran_ns)};
-    if (unseen->owners)
-        place_gap(unseen, ledger, record->stack, ret);
-    return ret->ns;
+    settle_gap(search, sample,
+               ledger->ran_ns + search->period_ns / 2 +
+                   thread_states_running_ns(search->states, sample->thread, sample->time_ns));
 }
 
-bool unseen_kernel_finish(struct unseen_kernel *unseen, struct record *last,
-                          struct unseen_share *ret) {
-    for (struct thread_interval interval; thread_states_finish(unseen->states, &interval);)
-        add_interval(unseen, &interval);
-    while (unseen->finished < unseen->dict->threads.count) {
-        thread_id thread = unseen->finished++;
-        struct ledger *ledger = &unseen->ledgers[thread];
-        *last = (struct record){.kind = RECORD_SAMPLE,
-                                .event = unseen->event,
-                                .thread = thread,
-                                .comm = unseen->dict->threads.at[thread].name,
-                                .time_ns = ledger->last_ns,
-                                .cpu = ledger->last_cpu};
-        *ret = (struct unseen_share){thread, ledger->witness,
-                                     ledger->pending_ns + take_gap(unseen, ledger, ledger->ran_ns)};
-        if (ret->ns)
-            return true;
+static void feed(struct search *search, const struct record *record) {
+    struct thread_interval interval;
+    bool ended = thread_states_feed(search->states, record, &interval);
+    if (ended)
+        add_interval(search, &interval);
+    if (ended && record->kind == RECORD_SWITCH_OUT && interval.activity == ACTIVITY_RUNNING)
+        add_switch(search, record, interval.end_ns - interval.start_ns);
+    else if (record->kind == RECORD_SAMPLE && record->event == search->event)
+        add_sample(search, record);
+}
+
+/* The gaps that no sample ended. */
+static void close_ledger(struct search *search, thread_id thread) {
+    struct ledger *ledger = &search->ledgers[thread];
+    struct record last = {.kind = RECORD_SAMPLE,
+                          .event = search->event,
+                          .thread = thread,
+                          .comm = search->dict->threads.at[thread].name,
+                          .time_ns = ledger->last_ns,
+                          .cpu = ledger->last_cpu};
+    settle_gap(search, &last, ledger->ran_ns);
+    if (ledger->pending_ns && scan_wants(&search->scan, &last))
+        account_of(search, thread, (struct payee){0})->ns += ledger->pending_ns;
+}
+
+/* A thread that ran for less than a period stays without time. */
+static void pay_out(const struct search *search, unseen_shares *ret) {
+    uint64_t seen_ns = search->has_gaps ? search->ran_ns : search->sampled_ns;
+    uint64_t cost_ns = switch_cost_ns(search->dict, seen_ns, search->switches);
+    vec_each (account, &search->accounts) {
+        struct payee payee = account->key.payee;
+        struct unseen_share share = {account->key.thread, payee.stack,
+                                     account->ns + account->switches * cost_ns};
+        if (!share.stack)
+            share.stack = search->ledgers[share.thread].stand_ins[payee.leave];
+        if (!share.stack && payee.leave == LEAVE_YIELD)
+            share.stack = search->any_yield;
+        if (share.ns && search->ledgers[share.thread].accounted_ns)
+            vec_push(ret, share);
     }
-    return false;
+}
+
+struct error *unseen_kernel_find(struct run *run, event_id event, const struct owner *owners,
+                                 unseen_shares *ret) {
+    const struct dict *dict = run->dict;
+    AUTO_FREE uint8_t *calls = owners ? system_calls_find(dict, owners) : NULL;
+    AUTO_FREE struct ledger *ledgers = xcalloc(dict->threads.count, sizeof *ledgers);
+    struct search search = {
+        .dict = dict,
+        .owners = owners,
+        .calls = calls,
+        .event = event,
+        .period_ns = period_ns(&dict->events.at[event]),
+        .has_gaps = dict->events.at[event].flags & EVENT_KERNEL_DENIED,
+        .scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_THREAD_STATES, SCAN_UNFILTERED),
+        .states = thread_states_create(dict),
+        .ledgers = ledgers,
+    };
+    for (stack_id stack = 0; calls && stack < dict->stacks.count; stack++)
+        if (calls[stack] == CALL_YIELD)
+            search.any_yield = stack;
+    scan_each (record, &search.scan)
+        feed(&search, record);
+    for (struct thread_interval interval; thread_states_finish(search.states, &interval);)
+        add_interval(&search, &interval);
+    for (thread_id thread = 0; thread < dict->threads.count; thread++)
+        close_ledger(&search, thread);
+    pay_out(&search, ret);
+    thread_states_destroy(search.states);
+    map_free(&search.accounts);
+    return scan_end(&search.scan);
 }

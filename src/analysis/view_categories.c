@@ -46,6 +46,7 @@ static bool column_matters(const struct breakdown *breakdown, size_t column) {
 static struct table *add_table(const struct categories *categories,
                                const breakdown_list *breakdowns, struct report *report) {
     struct table *table = report_add_table(report, "rows", NULL);
+    table->is_banded = true;
     table_column(table, .key = "label", .title = "ID", .flags = COLUMN_TEXT_ONLY | COLUMN_INDENTED);
     table_column(table, .key = "level", .flags = COLUMN_DATA_ONLY);
     table_column(table, .key = "name", .flags = COLUMN_DATA_ONLY);
@@ -56,7 +57,7 @@ static struct table *add_table(const struct categories *categories,
                  .flags = COLUMN_DATA_ONLY);
     table_column(table, .key = "sample_count", .type = COLUMN_INT, .flags = COLUMN_DATA_ONLY);
     for (size_t column = 0; column < categories->names.count; column++) {
-        bool needed = column == categories_others(categories);
+        bool needed = column >= CATEGORY_FIXED_COUNT; /* asked for, large, or Others */
         vec_each (breakdown, breakdowns)
             needed |= column_matters(breakdown, column);
         const char *name = categories->names.at[column];

@@ -36,10 +36,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     TRY(libraries_init(&libraries, runs, run_count, &rules));
     struct table *table = add_table(runs, run_count, report);
     vec_each (library, &libraries.list) {
-        double most_percent = 0;
-        for (size_t i = 0; i < run_count; i++)
-            most_percent = MAX(most_percent, library->runs[i].percent);
-        if (most_percent < options->threshold)
+        if (library->most_percent < options->threshold)
             continue;
         table_row(table, 0);
         for (size_t i = 0; i < run_count; i++)

@@ -4,6 +4,7 @@
 #pragma once
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 struct launch {
@@ -13,6 +14,7 @@ struct launch {
     bool ended;
     int exit_status; /* as a shell gives it */
     int fatal_signal;
+    uint64_t cpu_ns; /* once ended: its own, and that of the children that it waited for */
 };
 
 /* When the program cannot be run, fails with `exit_status` 126 or 127, as a shell would. */

@@ -109,6 +109,9 @@ static struct error *close_records(struct recorder *recorder) {
     origin->flags |= ORIGIN_COMPLETE | (recorder->target.launch.ended ? ORIGIN_HAS_STATUS : 0);
     origin->exit_status = (uint32_t)recorder->target.launch.exit_status;
     origin->recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t *counters = recorder->dict->counters, charged_ns = recorder->target.launch.cpu_ns;
+    if (origin->scope == SCOPE_COMMAND && charged_ns > counters[COUNTER_TARGET_CPU_NS])
+        counters[COUNTER_UNCLOCKED_NS] = charged_ns - counters[COUNTER_TARGET_CPU_NS];
     return store_writer_finish(recorder->writer);
 }
 

@@ -21,6 +21,7 @@
     X(CUT_BY_PERF, "cut_by_perf", "the stack in the text of perf script ends early")               \
     X(CUT_NOT_RECORDED, "cut_not_recorded", "no stack was recorded")                               \
     X(UNSEEN_KERNEL_NS, "unseen_kernel_ns", "CPU time in the kernel that gave no samples")         \
+    X(UNCLOCKED_NS, "unclocked_ns", "CPU time that events miss, in context switches and exits")    \
     X(TARGET_CPU_NS, "target_cpu_ns", "CPU time of all that was recorded, by the kernel's count")
 
 enum counter {

@@ -31,7 +31,9 @@ enum {
 };
 enum {
     LABEL_KEY = 1,
-    LABEL_TEXT
+    LABEL_TEXT,
+    LABEL_NUMBER,
+    LABEL_UNIT
 };
 enum {
     MAPPING_ID = 1,
@@ -152,10 +154,15 @@ static void put_label(struct writer *writer, const char *key, const char *text) 
 }
 
 /* As text, because pprof drops a numeric label that is 0 and scales the others as quantities. */
+/* A number, as pprof takes digits in a filter for one. It drops a 0 that has no unit. */
 static void put_id_label(struct writer *writer, const char *key, int32_t id) {
-    char text[16];
-    if (id >= 0 && snprintf(text, sizeof text, "%d", id) > 0)
-        put_label(writer, key, text);
+    if (id < 0)
+        return;
+    size_t begun = protobuf_begin(&writer->plain, SAMPLE_LABEL);
+    put_text(writer, LABEL_KEY, key);
+    protobuf_uint(&writer->plain, LABEL_NUMBER, (uint64_t)id);
+    put_text(writer, LABEL_UNIT, "count");
+    protobuf_end(&writer->plain, begun);
 }
 
 static void put_sample(struct writer *writer, const struct thread_stack *sample) {

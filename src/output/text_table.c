@@ -12,6 +12,7 @@ enum {
     FAIR_SYMBOL_WIDTH = 28,
     FAIR_TEXT_WIDTH = 14,
     LEAST_WIDTH = 10,
+    BAND_NAME_WIDTH = 48,
     UPPER_HEADING_WIDTH = 24, /* that a heading may claim, if its columns are narrower */
     HOT_PERCENT = 10,
 };
@@ -94,6 +95,8 @@ static size_t set_widths(struct layout *layout, size_t symbol_cap, size_t text_c
             cap = MAX(cap, layout->style->width / 3 + LEAST_WIDTH);
         if (slot->column->flags & COLUMN_INDENTED)
             cap = MAX(cap, FAIR_SYMBOL_WIDTH);
+        if (layout->table->is_banded && cap != SIZE_MAX)
+            cap = BAND_NAME_WIDTH;
         slot->width = is_name(slot->column) ? MIN(slot->wanted, cap) : slot->wanted;
     }
     size_t line = 0;
@@ -289,21 +292,47 @@ static void write_section(struct layout *layout, size_t row, struct buffer *out)
     buffer_text(out, ":\n");
 }
 
+static void write_rows(struct layout *layout, struct buffer *out) {
+    const struct table *table = layout->table;
+    if (!table->is_record && !table->is_list) {
+        write_headings(layout, true, out);
+        write_headings(layout, false, out);
+    }
+    for (size_t row = 0; row < layout->row_count; row++) {
+        write_section(layout, row, out);
+        (table->is_record ? write_record
+         : table->is_list ? write_list_item
+                          : write_row)(layout, row, out);
+    }
+}
+
+/* Writes the columns that fit, and leaves the first with the rest. False if there is no rest. */
+static bool write_band(struct layout *layout, struct buffer *out) {
+    struct slot *slots = layout->slots.at;
+    size_t all = layout->slots.count, fitting = 1, width = slots->width;
+    for (; fitting < all; fitting++) {
+        width += GAP + slots[fitting].width;
+        if (width > layout->style->width && fitting > 1)
+            break;
+    }
+    layout->slots.count = fitting;
+    write_rows(layout, out);
+    memmove(slots + 1, slots + fitting, (all - fitting) * sizeof *slots);
+    layout->slots.count = 1 + all - fitting;
+    return fitting < all;
+}
+
 void text_table(const struct table *table, const struct text_style *style, struct buffer *out) {
     AUTO(layout_deinit) struct layout layout = {.table = table, .style = style};
     layout.row_count =
         MIN(table_row_count(table), table->text_limit ? table->text_limit : SIZE_MAX);
     measure(&layout);
-    if (!table->is_record && !table->is_list) {
+    if (!table->is_record && !table->is_list)
         fit_page(&layout);
-        write_headings(&layout, true, out);
-        write_headings(&layout, false, out);
-    }
-    for (size_t row = 0; row < layout.row_count; row++) {
-        write_section(&layout, row, out);
-        (table->is_record ? write_record
-         : table->is_list ? write_list_item
-                          : write_row)(&layout, row, out);
-    }
+    if (table->is_banded)
+        while (write_band(&layout, out))
+            buffer_char(out, '\n');
+    else
+        write_rows(&layout, out);
     write_omissions(&layout, out);
 }

@@ -4,10 +4,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 
+import { rowsOf, table } from './parallel_support.mjs';
 import {
   assertNear,
   compile,
-  needs,
   needsSampling,
   ok,
   ordinaryUser,
@@ -21,22 +21,14 @@ import {
 } from './support.mjs';
 
 const skip = needsSampling;
-const table = (text) =>
-  text
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' '));
-const rowsOf = (input, level, ...args) =>
-  report(input, 'categories', ...args).rows.filter((row) => row.level === level);
 const findings = (input) => report(input, 'summary').findings.map((finding) => finding.kind);
 
-function assertWholly(file, stdout, except = []) {
+function assertWholly(file, stdout) {
   const threads = rowsOf(file, 'thread');
   for (const [category, seconds] of table(stdout)) {
     const thread = threads.find((row) => row.name === category);
     assertNear(thread.seconds, seconds, 0.1 * seconds, `the time of ${category}`);
-    // 200 samples are few, and the loop around each call is the program's.
-    if (!except.includes(category)) assertNear(thread.percent[category], 100, 15, category);
+    assertNear(thread.percent[category], 100, 10, category);
   }
 }
 
@@ -56,72 +48,8 @@ test('a thread that does one kind of work is in that category', { skip }, async 
     const user = ordinaryUser();
     const file = path.join(user.home, 'run.sonde');
     const [first, ...words] = [...user.prefix, user.sonde, 'record', '-o', file, program];
-    assertWholly(file, ok(first, words).stdout, ['IO']);
+    assertWholly(file, ok(first, words).stdout);
   });
-});
-
-// Each rank runs under `wrapper`, then under sonde, as an ordinary user, in a folder with `files`.
-function recordJob(launcher, command, { wrapper = [], files = {} } = {}) {
-  const user = ordinaryUser();
-  const job = path.join(user.home, 'job');
-  const recorder = [user.sonde, 'record', '-F', '999', '-e', 'cpu-clock', '-o', job, '--'];
-  const [first, ...words] = [...user.prefix, ...launcher, ...wrapper, ...recorder, ...command];
-  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(user.home, name), text);
-  return { job, ...ok(first, words, { cwd: user.home, env: { HOME: user.home } }) };
-}
-
-const rankFile = (job, rank) => path.join(job, `rank-${rank}.sonde`);
-const openMpi = (...words) => ['mpirun.openmpi', '--oversubscribe', '-n', '2', ...words];
-const needsOpenMpi = skip || needs('mpicc.openmpi', 'mpirun.openmpi');
-const needsMpich = skip || needs('mpicc.mpich', 'mpirun.mpich');
-
-for (const [name, compiler, launcher, reason] of [
-  ['Open MPI, spinning', 'mpicc.openmpi', openMpi('--mca', 'mpi_yield_when_idle', '0'), needsOpenMpi],
-  ['Open MPI, yielding', 'mpicc.openmpi', openMpi('--mca', 'mpi_yield_when_idle', '1'), needsOpenMpi],
-  ['MPICH', 'mpicc.mpich', ['mpirun.mpich', '-n', '2'], needsMpich],
-])
-  test(`each rank's MPI share follows its own clock: ${name}`, { skip: reason }, () => {
-    const { job, stdout } = recordJob(launcher, [compile('mpi_uneven.c', { compiler })]);
-    for (const [rank, seconds, percent] of table(stdout)) {
-      const [main] = rowsOf(rankFile(job, rank), 'thread');
-      assert.equal(main.rank, Number(rank));
-      assertNear(main.seconds, seconds, 0.1 * seconds, `the time of rank ${rank}`);
-      // Of the kernel's time in MPI_Init, only an estimate is MPI's.
-      const tolerance = 3 + (100 * Math.min(main.unsampled_seconds, 0.03)) / seconds;
-      assertNear(main.percent.MPI, percent, tolerance, `the MPI share of rank ${rank}`);
-    }
-    const calls = report(rankFile(job, 1), 'functions').mpi_calls.map((row) => row.call);
-    assert.ok(calls.includes('MPI_Allreduce'), calls.join());
-  });
-
-const needsNamespaces =
-  run('sh', ['-c', 'setpriv --reuid=65534 unshare -Ur -u true || unshare -Ur -u true']).status !==
-    0 && 'needs user namespaces';
-
-for (const [name, compiler, launcher, rank, reason] of [
-  ['Open MPI', 'mpicc.openmpi', openMpi(), 'OMPI_COMM_WORLD_RANK', needsOpenMpi],
-  ['MPICH', 'mpicc.mpich', ['mpirun.mpich', '-n', '2'], 'PMI_RANK', needsMpich],
-])
-  test(`ranks are listed under their nodes: ${name}`, { skip: reason || needsNamespaces }, () => {
-    // UCX's other shared memory goes through /proc, which another user namespace may not open.
-    const rename = `hostname node$${rank} && UCX_TLS=self,sysv exec "$@"`;
-    const wrapper = ['unshare', '--map-current-user', '--keep-caps', '-u', 'sh', '-c', rename, 'sh'];
-    const { job } = recordJob(launcher, [compile('mpi_uneven.c', { compiler }), '4'], { wrapper });
-    const rows = report(job, 'categories').rows.filter((row) => row.level !== 'thread');
-    assert.deepEqual(
-      rows.slice(1).map((row) => row.rank ?? row.name),
-      ['node0', 0, 'node1', 1],
-    );
-    const slow = report(job, 'summary').findings.find((finding) => finding.kind === 'slow_rank');
-    assert.match(slow.message, /^Rank 0 on node0 /);
-  });
-
-test('hpcc leaves little unexplained', { skip: needsOpenMpi || needs('hpcc') }, () => {
-  const input = fs.readFileSync(path.join(root, 'workloads/hpc/hpccinf.txt'), 'utf8');
-  const files = { 'hpccinf.txt': input.replace(/^\d+(?= +Ns)/m, '500') };
-  const { job } = recordJob(openMpi(), ['hpcc'], { files });
-  const [{ percent }] = rowsOf(rankFile(job, 0), 'run');
-  assert.ok(percent.Others < 2 && percent.MPI > 1 && percent.Math > 0, JSON.stringify(percent));
 });
 
 const openMp = (compiler) => compile('omp_uneven.c', { compiler, flags: ['-fopenmp'] });
@@ -153,6 +81,11 @@ test('an imbalance shows when the waiting threads sleep', { skip }, () => {
   assert.ok(rows[1].sleeping_seconds > 0.05);
   assert.ok(findings(file).includes('thread_imbalance'));
   assertNear(report(file, 'summary').speedups.perfect_balance, 1.6, 0.15);
+});
+
+test('serial time is found without stacks too', { skip }, () => {
+  const command = ['--stacks', 'none', openMp('gcc'), '400', '150', '150'];
+  assert.ok(findings(record(command, team(2, 'passive')).file).includes('serial_time'));
 });
 
 test('threads that share a CPU are oversubscribed, and scale badly', { skip }, () => {

@@ -3,25 +3,8 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
-import { ok, report, root, scratchPath, sondeOk } from './support.mjs';
-
-const subfolders = (folder, prefix) =>
-  fs.existsSync(folder)
-    ? fs.readdirSync(folder).filter((name) => name.startsWith(prefix)).map((name) => path.join(folder, name))
-    : [];
-const pprofPath = subfolders('/usr/lib', 'go-')
-  .flatMap((go) => subfolders(path.join(go, 'pkg/tool'), 'linux_'))
-  .map((tools) => path.join(tools, 'pprof'))
-  .find((file) => fs.existsSync(file));
-const skip = !pprofPath && "needs pprof, from Debian's golang-go";
-
-function pprof(input, args, exportArgs = []) {
-  const file = scratchPath('profile.pb.gz');
-  sondeOk(['export', input, '--to', 'pprof', '-o', file, ...exportArgs]);
-  const { stdout, stderr } = ok(pprofPath, ['-symbolize=none', ...args, file]);
-  assert.equal(stderr, '');
-  return stdout;
-}
+import { needsPprof as skip, pprof } from './pprof.mjs';
+import { report, root, scratchPath } from './support.mjs';
 
 const apache = path.join(root, 'tests/data/perf-script/01-apache-two-events-fp.txt');
 
@@ -51,7 +34,7 @@ test('labels, mappings, lines and inlined calls arrive', { skip }, () => {
       'main 7/7 1.000001: 12 cycles:\n\t3000 other (/bin/app)\n  q.c:1\n',
   );
   const raw = pprof(text, ['-raw']);
-  assert.match(raw, /30: .*\n\s+pid:\[7\] thread:\[io worker\] tid:\[8\]/);
+  assert.match(raw, /30: .*\n\s+thread:\[io worker\]\s+pid:\[7 count\] tid:\[8 count\]/);
   assert.match(raw, /0x11ec M=1 inner p\.c:3.*\n\s+outer\(\) p\.c:9/);
   assert.match(raw, /1: .* \/bin\/app .*\[FN\]\[FL\]\[LN\]\[IN\]/);
   assert.match(pprof(text, ['-top', '-tagfocus=thread=main']), /accounting for 12,/);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -57,8 +58,9 @@ static void my_read(void) {
 }
 
 static void do_system(void) {
+    struct rusage usage;
     for (int i = 0; i < 3000; i++)
-        getppid();
+        getrusage(RUSAGE_SELF, &usage);
 }
 
 static void do_pthread(void) {

@@ -42,6 +42,8 @@ TEST(a_runtime_owns_the_services_that_it_calls_but_not_the_programs_code) {
         "", ATTRIBUTE_OWNER,
         {"MPI", MAIN "libmpi.so.40!PMPI_Wait;libopen-pal.so.40!?;libc.so.6!sched_yield;[kernel]!x"},
         {"MPI", MAIN "libmpi.so.40!PMPI_Send;mca_btl_vader.so!?;libc.so.6!process_vm_readv"},
+        {"MPI", MAIN "libmpi.so.40!PMPI_Init;libhwloc.so.15!?;libc.so.6!read;[kernel]!x"},
+        {"Others", MAIN "libhwloc.so.15!?"}, {"Binary", MAIN "libmpi.so.40!PMPI_Reduce;my_op"},
         {"MPI", MAIN "libmpich.so.12!?;libucp.so.0!?;libc.so.6!memcpy"},
         {"MPI", MAIN "libmkl_scalapack_lp64.so!pdgemm_;libmpi_cray.so.12!?"},
         {"OMP", THREAD "libomp.so.5!?;libc.so.6!pthread_mutex_lock"},

@@ -255,6 +255,39 @@ TEST(unsampled_kernel_time_goes_to_nearby_callers) {
     assert_real(5, &f, "rows", 0, "percent", "MPI");
 }
 
+/* 500 ms of computing, then 10,000 turns of 20 us, each of which costs 10 us more. Only another
+ * thread is ever seen in the call. */
+TEST(brief_turns_and_their_switches_go_to_the_caller_that_yields) {
+    struct memory_source *source = fake_source();
+    struct dict *dict = source->source.dict;
+    dict->events.at[0].flags |= EVENT_KERNEL_DENIED;
+    dict->events.at[0].period = MS;
+    dict->counters[COUNTER_TARGET_CPU_NS] = 750 * MS;
+    dict->counters[COUNTER_UNCLOCKED_NS] = 50 * MS;
+    thread_id thread = fake_thread(dict, 1, 1, "app");
+    fake_stack(dict, "main;libmpi.so!MPI_Wait;libc.so.6!sched_yield");
+    add_switch(source, thread, 0, 0, RECORD_SWITCH_IN, 0);
+    for (uint64_t ms = 1; ms <= 500; ms++) {
+        work(source, 1, "main", 1);
+        vec_last(&source->batch.records)->time_ns = ms * MS;
+    }
+    for (uint64_t turn = 0; turn < 10000; turn++) {
+        if (turn) {
+            add_switch(source, thread, 500, 0, RECORD_SWITCH_IN, 0);
+            vec_last(&source->batch.records)->time_ns += turn * 50 * NS_PER_US;
+        }
+        add_switch(source, thread, 500, 0, RECORD_SWITCH_OUT, STATE_RUNNABLE);
+        vec_last(&source->batch.records)->time_ns += (turn * 50 + 20) * NS_PER_US;
+    }
+    FIXTURE(f, source);
+    ask(&f, "categories", (struct view_options){0});
+    assert_real(0.8, &f, "rows", 0, "seconds", NULL);
+    assert_real(37.5, &f, "rows", 0, "percent", "MPI");
+    ask(&f, "threads", (struct view_options){0});
+    assert_real(0.8, &f, "rows", 0, "running_seconds", NULL);
+    assert_real(100, &f, "rows", 0, "stability_percent", NULL);
+}
+
 TEST(threads_follow_their_switches) {
     struct memory_source *source = fake_source();
     thread_id thread = fake_thread(source->source.dict, 1, 1, "app");
@@ -289,10 +322,10 @@ TEST(two_runs_side_by_side) {
     assert_real(1, &f, "functions", 0, "efficiency", "two");
     assert_true(cell(&f, "functions", 1, "speedup", "two")->is_null);
     ask(&f, "libraries", (struct view_options){0});
-    assert_false(cell(&f, "rows", 0, "loaded", "fake")->integer);
-    assert_true(cell(&f, "rows", 1, "loaded", "two")->integer);
-    assert_false(cell(&f, "rows", 1, "sampled", "two")->integer);
-    assert_real(20, &f, "rows", 1, "percent", "fake");
+    assert_false(cell(&f, "rows", 1, "loaded", "fake")->integer);
+    assert_true(cell(&f, "rows", 0, "loaded", "two")->integer);
+    assert_false(cell(&f, "rows", 0, "sampled", "two")->integer);
+    assert_real(20, &f, "rows", 0, "percent", "fake");
     ask(&f, "categories", (struct view_options){0});
     assert_real(0, &f, "rows", 4, "percent", "libz.so");
 }
@@ -315,9 +348,35 @@ static struct memory_source *taking_turns(uint32_t cpus) {
     return source;
 }
 
+/* The main thread works from the start, and is joined by another at `joined_ms`. */
+static struct memory_source *pool_job(int other_pid, uint64_t joined_ms) {
+    struct memory_source *source = fake_source();
+    struct dict *dict = source->source.dict;
+    thread_id threads[] = {fake_thread(dict, 1, 1, "app"), fake_thread(dict, other_pid, 2, "app")};
+    for (uint64_t ms = 0; ms < 1000; ms++)
+        for (size_t i = 0; i <= (ms >= joined_ms); i++) {
+            fake_samples(source, threads[i], 0, "work", 1, MS);
+            vec_last(&source->batch.records)->time_ns = ms * MS;
+        }
+    return source;
+}
+
+TEST(only_workers_that_share_a_job_have_speedups) {
+    FIXTURE(threads, pool_job(1, 500));
+    ask(&threads, "summary", (struct view_options){0});
+    assert_real(1 / 0.75, &threads, "speedups", 0, "perfect_balance", NULL);
+    assert_non_null(strstr(cell(&threads, "findings", 0, "evidence", NULL)->text, "for 0.50 s"));
+    FIXTURE(server, pool_job(2, 500));
+    ask(&server, "summary", (struct view_options){0});
+    assert_true(cell(&server, "speedups", 0, "perfect_balance", NULL)->is_null);
+    ask(&server, "summary", (struct view_options){.for_text = true});
+    assert_null(report_find_table(server.report, "speedups"));
+}
+
 TEST(findings_name_each_fault_and_nothing_else) {
     assert_findings(mpi_job(64, 17), "slow_rank");
     assert_findings(omp_job(500, 400, 400), "serial_time");
+    assert_findings(pool_job(1, 400), "serial_time");
     assert_findings(omp_job(10, 800, 200), "thread_imbalance");
     assert_findings(omp_job(1, 12, 6), "short_run");
     assert_findings(taking_turns(1), "oversubscription");
@@ -325,6 +384,8 @@ TEST(findings_name_each_fault_and_nothing_else) {
 
     assert_findings(mpi_job(64, -1), "");
     assert_findings(omp_job(20, 900, 880), "");
+    assert_findings(pool_job(1, 100), "");
+    assert_findings(pool_job(2, 400), "");
     assert_findings(fake_source(), "");
     struct memory_source *alone = fake_source();
     work(alone, 1, "main", 500);
@@ -340,6 +401,8 @@ int main(void) {
         cmocka_unit_test(a_thread_lists_ten_functions_and_the_rest),
         cmocka_unit_test(cycles_become_seconds_by_the_best_means),
         cmocka_unit_test(unsampled_kernel_time_goes_to_nearby_callers),
+        cmocka_unit_test(brief_turns_and_their_switches_go_to_the_caller_that_yields),
+        cmocka_unit_test(only_workers_that_share_a_job_have_speedups),
         cmocka_unit_test(threads_follow_their_switches),
         cmocka_unit_test(two_runs_side_by_side),
         cmocka_unit_test(findings_name_each_fault_and_nothing_else),

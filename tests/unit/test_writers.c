@@ -43,6 +43,25 @@ TEST(json_gathers_columns) {
     table_destroy(table);
 }
 
+TEST(a_banded_table_repeats_its_first_column_whole) {
+    AUTO(buffer_deinit) struct buffer out = {0};
+    struct table *table = table_create("rows", NULL);
+    table->is_banded = true;
+    table_column(table, "id");
+    table_column(table, "first", .type = COLUMN_INT);
+    table_column(table, "second", .type = COLUMN_INT);
+    table_row(table, 0);
+    table_text(table, "Rank 4095, process 4194303 solver");
+    table_int(table, 1);
+    table_int(table, 2);
+    text_table(table, &(struct text_style){42}, &out);
+    assert_string_equal(buffer_string(&out), "id                                 first\n"
+                                             "Rank 4095, process 4194303 solver      1\n\n"
+                                             "id                                 second\n"
+                                             "Rank 4095, process 4194303 solver       2\n");
+    table_destroy(table);
+}
+
 TEST(text_aligns_and_passes_no_escapes) {
     AUTO(buffer_deinit) struct buffer out = {0};
     struct table *table = sample_table("\033[2J");
@@ -131,6 +150,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_quotes_and_defuses_formulas),
         cmocka_unit_test(json_gathers_columns),
+        cmocka_unit_test(a_banded_table_repeats_its_first_column_whole),
         cmocka_unit_test(text_aligns_and_passes_no_escapes),
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
         cmocka_unit_test(any_name_fits_any_width),
