@@ -19,13 +19,13 @@ static bool counts_cycles(const struct dict *dict, event_id event) {
     return false;
 }
 
-static bool passes_with_time(const struct dict *dict, event_id event) {
+bool cpu_time_is_measured_by(const struct dict *dict, event_id event) {
     return dict->events.at[event].flags & EVENT_NANOSECONDS || counts_cycles(dict, event);
 }
 
 event_id cpu_time_event(const struct run *run) {
     vec_each (event, &run->events)
-        if (passes_with_time(run->dict, *event))
+        if (cpu_time_is_measured_by(run->dict, *event))
             return *event;
     return run->events.count ? run->events.at[0] : NO_EVENT;
 }

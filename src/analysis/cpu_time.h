@@ -40,6 +40,8 @@ struct cpu_time {
     uint64_t unseen_ns, unplaced_ns; /* the second is the part that no stack stands for */
 };
 
+/* Whether the event is a clock or counts cycles. */
+bool cpu_time_is_measured_by(const struct dict *dict, event_id event);
 /* The chosen event that best stands for time: the first clock or cycles, else the first of all.
  * NO_EVENT if the run has none. */
 event_id cpu_time_event(const struct run *run);

@@ -25,20 +25,20 @@ bool op_choice_keeps_event(const struct op_choice *choice, const struct event *e
            filter_in_ranges(&choice->unit_masks, event->unit_mask);
 }
 
-static bool names_path(const owned_text_list *patterns, const char *path) {
+bool op_names_path(const owned_text_list *patterns, const char *path) {
     return patterns->count && (filter_matches_name(patterns, path) ||
                                filter_matches_name(patterns, text_base_name(path)));
 }
 
 bool op_choice_keeps_image(const struct op_choice *choice, const char *application,
                            const char *image) {
-    bool is_named = names_path(&choice->images, application) ||
-                    (!choice->libraries.count && names_path(&choice->images, image));
+    bool is_named = op_names_path(&choice->images, application) ||
+                    (!choice->libraries.count && op_names_path(&choice->images, image));
     return (is_named || !choice->images.count) &&
-           (!choice->libraries.count || names_path(&choice->libraries, image)) &&
-           !names_path(&choice->excluded_images, application) &&
-           !names_path(&choice->excluded_images, image) &&
-           !names_path(&choice->excluded_libraries, image) &&
+           (!choice->libraries.count || op_names_path(&choice->libraries, image)) &&
+           !op_names_path(&choice->excluded_images, application) &&
+           !op_names_path(&choice->excluded_images, image) &&
+           !op_names_path(&choice->excluded_libraries, image) &&
            (!choice->only_applications || !strcmp(application, image));
 }
 
@@ -222,6 +222,8 @@ static void add_sum(struct builder *builder, const struct stack_sum *sum) {
     add_cell(builder, OP_ROW, row, sum);
     if (!profile->rows.at[row].place)
         profile->rows.at[row].place = place_of_function(builder, frame);
+    if (builder->choice->with_frames)
+        add_cell(builder, OP_FRAME, builder->dict->stacks.at[sum->key.stack].key.frame, sum);
     if (!builder->choice->with_addresses)
         return;
     struct op_part *address = map_put(&profile->addresses, row, 0, frame->key.addr);
@@ -295,4 +297,18 @@ struct error *op_profile_add(struct op_profile *profile, struct run *run,
     map_free(&builder.namesakes);
     map_free(&builder.sums);
     return error;
+}
+
+void op_profile_to_code(const struct op_profile *profile, struct run *run,
+                        struct code_profile *ret) {
+    code_profile_begin(ret, run, profile->order.count);
+    AUTO_FREE size_t *place_of_column = xcalloc(profile->order.count, sizeof *place_of_column);
+    for (size_t place = 0; place < profile->order.count; place++) {
+        place_of_column[profile->order.at[place]] = place;
+        ret->totals[place] = profile->columns.at[profile->order.at[place]].total;
+    }
+    vec_each (cell, &profile->cells)
+        if (cell->key.kind == OP_FRAME)
+            code_profile_add(ret, cell->key.index, place_of_column[cell->key.column], cell->tally);
+    code_profile_finish(ret);
 }

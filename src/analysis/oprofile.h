@@ -2,7 +2,7 @@
  * each event and, if `operf` kept them apart, each CPU or thread. Rows are known by their names, so
  * that two runs can share them. */
 #pragma once
-#include "analysis/run.h"
+#include "analysis/code_profile.h"
 
 /* OProfile's profile specification, and the options that narrow or merge it. */
 struct op_choice {
@@ -13,10 +13,12 @@ struct op_choice {
     range_list counts, unit_masks;
     bool only_applications; /* leave out libraries and the kernel */
     bool merge_libraries, merge_cpus, merge_threads, merge_processes;
-    bool full_paths, raw_names, with_addresses, with_calls;
+    bool full_paths, raw_names, with_addresses, with_calls, with_frames;
 };
 
 void op_choice_deinit(struct op_choice *choice);
+/* Whether any of the globs matches the path or its last part. */
+bool op_names_path(const owned_text_list *patterns, const char *path);
 /* Whether the choice keeps an event, and an image that `application` has loaded (by their paths).
  */
 bool op_choice_keeps_event(const struct op_choice *choice, const struct event *event);
@@ -63,6 +65,7 @@ enum op_kind {
     OP_ROW,
     OP_ADDRESS,
     OP_CALL,
+    OP_FRAME, /* its index is the id of the sampled frame */
 };
 
 struct op_cell {
@@ -89,6 +92,11 @@ void op_profile_deinit(struct op_profile *profile);
  */
 MUST_CHECK struct error *op_profile_add(struct op_profile *profile, struct run *run,
                                         const struct op_choice *choice);
+
+/* The same columns, in their order, for annotation. The profile has one run, chosen `with_frames`.
+ */
+void op_profile_to_code(const struct op_profile *profile, struct run *run,
+                        struct code_profile *ret);
 
 static inline struct tally op_tally(const struct op_profile *profile, enum op_kind kind,
                                     uint32_t index, uint32_t column) {

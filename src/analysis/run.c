@@ -41,8 +41,7 @@ static void choose_threads(struct run *run) {
         run->comm_chosen[name] = filter_matches_name(&run->filter->comms, dict_text(dict, name));
 }
 
-/* A function that was inlined at this frame counts as being there. */
-static bool frame_is_chosen(const struct run *run, const struct frame *frame) {
+bool run_chooses_frame(const struct run *run, const struct frame *frame) {
     bool chosen = run->symbol_chosen[frame->symbol];
     for (location_id at = frame->location; at && !chosen;
          at = run->dict->locations.at[at].key.outer)
@@ -62,7 +61,7 @@ static void choose_code(struct run *run) {
     }
     for (stack_id stack = 1; stack < dict->stacks.count; stack++)
         run->stack_match[stack] =
-            frame_is_chosen(run, dict_stack_frame(dict, stack))
+            run_chooses_frame(run, dict_stack_frame(dict, stack))
                 ? MATCH_LEAF | MATCH_ANYWHERE
                 : run->stack_match[dict_stack_parent(dict, stack)] & MATCH_ANYWHERE;
 }
@@ -92,6 +91,12 @@ struct error *run_create(struct source *source, const char *label, const struct 
     choose_time(run);
     *ret = run;
     return NULL;
+}
+
+void run_adopt_symbols(struct run *run) {
+    free(run->symbol_chosen);
+    free(run->stack_match);
+    choose_code(run);
 }
 
 void run_destroy(struct run *run) {

@@ -47,5 +47,9 @@ struct run {
 /* Takes `source`, also on failure. Fails when --event names nothing in it. */
 MUST_CHECK struct error *run_create(struct source *source, const char *label,
                                     const struct filter *filter, struct run **ret);
+/* By --image and --symbol. A function that was inlined at this frame counts as being there. */
+bool run_chooses_frame(const struct run *run, const struct frame *frame);
+/* Call it after symbols were added to the dictionary: the verdicts then cover them. */
+void run_adopt_symbols(struct run *run);
 /* Accepts NULL. */
 void run_destroy(struct run *run);

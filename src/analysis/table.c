@@ -55,6 +55,10 @@ void table_int(struct table *table, int64_t value) {
     vec_push(&table->cells, (struct cell){.integer = value});
 }
 
+void table_int_if(struct table *table, bool is_known, int64_t value) {
+    vec_push(&table->cells, (struct cell){.integer = is_known ? value : 0, .is_null = !is_known});
+}
+
 void table_real(struct table *table, double value) {
     vec_push(&table->cells, (struct cell){.real = value, .is_null = !isfinite(value)});
 }

@@ -86,6 +86,8 @@ void table_row(struct table *table, uint32_t depth);
 void table_text(struct table *table, const char *text);
 PRINTF_LIKE(2, 3) void table_printf(struct table *table, const char *format, ...);
 void table_int(struct table *table, int64_t value);
+/* A null cell unless `is_known`. */
+void table_int_if(struct table *table, bool is_known, int64_t value);
 void table_real(struct table *table, double value);
 void table_counts(struct table *table, const uint64_t *counts, size_t count);
 void table_null(struct table *table);

@@ -28,7 +28,7 @@ struct view_options {
     enum attribution attribution;
     text_list rule_files; /* the user's category rules */
     text_list pair_by;    /* [SPAN=]FIELD: spans that cross threads pair by this argument */
-    const struct disassembler *disassembler;
+    const struct disassembler *disassembler; /* NULL where no machine code is to be read */
 };
 
 /* A view sets one of the two builders. Both add tables, one of them "rows", to a report that

@@ -1,3 +1,4 @@
+#include "analysis/findings_loops.h"
 #include "analysis/outliers.h"
 #include "analysis/programs.h"
 #include "analysis/side_by_side.h"
@@ -28,6 +29,13 @@ static void mention_spans(struct run *const *runs, size_t run_count, struct repo
         report_note(report, "Probes or tracepoints were recorded: --view spans times them.");
 }
 
+/* What each run has for itself. */
+static struct error *add_own_parts(struct run *run, const struct view_options *options,
+                                   struct report *report) {
+    TRY(summary_add_categories(run, options, report));
+    return findings_add_loops(run, options, report);
+}
+
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat functions = {0};
@@ -42,7 +50,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     table->more = "--view symbols";
     TRY(outliers_add(&functions, report));
     roster_describe(&functions.roster, report);
-    TRY(side_by_side(summary_add_categories, runs, run_count, options, report));
+    TRY(side_by_side(add_own_parts, runs, run_count, options, report));
     trust_add(&functions.series, report);
     mention_spans(runs, run_count, report);
     return NULL;

@@ -27,16 +27,34 @@ struct instruction {
 
 typedef VEC(struct instruction) instruction_list;
 
-/* The instruction that starts at `addr` in a list ordered by address; NULL if none does. */
-static inline const struct instruction *instruction_at(const instruction_list *list,
-                                                       uint64_t addr) {
+/* A run of code, usually a function. Each is decoded from its own first byte. */
+struct disasm_piece {
+    uint64_t addr;
+    const void *bytes;
+    size_t size;
+    instruction_list instructions; /* the result, which covers every byte; the caller frees it */
+};
+
+/* The index of the instruction that holds `addr` in a list ordered by address, or `list->count`. */
+static inline size_t instruction_index(const instruction_list *list, uint64_t addr) {
     size_t low = 0, high = list->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (list->at[middle].addr < addr)
+        if (list->at[middle].addr <= addr)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < list->count && list->at[low].addr == addr ? &list->at[low] : NULL;
+    return low && addr - list->at[low - 1].addr < list->at[low - 1].size ? low - 1 : list->count;
+}
+
+/* The instruction that starts at `addr`; NULL if none does. */
+static inline const struct instruction *instruction_at(const instruction_list *list,
+                                                       uint64_t addr) {
+    size_t index = instruction_index(list, addr);
+    return index < list->count && list->at[index].addr == addr ? &list->at[index] : NULL;
+}
+
+static inline bool instruction_jumps(const struct instruction *instruction) {
+    return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
 }

@@ -15,6 +15,14 @@ bool text_ends_with(const char *text, const char *suffix) {
     return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
 }
 
+bool text_is_among(const char *word, const char *words) {
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at + 1, word));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
 const char *text_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

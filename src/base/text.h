@@ -11,6 +11,8 @@ static inline bool text_starts_with(const char *text, const char *prefix) {
 }
 
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether `word` is one of `words`, which has a space on both sides of each. */
+bool text_is_among(const char *word, const char *words);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
 /* Cuts white space from both ends, in place. */

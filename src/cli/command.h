@@ -18,7 +18,8 @@ enum command_family {
 struct invocation {
     void *arguments; /* `arguments_size` bytes, filled through `options` */
     text_list operands;
-    int exit_status; /* for the command to set when it has one to pass on */
+    char *const *words; /* all that follows the command's name, ending in NULL */
+    int exit_status;    /* for the command to set when it has one to pass on */
 };
 
 struct command {

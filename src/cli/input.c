@@ -101,8 +101,9 @@ static struct error *open_source(const char *path, const struct input_options *o
                                    : open_stream(fd, path, options, ret);
 }
 
-static void demangle_symbols(struct dict *dict) {
-    vec_each (symbol, &dict->symbols) {
+void input_demangle(struct dict *dict, symbol_id first) {
+    for (symbol_id id = first; id < dict->symbols.count; id++) {
+        struct symbol *symbol = &dict->symbols.at[id];
         AUTO_FREE char *name = demangle(dict_text(dict, symbol->key.raw_name));
         if (name)
             symbol->name = dict_add_string(dict, name);
@@ -116,7 +117,7 @@ struct error *input_open(const char *path, const struct input_options *options,
         return error_new("there is no recording here (no " LATEST_RUN "): name one, or make one "
                          "with: sonde record -- ./program");
     TRY(open_source(path ? path : LATEST_RUN, options, ret));
-    demangle_symbols((*ret)->dict);
+    input_demangle((*ret)->dict, 0);
     return NULL;
 }
 

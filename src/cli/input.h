@@ -18,6 +18,9 @@ typedef VEC(struct run *) run_list;
 MUST_CHECK struct error *input_open(const char *path, const struct input_options *options,
                                     struct source **ret);
 
+/* Gives their shown names to the symbols from `first` on. */
+void input_demangle(struct dict *dict, symbol_id first);
+
 /* One run for each operand, or for the latest recording if there is none. Appends to `ret`, which
  * is to be freed also on failure. `filter` is borrowed by the runs. */
 MUST_CHECK struct error *input_open_runs(const text_list *operands,

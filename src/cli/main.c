@@ -35,7 +35,8 @@ static int run(const struct command *command, int argc, char **argv) {
     struct parsed_options parsed = {0};
     struct error *error =
         options_parse(command->options, command->runs_command, argc, argv, arguments, &parsed);
-    struct invocation invocation = {.arguments = arguments, .operands = parsed.operands};
+    struct invocation invocation = {
+        .arguments = arguments, .operands = parsed.operands, .words = argv + 1};
     if (!error && parsed.wants_help)
         help_command(command);
     else if (!error && parsed.operands.count && !command->operands)

@@ -9,6 +9,73 @@
 #include "cli/output_file.h"
 
 #define USUAL_SESSION_DIR "oprofile_data"
+#define MERGES "lib,cpu,tid,tgid,unitmask,all"
+#define AT(member) offsetof(struct oprofile_options, member)
+
+enum {
+    DEMANGLE_NONE = 2,
+};
+
+const struct option_spec oprofile_option_specs[] = {
+    {"threshold", 't', OPTION_TEXT, AT(threshold), "PERCENT", "leave out smaller rows"},
+    {"merge", 'm', OPTION_LIST, AT(merge), "WHAT,...", "add up over " MERGES},
+    {"exclude-dependent", 'x', OPTION_FLAG, AT(only_applications), NULL,
+     "leave out libraries and the kernel"},
+    {"include-symbols", 'i', OPTION_LIST, AT(included), "NAME,...", "only these symbols"},
+    {"exclude-symbols", 'e', OPTION_LIST, AT(excluded), "NAME,...", "all but these symbols"},
+    {"demangle", 'D', OPTION_CHOICE, AT(demangling), "normal|smart|none", "how to show C++ names"},
+    {"session-dir", 0, OPTION_TEXT, AT(session_dir), "DIR", "instead of ./oprofile_data"},
+    {0},
+};
+
+struct error *oprofile_find_words(const text_list *lists, const char *option, const char *names,
+                                  u32_list *ret) {
+    AUTO(text_list_free) owned_text_list known = {0}, words = {0};
+    text_split(names, ",", &known);
+    vec_each (list, lists)
+        text_split(*list, ",", &words);
+    vec_each (word, &words) {
+        uint32_t index = 0;
+        while (index < known.count && strcmp(known.at[index], *word) != 0)
+            index++;
+        if (index == known.count)
+            return error_usage("%s takes %s, not '%s'", option, names, *word);
+        vec_push(ret, index);
+    }
+    return NULL;
+}
+
+struct error *oprofile_narrow(const struct oprofile_options *options, struct op_choice *choice) {
+    bool unused, all = false;
+    bool *merges[] = {&choice->merge_libraries,
+                      &choice->merge_cpus,
+                      &choice->merge_threads,
+                      &choice->merge_processes,
+                      &unused,
+                      &all};
+    AUTO(vec_free) u32_list chosen = {0};
+    TRY(oprofile_find_words(&options->merge, "--merge", MERGES, &chosen));
+    vec_each (merge, &chosen)
+        *merges[*merge] = true;
+    for (size_t i = 0; all && i < COUNT_OF(merges); i++)
+        *merges[i] = true;
+    vec_each (list, &options->included)
+        text_split(*list, ",", &choice->symbols);
+    vec_each (list, &options->excluded)
+        text_split(*list, ",", &choice->excluded_symbols);
+    choice->only_applications = options->only_applications;
+    choice->raw_names = options->demangling == DEMANGLE_NONE;
+    return NULL;
+}
+
+struct error *oprofile_threshold(const struct oprofile_options *options, double *ret) {
+    const char *threshold = options->threshold ? options->threshold : "0";
+    AUTO_FREE char *number =
+        xstrndup(threshold, strlen(threshold) - text_ends_with(threshold, "%"));
+    if (!text_to_double(number, ret) || *ret < 0 || *ret > 100)
+        return error_usage("--threshold takes a percentage from 0 to 100, not '%s'", threshold);
+    return NULL;
+}
 
 char *oprofile_session_path(const char *session_dir, const char *name) {
     return xasprintf("%s/samples/%s" RECORDING_SUFFIX,

@@ -2,7 +2,25 @@
  * `image:*libc* event:LLC_MISSES session:previous`. */
 #pragma once
 #include "analysis/oprofile.h"
+#include "cli/options.h"
 #include "model/detail.h"
+
+/* The options that opreport and opannotate both take. */
+struct oprofile_options {
+    bool only_applications;
+    const char *threshold, *session_dir;
+    text_list merge, included, excluded;
+    unsigned demangling;
+};
+
+extern const struct option_spec oprofile_option_specs[];
+
+MUST_CHECK struct error *oprofile_narrow(const struct oprofile_options *options,
+                                         struct op_choice *choice);
+MUST_CHECK struct error *oprofile_threshold(const struct oprofile_options *options, double *ret);
+/* Appends the place in `names`, a comma-separated list, of each word of the lists. */
+MUST_CHECK struct error *oprofile_find_words(const text_list *lists, const char *option,
+                                             const char *names, u32_list *ret);
 
 /* DIR/samples/NAME.sonde, to be freed. A NULL `session_dir` is ./oprofile_data. */
 char *oprofile_session_path(const char *session_dir, const char *name);

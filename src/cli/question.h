@@ -21,6 +21,7 @@ struct question {
     struct filter filter;
     struct view_options view;
     run_list runs;
+    struct disassembler *disassembler; /* the one that `view` borrows */
 };
 
 /* Starts from all zeroes, and needs question_close also on failure. */

@@ -4,6 +4,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/arch.h"
 #include "base/vec.h"
 #include "model/ids.h"
 
@@ -47,6 +48,10 @@ struct symbol {
     enum symbol_kind kind;
 };
 
+enum {
+    SOURCE_SIZE_LIMIT = 64 << 20 /* a larger source file is not read */
+};
+
 struct source_file {
     string_id key;       /* the path that the compiler saw */
     uint64_t size, hash; /* of its text (XXH3) when lines were added; 0 if it could not be read */
@@ -68,6 +73,11 @@ enum frame_flag {
     FRAME_GUESSED = 2, /* found by frame pointer or by a scan, not from unwind data */
     FRAME_OFFSET = 4,  /* the file was missing, so `addr` is a file offset */
 };
+
+/* An address within a frame's own instruction: a return address may lie in the next function. */
+static inline uint64_t frame_code_addr(uint64_t addr, uint32_t flags) {
+    return flags & FRAME_RETURN ? addr - 1 : addr;
+}
 
 /* One address in one image. Its symbol and location may be improved later. */
 struct frame {
@@ -105,6 +115,7 @@ struct code_line {
 /* The machine code of a hot function, kept so that it can be shown after the binary is gone. */
 struct code {
     symbol_id key;
+    enum arch arch; /* if unknown, that of the recording */
     VEC(uint8_t) bytes;
     VEC(struct code_line) lines;
 };

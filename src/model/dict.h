@@ -89,6 +89,16 @@ static inline image_id dict_symbol_image(const struct dict *dict, symbol_id symb
     return dict->symbols.at[symbol].key.image;
 }
 
+/* Unlike the kernel's functions and JIT code, these can have lines and kept code. */
+static inline bool dict_symbol_is_in_file(const struct dict *dict, symbol_id symbol) {
+    enum image_kind kind = dict->images.at[dict_symbol_image(dict, symbol)].kind;
+    return kind == IMAGE_PROGRAM || kind == IMAGE_LIBRARY || kind == IMAGE_VDSO;
+}
+
+static inline const char *dict_file_path(const struct dict *dict, file_id file) {
+    return dict_text(dict, dict->files.at[file].key);
+}
+
 static inline const char *dict_image_name(const struct dict *dict, image_id image) {
     return dict_text(dict, dict->images.at[image].key.name);
 }

@@ -5,14 +5,6 @@
 #include "base/error.h"
 #include "base/instruction.h"
 
-/* A run of code, usually a function. Each is decoded from its own first byte. */
-struct disasm_piece {
-    uint64_t addr;
-    const void *bytes;
-    size_t size;
-    instruction_list instructions; /* the result, which covers every byte; the caller frees it */
-};
-
 /* Decodes all the pieces, thousands to one run of the tool. The instructions' texts are kept in
  * `strings`. If no tool is installed, the error's system_code is ENOENT and it names the package.
  * Works for x86-64, x86 and aarch64, on any host. */

@@ -4,46 +4,38 @@
 
 #include "base/text.h"
 
-/* Whether `word` is one of `words`, which has a space on both sides of each. */
-static bool is_among(const char *word, const char *words) {
-    size_t length = strlen(word);
-    for (const char *at = words; length && (at = strstr(at + 1, word));)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
-
 static bool is_x86_prefix(const char *word) {
     return text_starts_with(word, "rex") || word[0] == '{' ||
-           is_among(word, " lock rep repe repz repne repnz bnd notrack data16 data32 addr16 addr32"
-                          " cs ds es fs gs ss xacquire xrelease ");
+           text_is_among(word,
+                         " lock rep repe repz repne repnz bnd notrack data16 data32 addr16 addr32"
+                         " cs ds es fs gs ss xacquire xrelease ");
 }
 
 static enum flow x86_flow(const char *mnemonic, const char *operands) {
-    if (is_among(mnemonic, " ret retq retl retw lret lretq lretl iret iretq iretl "))
+    if (text_is_among(mnemonic, " ret retq retl retw lret lretq lretl iret iretq iretl "))
         return FLOW_RETURN;
-    if (is_among(mnemonic, " jmp jmpq jmpl jmpw ljmp ljmpq ljmpl "))
+    if (text_is_among(mnemonic, " jmp jmpq jmpl jmpw ljmp ljmpq ljmpl "))
         return operands[0] == '*' ? FLOW_INDIRECT_JUMP : FLOW_JUMP;
-    if (mnemonic[0] == 'j' || is_among(mnemonic, " loop loope loopne xbegin "))
+    if (mnemonic[0] == 'j' || text_is_among(mnemonic, " loop loope loopne xbegin "))
         return FLOW_BRANCH;
     if (text_starts_with(mnemonic, "call"))
         return FLOW_CALL;
-    return is_among(mnemonic, " ud0 ud1 ud1l ud2 hlt int3 ") ? FLOW_TRAP : FLOW_NEXT;
+    return text_is_among(mnemonic, " ud0 ud1 ud1l ud2 hlt int3 ") ? FLOW_TRAP : FLOW_NEXT;
 }
 
 static enum flow aarch64_flow(const char *mnemonic) {
-    if (is_among(mnemonic, " ret retaa retab eret "))
+    if (text_is_among(mnemonic, " ret retaa retab eret "))
         return FLOW_RETURN;
-    if (is_among(mnemonic, " b b.al b.nv "))
+    if (text_is_among(mnemonic, " b b.al b.nv "))
         return FLOW_JUMP;
     if (text_starts_with(mnemonic, "b.") || text_starts_with(mnemonic, "bc.") ||
-        is_among(mnemonic, " cbz cbnz tbz tbnz "))
+        text_is_among(mnemonic, " cbz cbnz tbz tbnz "))
         return FLOW_BRANCH;
-    if (is_among(mnemonic, " br braa brab braaz brabz "))
+    if (text_is_among(mnemonic, " br braa brab braaz brabz "))
         return FLOW_INDIRECT_JUMP;
-    if (is_among(mnemonic, " bl blr blraa blrab blraaz blrabz "))
+    if (text_is_among(mnemonic, " bl blr blraa blrab blraaz blrabz "))
         return FLOW_CALL;
-    return is_among(mnemonic, " brk udf hlt ") ? FLOW_TRAP : FLOW_NEXT;
+    return text_is_among(mnemonic, " brk udf hlt ") ? FLOW_TRAP : FLOW_NEXT;
 }
 
 /* Cuts the first word off `*text`. */

@@ -53,17 +53,13 @@ static int compare_images(const void *left, const void *right) {
     return a->samples != b->samples ? COMPARE(b->samples, a->samples) : COMPARE(a->image, b->image);
 }
 
-static bool is_in_file(const struct dict *dict, symbol_id symbol) {
-    enum image_kind kind = dict->images.at[dict_symbol_image(dict, symbol)].kind;
-    return kind == IMAGE_PROGRAM || kind == IMAGE_LIBRARY || kind == IMAGE_VDSO;
-}
-
 static void choose_code(struct plan *plan) {
     const struct dict *dict = plan->dict;
     AUTO(map_free) MAP(struct sampled_function) functions = {0};
     for (frame_id frame = 0; frame < dict->frames.count; frame++) {
         symbol_id symbol = dict->frames.at[frame].symbol;
-        if (samples_of(plan, frame) && dict->symbols.at[symbol].size && is_in_file(dict, symbol)) {
+        if (samples_of(plan, frame) && dict->symbols.at[symbol].size &&
+            dict_symbol_is_in_file(dict, symbol)) {
             struct sampled_function *function = map_put(&functions, symbol);
             function->samples += samples_of(plan, frame);
             function->frame = frame;
@@ -90,7 +86,7 @@ static void make_plan(struct plan *plan) {
         struct image_work *work = &plan->images.at[dict_symbol_image(dict, symbol)];
         work->samples += samples_of(plan, frame);
         plan->samples += samples_of(plan, frame);
-        if (is_in_file(dict, symbol))
+        if (dict_symbol_is_in_file(dict, symbol))
             vec_push(&work->frames, frame);
     }
     choose_code(plan);
@@ -127,6 +123,7 @@ static bool keep_code(struct locator *locator, struct object *object, const stru
         if (!object_read(object, start, bytes, symbol->size) || !object_is_intact(object))
             return false;
         code = map_put(&dict->codes, frame->symbol);
+        code->arch = object_arch(object);
         vec_extend(&code->bytes, symbol->size);
         memcpy(code->bytes.at, bytes, symbol->size);
     }

@@ -7,10 +7,6 @@
 
 #include "base/file.h"
 
-enum {
-    SOURCE_SIZE_LIMIT = 64 << 20
-};
-
 bool locator_init(struct locator *locator, struct dict *dict, struct object *object) {
     *locator = (struct locator){.dict = dict, .object = object};
     const char *problem;

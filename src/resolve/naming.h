@@ -3,11 +3,6 @@
 #include "model/dict.h"
 #include "object/functions.h"
 
-/* An address within a frame's own instruction: a return address may lie in the next function. */
-static inline uint64_t frame_code_addr(uint64_t addr, uint32_t flags) {
-    return flags & FRAME_RETURN ? addr - 1 : addr;
-}
-
 /* The ELF address for the address of a frame with these flags, or for its function's start. */
 bool naming_elf_addr(const struct object *object, uint64_t addr, uint32_t flags, uint64_t *ret);
 

@@ -132,6 +132,13 @@ struct object *symbolizer_object(struct symbolizer *symbolizer, const struct dic
     return build_of(symbolizer, dict, image)->object;
 }
 
+symbol_id symbolizer_function(struct symbolizer *symbolizer, struct dict *dict, image_id image,
+                              uint64_t elf_addr) {
+    const struct build *build = build_of(symbolizer, dict, image);
+    return build->object ? naming_symbol(dict, image, build->object, build->functions, elf_addr, 0)
+                         : 0;
+}
+
 static struct object *object_for_job(void *context, image_id image) {
     const struct job *job = context;
     return symbolizer_object(job->symbolizer, job->dict, image);

@@ -24,6 +24,9 @@ void symbolize(struct symbolizer *symbolizer, struct dict *dict,
                const struct enrich_options *options, struct symbolize_totals *totals);
 /* A sentence for each file that was wanted so far and not found. */
 const owned_text_list *symbolizer_problems(const struct symbolizer *symbolizer);
+/* Adds the function of an image that holds `elf_addr` to `dict`; 0 if its file is not found. */
+symbol_id symbolizer_function(struct symbolizer *symbolizer, struct dict *dict, image_id image,
+                              uint64_t elf_addr);
 /* Lends the file of one of `dict`'s images; NULL if it is not found. */
 struct object *symbolizer_object(struct symbolizer *symbolizer, const struct dict *dict,
                                  image_id image);

@@ -113,6 +113,7 @@ static void add_table(const struct adding *adding, enum table_kind table) {
 
 static void add_code(const struct adding *adding, const struct code *code) {
     struct code *known = map_put(&adding->into->codes, new_id(adding, TABLE_SYMBOLS, code->key));
+    known->arch = known->arch ? known->arch : code->arch;
     if (!known->bytes.count)
         vec_each (byte, &code->bytes)
             vec_push(&known->bytes, *byte);

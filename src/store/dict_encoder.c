@@ -233,6 +233,7 @@ static void write_codes(struct dict_encoder *encoder) {
         put_id(encoder, CODE_COLUMN_SYMBOL, code->key);
         buffer_varint(&columns[CODE_COLUMN_SIZE], code->bytes.count);
         buffer_bytes(&columns[CODE_COLUMN_BYTES], code->bytes.at, code->bytes.count);
+        buffer_varint(&columns[CODE_COLUMN_ARCH], code->arch);
         buffer_varint(&columns[CODE_COLUMN_LINE_COUNT], code->lines.count);
         vec_each (line, &code->lines) {
             put_delta(encoder, CODE_COLUMN_LINE_OFFSET, line->offset);

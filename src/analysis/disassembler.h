@@ -1,0 +1,18 @@
+/* What analyses of machine code need from outside a recording: a disassembler, and the profiled
+ * binaries if they are still there. The command line supplies it. */
+#pragma once
+#include "base/error.h"
+#include "base/instruction.h"
+#include "model/dict.h"
+
+struct disassembler {
+    /* If the function's binary is found, puts what `dict->codes` lacks of its bytes and lines
+     * there. This and the next may add symbols. */
+    void (*fetch_code)(const struct disassembler *self, struct dict *dict, symbol_id function);
+    /* The function at an ELF address of an image; 0 if the binary is not found. */
+    symbol_id (*function_at)(const struct disassembler *self, struct dict *dict, image_id image,
+                             uint64_t elf_addr);
+    /* As disasm_run. */
+    struct error *(*decode)(enum arch arch, struct disasm_piece *pieces, size_t count,
+                            struct strtab *strings);
+};

@@ -1,0 +1,25 @@
+/* A function's basic blocks, and the ways from one to another. Block 0 is its entry, and blocks are
+ * in the order of their addresses. Two things cannot be read from the instructions:
+ *
+ * - Where an indirect jump leads, as its table is not kept. Each block that nothing else leads to
+ *   is taken for a case of the nearest such jump before it.
+ * - Whether a call returns. One is taken not to if the same target is called where nothing
+ *   follows, or if it ends a side branch that the profile never saw and other code jumps to what
+ *   follows. Otherwise `call abort` would close loops that do not exist. */
+#pragma once
+#include "base/instruction.h"
+
+struct block {
+    uint32_t first, count; /* of its instructions */
+    u32_list next;         /* blocks */
+};
+
+typedef VEC(struct block) flow_graph;
+
+/* `was_seen` says of each instruction whether it is known to have run. */
+void flow_graph_init(flow_graph *graph, const instruction_list *instructions, const bool *was_seen);
+void flow_graph_deinit(flow_graph *graph);
+
+static inline uint32_t block_last(const struct block *block) {
+    return block->first + block->count - 1;
+}
