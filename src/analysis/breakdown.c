@@ -121,3 +121,27 @@ void breakdown_deinit(struct breakdown *breakdown) {
     vec_free(&breakdown->weights);
     cpu_time_deinit(&breakdown->time);
 }
+
+size_t breakdown_count_rows(const struct breakdown *breakdown, enum breakdown_level finest) {
+    size_t count = 0;
+    vec_each (row, &breakdown->rows)
+        count += row->level <= finest;
+    return count;
+}
+
+char *breakdown_label(const struct breakdown *breakdown, const struct breakdown_row *row) {
+    const struct dict *dict = breakdown->run->dict;
+    const struct thread *thread = &dict->threads.at[row->thread];
+    const struct process *process = dict_thread_process(dict, row->thread);
+    string_id host = thread_host(dict, row->thread);
+    if (row->level == LEVEL_RUN)
+        return xstrdup(breakdown->run->label);
+    if (row->level == LEVEL_NODE)
+        return xasprintf("Node %s", host ? dict_text(dict, host) : "[unknown]");
+    if (row->level == LEVEL_THREAD)
+        return xasprintf("Thread %d %s", thread->tid, dict_text(dict, thread->name));
+    const char *name = dict_text(dict, process->name);
+    return process->rank == NO_RANK
+               ? xasprintf("Process %d %s", process->pid, name)
+               : xasprintf("Rank %d, process %d %s", process->rank, process->pid, name);
+}

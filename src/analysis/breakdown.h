@@ -42,6 +42,11 @@ MUST_CHECK struct error *breakdown_init(struct breakdown *breakdown, struct run 
                                         const struct categories *categories, size_t run_index);
 void breakdown_deinit(struct breakdown *breakdown);
 
+/* Of the levels down to `finest`. */
+size_t breakdown_count_rows(const struct breakdown *breakdown, enum breakdown_level finest);
+/* "Rank 3, process 1234 name" and the like. To be freed. */
+char *breakdown_label(const struct breakdown *breakdown, const struct breakdown_row *row);
+
 /* By column. Stacks that --image or --symbol hide are in the row's tally but in no column. */
 static inline uint64_t *breakdown_weights(const struct breakdown *breakdown,
                                           const struct breakdown_row *row) {

@@ -18,21 +18,19 @@ static uint32_t descend(struct calltree *tree, uint32_t parent, uint32_t functio
     return map_intern(&tree->nodes, parent, function, is_inlined);
 }
 
-/* By stack id: 1 for the chosen stacks and those that they hang from, else 0. */
+/* By stack id: 1 for the chosen stacks, else 0. */
 static uint32_t *mark_stacks(const struct run *run) {
     uint32_t *marks = xcalloc(run->dict->stacks.count, sizeof *marks);
     vec_each (entry, &run->profile->entries)
         marks[entry->key.stack] = !!(run->stack_match[entry->key.stack] & MATCH_ANYWHERE);
-    for (stack_id stack = (stack_id)run->dict->stacks.count; --stack;)
-        if (dict_stack_parent(run->dict, stack))
-            marks[dict_stack_parent(run->dict, stack)] |= marks[stack];
     return marks;
 }
 
-static void add_run(struct calltree *tree, size_t index, unsigned flags) {
-    const struct run *run = tree->series.runs[index];
-    const struct dict *dict = run->dict;
-    AUTO_FREE uint32_t *node_of = mark_stacks(run);
+void calltree_place(struct calltree *tree, size_t index, unsigned flags, uint32_t *node_of) {
+    const struct dict *dict = tree->series.runs[index]->dict;
+    for (stack_id stack = (stack_id)dict->stacks.count; --stack;)
+        if (dict_stack_parent(dict, stack))
+            node_of[dict_stack_parent(dict, stack)] |= node_of[stack];
     AUTO(vec_free) inline_chain chain = {0};
     for (stack_id stack = 0; stack < dict->stacks.count; stack++) {
         if (!node_of[stack])
@@ -50,6 +48,12 @@ static void add_run(struct calltree *tree, size_t index, unsigned flags) {
         node_of[stack] = node;
     }
     cover_nodes(tree);
+}
+
+static void add_run(struct calltree *tree, size_t index, unsigned flags) {
+    const struct run *run = tree->series.runs[index];
+    AUTO_FREE uint32_t *node_of = mark_stacks(run);
+    calltree_place(tree, index, flags, node_of);
     const uint32_t *series_of = tree->series.of_event[index].at;
     vec_each (entry, &run->profile->entries)
         if (run->stack_match[entry->key.stack] & MATCH_ANYWHERE)

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-/* With fewer samples below the line, a rate's sampling error passes 30 %. */
-enum {
-    LEAST_SAMPLES = 10,
-};
-
 /* Each lists the spellings of an event, perf's and OProfile's, between spaces. */
 #define CYCLES " cycles cpu-cycles cpu_cycles cpu_clk_unhalted "
 #define INSTRUCTIONS " instructions inst_retired retired_instructions "
@@ -70,7 +65,7 @@ void rates_find(const struct series_set *set, rate_list *ret) {
 
 double rate_value(const struct rate *rate, const struct series_set *set,
                   const struct tally *tallies) {
-    if (tallies[rate->below].samples < LEAST_SAMPLES)
+    if (tallies[rate->below].samples < RATE_LEAST_SAMPLES)
         return NAN;
     double above = (double)tallies[rate->above].weight * event_scale(set->all.at[rate->above].info);
     double below = (double)tallies[rate->below].weight * event_scale(set->all.at[rate->below].info);

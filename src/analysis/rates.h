@@ -2,6 +2,11 @@
 #pragma once
 #include "analysis/series.h"
 
+/* With fewer samples below the line, a rate's sampling error passes 30 %. */
+enum {
+    RATE_LEAST_SAMPLES = 10,
+};
+
 struct rate {
     const char *key, *title;
     double factor;

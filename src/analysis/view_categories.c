@@ -67,25 +67,19 @@ static struct table *add_table(const struct categories *categories,
     return table;
 }
 
-static void add_identity(struct table *table, const struct run *run,
+static void add_identity(struct table *table, const struct breakdown *breakdown,
                          const struct breakdown_row *row) {
+    const struct run *run = breakdown->run;
     const struct dict *dict = run->dict;
     const struct thread *thread = &dict->threads.at[row->thread];
     const struct process *process = dict_thread_process(dict, row->thread);
     string_id host = thread_host(dict, row->thread);
     const char *names[] = {run->label, host ? dict_text(dict, host) : "[unknown]",
                            dict_text(dict, process->name), dict_text(dict, thread->name)};
-    const char *name = names[row->level];
-    if (row->level == LEVEL_THREAD)
-        table_printf(table, "Thread %d %s", thread->tid, name);
-    else if (row->level == LEVEL_PROCESS && process->rank != NO_RANK)
-        table_printf(table, "Rank %d, process %d %s", process->rank, process->pid, name);
-    else if (row->level == LEVEL_PROCESS)
-        table_printf(table, "Process %d %s", process->pid, name);
-    else
-        table_printf(table, "%s%s", row->level == LEVEL_NODE ? "Node " : "", name);
+    AUTO_FREE char *label = breakdown_label(breakdown, row);
+    table_text(table, label);
     table_text(table, level_names[row->level]);
-    table_text(table, name);
+    table_text(table, names[row->level]);
     if (row->level >= LEVEL_PROCESS)
         table_int(table, row->level == LEVEL_THREAD ? thread->tid : process->pid);
     else
@@ -96,7 +90,7 @@ static void add_identity(struct table *table, const struct run *run,
 static void add_row(const struct listing *listing, const struct breakdown_row *row) {
     struct table *table = listing->table;
     table_row(table, row->level);
-    add_identity(table, listing->breakdown->run, row);
+    add_identity(table, listing->breakdown, row);
     table_real(table, row->seconds);
     table_real(table, clock_seconds(row->unseen_ns));
     table_int(table, (int64_t)row->tally.samples);

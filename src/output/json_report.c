@@ -6,8 +6,8 @@ enum {
     GATHERED = COLUMN_IN_ARRAY | COLUMN_IN_OBJECT,
 };
 
-static void write_cell(struct json *json, const char *key, const struct table *table, size_t row,
-                       size_t column) {
+void json_cell(struct json *json, const char *key, const struct table *table, size_t row,
+               size_t column) {
     const struct cell *cell = table_cell(table, row, column);
     if (cell->is_null) {
         json_null(json, key);
@@ -70,15 +70,15 @@ static void write_field(struct json *json, const struct table *table, size_t row
     if (field->first->flags & COLUMN_IN_ARRAY) {
         json_begin_array(json, field->first->key);
         vec_each (column, &field->columns)
-            write_cell(json, NULL, table, row, *column);
+            json_cell(json, NULL, table, row, *column);
         json_end_array(json);
     } else if (field->first->flags & COLUMN_IN_OBJECT) {
         json_begin_object(json, field->first->key);
         vec_each (column, &field->columns)
-            write_cell(json, table->columns.at[*column].member, table, row, *column);
+            json_cell(json, table->columns.at[*column].member, table, row, *column);
         json_end_object(json);
     } else {
-        write_cell(json, field->first->key, table, row, field->columns.at[0]);
+        json_cell(json, field->first->key, table, row, field->columns.at[0]);
     }
 }
 

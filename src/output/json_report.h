@@ -6,3 +6,5 @@
 /* Each writes one value under `key`, which is NULL in an array and at the top. */
 void json_report(struct json *json, const char *key, const struct report *report);
 void json_table(struct json *json, const char *key, const struct table *table);
+void json_cell(struct json *json, const char *key, const struct table *table, size_t row,
+               size_t column);

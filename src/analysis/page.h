@@ -1,0 +1,39 @@
+/* All that the HTML page shows of some runs: the reports of the views, and the samples in a form
+ * that the page can narrow by thread and time. Every part has a bound, so that the page can be
+ * mailed whatever was recorded. */
+#pragma once
+#include "analysis/call_paths.h"
+#include "analysis/cube.h"
+#include "analysis/row_functions.h"
+#include "analysis/strips.h"
+
+struct page_report {
+    const char *name; /* static */
+    struct report *report;
+};
+
+typedef VEC(struct page_report) page_reports;
+
+struct page_run {
+    struct run *run;
+    struct report *summary;
+    page_reports reports;
+    struct breakdown breakdown;
+    enum breakdown_level level; /* the finest whose rows the page has room for */
+    struct row_functions top;   /* by roster id */
+    struct strips strips;
+    struct cube cube; /* its series are the run's chosen events, then the time off the CPU */
+};
+
+struct page {
+    const struct view_options *options; /* borrowed */
+    struct categories categories;
+    struct call_paths paths;
+    VEC(struct page_run) runs;
+    page_reports reports; /* of the runs together */
+};
+
+/* Starts from all zeroes, and needs page_deinit also on failure. */
+MUST_CHECK struct error *page_init(struct page *page, struct run *const *runs, size_t run_count,
+                                   const struct view_options *options);
+void page_deinit(struct page *page);

@@ -1,0 +1,133 @@
+// The page's data, as src/output/html_data.c writes it.
+
+/**
+ * @typedef {object} ReportColumn
+ * @property {string} key
+ * @property {string | null} member
+ * @property {string} title
+ * @property {string | null} above
+ * @property {string} type
+ * @property {boolean} shown
+ * @property {boolean} saved
+ * @property {boolean} quiet zero and null are left blank
+ *
+ * @typedef {{columns: ReportColumn[], rows: any[][], cutRows: number}} ReportTable
+ * @typedef {{tables: Record<string, ReportTable>, notes: string[], warnings: string[]}} Report
+ * @typedef {{name: string, isTime: boolean, scale: number}} Series
+ * @typedef {{key: string, title: string, factor: number, above: number, below: number,
+ *            leastSamples: number}} Rate
+ */
+
+/**
+ * A run, node, process or thread.
+ * @typedef {object} Place
+ * @property {number} id
+ * @property {number} level
+ * @property {string} label
+ * @property {number | null} seconds
+ * @property {number} weight
+ * @property {number} unseen the part of the weight that is kernel time without samples
+ * @property {number[]} weights by category
+ * @property {number[]} top pairs of function and weight
+ * @property {Place[]} children
+ * @property {Place} [parent]
+ */
+
+/**
+ * @typedef {object} Strip
+ * @property {number} row a place's id, or 0 if several threads share the strip
+ * @property {number} threads
+ * @property {number} rank
+ * @property {number} tid
+ * @property {string} name
+ * @property {number[][]} layers by category and then by activity; each lacks its trailing zeroes
+ */
+
+/**
+ * Samples in cells. Each array has an element for every cell.
+ * @typedef {object} Cube
+ * @property {number} level the finest that it tells apart
+ * @property {number} bins
+ * @property {number[]} row
+ * @property {number[]} series
+ * @property {number[]} bin
+ * @property {number[]} step its path, less that of the cell before
+ * @property {number[]} samples
+ * @property {number[]} weight
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} label
+ * @property {number} startNs
+ * @property {number} binNs
+ * @property {number} bins of the strips
+ * @property {Series[]} series the events, and then the time off the CPU if it has stacks
+ * @property {number} eventCount
+ * @property {number} timeSeries the event that categories and strips are of
+ * @property {Rate[]} rates
+ * @property {number} level the finest among the rows
+ * @property {Place[]} rows parents first
+ * @property {Strip[]} strips
+ * @property {Cube} cube
+ * @property {ReportTable} [outliers]
+ * @property {Record<string, Report>} reports
+ */
+
+/**
+ * @typedef {object} Page
+ * @property {number} threshold
+ * @property {number} limit 0 for none
+ * @property {boolean} bottomUp
+ * @property {{name: string, color: string}[]} categories
+ * @property {{name: string[], image: string[], chosen: number[]}} functions
+ * @property {{back: number[], function: number[], inlined: number[], category: number[]}} paths
+ *   a tree, whose path 0 is empty; a path's parent is `back` before it
+ * @property {Run[]} runs
+ * @property {Record<string, Report>} reports
+ */
+
+export const LEVELS = ['run', 'node', 'process', 'thread'];
+/** Stands for the calls that were left out of a light path, and for the least of the functions. */
+export const FOLDED = 0;
+
+/** @returns {Promise<Page>} */
+async function unpackPage() {
+  const text = atob(document.getElementById('data')?.textContent ?? '');
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'));
+  return new Response(stream).json();
+}
+
+/** @param {Run} run */
+function linkPlaces(run) {
+  /** @type {Place[]} */
+  const open = [];
+  for (const place of run.rows) {
+    open[place.level] = place;
+    place.children = [];
+    place.parent = open[place.level - 1];
+    place.parent?.children.push(place);
+  }
+}
+
+export const page = await unpackPage();
+page.runs.forEach(linkPlaces);
+
+/** @param {Run} run @param {number} id */
+export const placeOf = (run, id) => run.rows.find((place) => place.id === id);
+
+/** The ids of a place and of all within it. @param {Place} place */
+export function idRange(place) {
+  let last = place;
+  while (last.children.length > 0) last = last.children[last.children.length - 1];
+  return { first: place.id, last: last.id };
+}
+
+/** @param {string} image @param {string} name @returns {number} -1 if the page lacks it */
+export const findFunction = (image, name) =>
+  page.functions.name.findIndex((other, id) => other === name && page.functions.image[id] === image);
+
+/** Applies --limit. @template T @param {T[]} rows */
+export const limited = (rows) => (page.limit ? rows.slice(0, page.limit) : rows);

@@ -1,0 +1,68 @@
+// Quantities and names as people read them.
+
+const grouped = new Intl.NumberFormat('en');
+
+/** @param {number} value */
+export const formatInteger = (value) => grouped.format(value);
+
+/** @param {number} value @param {string[]} units each a thousand of the one before */
+function withUnit(value, units) {
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
+  const size = Math.abs(value);
+  return `${value.toFixed(!unit || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+export const formatNs = (ns) => withUnit(ns, ['ns', 'µs', 'ms', 's']);
+
+/** @param {import('./data.js').Series} series @param {number} weight */
+export function formatWeight(series, weight) {
+  if (series.isTime) return formatNs(weight);
+  return Math.abs(weight) < 1e5
+    ? formatInteger(Math.round(weight))
+    : withUnit(weight, ['', 'k', 'M', 'G', 'T', 'P']);
+}
+
+/** @param {number} part @param {number} whole */
+export const percentOf = (part, whole) => (whole ? (100 * part) / whole : 0);
+
+/** @param {number} percent */
+export const formatPercent = (percent) => `${percent.toFixed(2)} %`;
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) =>
+  `${formatInteger(count)} ${noun}${count === 1 ? '' : noun.endsWith('s') ? 'es' : 's'}`;
+
+/** @param {number[]} values */
+export const sumOf = (values) => values.reduce((sum, value) => sum + value, 0);
+
+/** @param {number[]} values */
+export const mostOf = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
+
+/** @param {number[]} values */
+export const leastOf = (values) => -mostOf(values.map((value) => -value));
+
+/** A long C++ or Rust name without its template arguments and parameters. @param {string} name */
+export function shortName(name) {
+  if (name.length <= 60) return name;
+  let [short, depth] = ['', 0];
+  for (const char of name.replaceAll('(anonymous namespace)', '{anonymous}')) {
+    if ('>)'.includes(char) && --depth === 0) short += '…';
+    if (depth === 0) short += char;
+    if ('<('.includes(char)) depth++;
+  }
+  return depth === 0 ? short.replaceAll(/ \[clone [^\]]*]/g, '') : name;
+}
+
+/** Round values from `from` to `to`, about `count` of them.
+ * @param {number} from @param {number} to @param {number} count */
+export function roundTicks(from, to, count) {
+  const rough = (to - from || 1) / count;
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
+  const ticks = [];
+  for (let i = Math.ceil(from / step); i * step <= to; i++)
+    ticks.push(Number((i * step).toPrecision(12)));
+  return ticks;
+}

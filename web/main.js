@@ -1,0 +1,79 @@
+// Shows the section that the address names.
+import { activitySection } from './activity.js';
+import { currentRun, go, setting } from './address.js';
+import { categoriesSection } from './categories.js';
+import { changesSection } from './changes.js';
+import { page } from './data.js';
+import { h, hideTip, link, refill } from './dom.js';
+import { flameSection } from './flame.js';
+import { functionsSection } from './functions.js';
+import { librariesSection } from './libraries.js';
+import { hasRows } from './report.js';
+import { scalingSection } from './scaling.js';
+import { spansSection } from './spans.js';
+import { summarySection } from './summary.js';
+
+/**
+ * @typedef {object} Section
+ * @property {string} name
+ * @property {string} title
+ * @property {(run: import('./data.js').Run) => unknown} hasData
+ * @property {(run: import('./data.js').Run) => (import('./dom.js').Child | import('./dom.js').Child[])[]} build
+ * @property {boolean} [ofAllRuns]
+ */
+
+/** @param {import('./data.js').Run} run @param {number} count */
+const hasSamplesAmong = ({ cube }, count) => cube.series.some((series) => series < count);
+
+/** @type {Section[]} */
+const SECTIONS = [
+  { name: 'summary', title: 'Summary', build: summarySection, hasData: () => true },
+  { name: 'categories', title: 'Categories', build: categoriesSection, hasData: (run) => run.rows.length > 1 },
+  { name: 'activity', title: 'Activity', build: activitySection, hasData: (run) => run.strips.length > 0 && run.bins > 1 },
+  { name: 'functions', title: 'Functions', build: functionsSection, hasData: (run) => hasSamplesAmong(run, run.eventCount) },
+  { name: 'flame', title: 'Flame graph', build: flameSection, hasData: (run) => hasSamplesAmong(run, Infinity) },
+  { name: 'spans', title: 'Spans', build: spansSection, hasData: (run) => run.reports.spans },
+  { name: 'changes', title: 'Changes', build: changesSection, hasData: () => page.runs.length === 2, ofAllRuns: true },
+  { name: 'scaling', title: 'Scaling', build: scalingSection, hasData: () => page.reports.scaling, ofAllRuns: true },
+  { name: 'libraries', title: 'Libraries', build: librariesSection, hasData: () => hasRows(page.reports.libraries), ofAllRuns: true },
+];
+
+const main = /** @type {HTMLElement} */ (document.querySelector('main'));
+const tabs = h('nav', { 'aria-label': 'Sections' });
+document.getElementById('masthead')?.append(tabs);
+document.querySelector('h1')?.toggleAttribute('hidden', page.runs.length > 1);
+
+/** @param {Section} section */
+function runMenu(section) {
+  const options = page.runs.map((run, value) => h('option', { value, selected: run === currentRun() }, run.label));
+  const onchange = () => go({ run: menu.value, place: null, time: null, span: null });
+  const menu = h('select', { 'aria-label': 'Run', 'data-key': 'run', disabled: section.ofAllRuns, onchange }, options);
+  return menu;
+}
+
+function showSection() {
+  const run = currentRun();
+  const sections = SECTIONS.filter(({ hasData }) => hasData(run));
+  const section = sections.find(({ name }) => name === setting('view')) ?? sections[0];
+  hideTip();
+  refill(tabs, () => [
+    page.runs.length > 1 && runMenu(section),
+    sections.map(({ name, title }) =>
+      link({ view: name }, title, { 'aria-current': name === section.name && 'page', 'data-key': `view ${name}` })),
+  ]);
+  const scrolled = main.querySelector('[data-scroll]')?.scrollTop ?? 0;
+  refill(main, () => section.build(run));
+  if (main.dataset.view === section.name) main.querySelector('[data-scroll]')?.scrollTo(0, scrolled);
+  else scrollTo(0, 0);
+  main.dataset.view = section.name;
+}
+
+addEventListener('popstate', showSection);
+matchMedia('(prefers-color-scheme: dark)').addEventListener('change', showSection);
+addEventListener('keydown', (event) => {
+  const box = main.querySelector('input');
+  if (event.key !== '/' || !box || event.target === box) return;
+  event.preventDefault();
+  box.select();
+});
+showSection();

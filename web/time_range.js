@@ -1,0 +1,177 @@
+// The run over time, and choosing a range of it with the pointer or the keyboard.
+import { go } from './address.js';
+import { FOLDED, LEVELS, page } from './data.js';
+import { addTip, card, contextOf, fractionAcross, h, note, themeColor } from './dom.js';
+import { formatNs, formatPercent, formatWeight, mostOf, percentOf, roundTicks, sumOf } from './format.js';
+import { binSeconds, chosenPlace, eachCell, sumOnce, withCallees } from './samples.js';
+
+/** @typedef {import('./samples.js').Scope} TimeScope */
+
+/** @param {TimeScope} scope */
+export const isNarrowedInTime = ({ run, from, to }) => to - from < run.cube.bins;
+
+/** Both ends in seconds, with as many digits as tell the bins apart. @param {TimeScope} scope */
+export function rangeSeconds({ run, from, to }) {
+  const digits = Math.max(Math.ceil(-Math.log10(binSeconds(run, 1) - binSeconds(run, 0))) + 1, 0);
+  return [from, to].map((bin) => binSeconds(run, bin).toFixed(digits));
+}
+
+/**
+ * A canvas with a column of pixels for each bin, which the style sheet stretches.
+ * @param {number} bins @param {number} height @param {string[]} colors by layer
+ * @param {(bin: number) => number[]} fractions of the height, by layer, from the bottom
+ */
+export function stackedCanvas(bins, height, colors, fractions) {
+  const canvas = h('canvas', { class: 'bins', width: bins, height, style: `height:${height}px` });
+  const context = contextOf(canvas);
+  for (let bin = 0; bin < bins; bin++) {
+    let top = height;
+    fractions(bin).forEach((fraction, layer) => {
+      if (!fraction) return;
+      const bottom = Math.round(top);
+      top -= fraction * height;
+      context.fillStyle = colors[layer];
+      context.fillRect(bin, Math.round(top), 1, bottom - Math.round(top));
+    });
+  }
+  return canvas;
+}
+
+export const categoryPaints = () => page.categories.map(({ color }) => themeColor(color));
+
+/** The heaviest categories, as lines of a tip. @param {number[]} weights by category */
+export const categoryLines = (weights) =>
+  weights
+    .map((weight, category) => ({ weight, name: page.categories[category].name }))
+    .filter(({ weight }) => weight > 0)
+    .sort((a, b) => b.weight - a.weight)
+    .slice(0, 5)
+    .map(({ weight, name }) => `${percentOf(weight, sumOf(weights)).toFixed(0)} %  ${name}`);
+
+/** A series over the whole run's time, stacked by category.
+ * @param {TimeScope} scope @param {number} series @param {number} height */
+export function overviewChart(scope, series, height) {
+  const { run } = scope;
+  const { cube } = run;
+  const columns = Array.from({ length: cube.bins }, () => page.categories.map(() => 0));
+  eachCell({ ...scope, from: 0, to: cube.bins }, series, (cell, path) => {
+    if (path) columns[cube.bin[cell]][page.paths.category[path]] += cube.weight[cell];
+  });
+  const tallest = mostOf(columns.map(sumOf)) || 1;
+  const canvas = stackedCanvas(cube.bins, height, categoryPaints(), (bin) =>
+    columns[bin].map((weight) => weight / tallest),
+  );
+  addTip(canvas, (event) => {
+    const bin = Math.min(Math.floor(fractionAcross(canvas, event) * cube.bins), cube.bins - 1);
+    const amount = formatWeight(run.series[series], sumOf(columns[bin]));
+    const span = formatNs((run.binNs * run.bins) / cube.bins);
+    const [start] = rangeSeconds({ ...scope, from: bin });
+    return [`${start} s`, `${amount} of ${run.series[series].name} in ${span}`, ...categoryLines(columns[bin])];
+  });
+  return canvas;
+}
+
+/** @param {import('./data.js').Run} run */
+export function timeAxis(run) {
+  const [start, end] = [binSeconds(run, 0), binSeconds(run, run.cube.bins)];
+  const ticks = roundTicks(start, end - (end - start) / 25, 10).map((seconds) =>
+    h('span', { style: `left:${percentOf(seconds - start, end - start)}%` }, `${seconds} s`),
+  );
+  return h('div', { class: 'axis', 'aria-hidden': 'true' }, ticks);
+}
+
+/** @param {TimeScope} scope */
+function chooseRange(scope) {
+  const isRange = scope.from < scope.to && isNarrowedInTime(scope);
+  go({ time: isRange ? rangeSeconds(scope).join() : null });
+}
+
+/** @param {TimeScope} scope @param {KeyboardEvent} event */
+function stepRange(scope, event) {
+  const { bins } = scope.run.cube;
+  const step = Math.max(bins / 32, 1) * ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0);
+  const { from, to } = scope;
+  const shift = Math.min(Math.max(step, -from), bins - to);
+  if (event.key === 'Escape') chooseRange({ ...scope, from: 0, to: bins });
+  else if (!step) return;
+  else if (!isNarrowedInTime(scope)) chooseRange({ ...scope, to: Math.abs(step) });
+  else if (event.shiftKey) chooseRange({ ...scope, to: Math.min(Math.max(to + step, from + 1), bins) });
+  else chooseRange({ ...scope, from: from + shift, to: to + shift });
+  event.preventDefault();
+}
+
+/** Lets a range be dragged across `children`, and dims what lies outside it.
+ * @param {TimeScope} scope @param {Element[]} children */
+export function rangeChooser(scope, children, key = 'range') {
+  const { bins } = scope.run.cube;
+  const [before, after] = [h('div', { class: 'shade before' }), h('div', { class: 'shade after' })];
+  const element = h('div', {
+    class: 'range', tabindex: 0, role: 'application', 'data-key': key,
+    'aria-label': 'Time range. The arrow keys move it, with Shift they resize it, and Escape clears it.',
+    onkeydown: (/** @type {KeyboardEvent} */ event) => stepRange(scope, event),
+  }, children, before, after);
+  /** @param {{from: number, to: number}} range */
+  const shade = ({ from, to }) => {
+    before.style.width = `${percentOf(from, bins)}%`;
+    after.style.width = `${percentOf(bins - to, bins)}%`;
+    before.hidden = from === 0;
+    after.hidden = to === bins;
+  };
+  /** @type {number | undefined} */
+  let anchor;
+  /** @param {MouseEvent} event */
+  const edgeAt = (event) => Math.round(fractionAcross(element, event) * bins);
+  /** @param {number} start @param {MouseEvent} event */
+  const dragged = (start, event) => ({
+    ...scope, from: Math.min(start, edgeAt(event)), to: Math.max(start, edgeAt(event)),
+  });
+  element.addEventListener('pointerdown', (event) => {
+    if (event.button !== 0) return;
+    anchor = edgeAt(event);
+    element.setPointerCapture(event.pointerId);
+  });
+  element.addEventListener('pointermove', (event) => {
+    if (anchor !== undefined) shade(dragged(anchor, event));
+  });
+  element.addEventListener('pointerup', (event) => {
+    if (anchor !== undefined) chooseRange(dragged(anchor, event));
+  });
+  shade(scope);
+  return element;
+}
+
+/** @param {string} text @param {string} name of the setting that it removes */
+const chip = (text, name) =>
+  h('button', { class: 'chip', title: 'Show everything again', onclick: () => go({ [name]: null }) }, text);
+
+/** Says what the figures below are of, with a button to undo each narrowing. @param {TimeScope} scope */
+export function scopeChips(scope) {
+  const { run, place } = scope;
+  const [from, to] = rangeSeconds(scope);
+  const isCoarser = chosenPlace(run) !== place;
+  return h('div', { class: 'chips' },
+    (place.level > 0 || isCoarser) && chip(place.label, 'place'),
+    isNarrowedInTime(scope) && chip(`${from} s to ${to} s`, 'time'),
+    isCoarser && h('span', { class: 'note' },
+      `To stay small, this page keeps stacks by ${LEVELS[run.cube.level]} only. ` +
+      'Export again with --rank, --pid or --tid for more.'),
+    !isNarrowedInTime(scope) && run.cube.bins > 1 && h('span', { class: 'note' }, 'Drag to choose a time range'));
+}
+
+/** @param {TimeScope} scope @param {number} series @param {import('./dom.js').Child[]} controls */
+export function scopeCard(scope, series, controls) {
+  const { run } = scope;
+  return card(null,
+    h('div', { class: 'toolbar' }, controls, scopeChips(scope)),
+    run.cube.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)]);
+}
+
+/** @param {{weights: Float64Array, whole: number}} sums */
+export function foldingNote({ weights, whole }) {
+  const keyOf = (/** @type {number} */ path) => (page.paths.function[path] === FOLDED ? FOLDED : -1);
+  const folded = sumOnce(withCallees(weights), keyOf)[FOLDED];
+  return folded > 0 && note(
+    `${formatPercent(percentOf(folded, whole))} is in call paths too light to keep in this page. ` +
+    'They have [folded] in place of their inner callers, whose totals therefore fall short. ' +
+    'Export again with filters to see them.');
+}
