@@ -36,7 +36,7 @@ static struct error *find_or_add_category(struct category_rules *rules, const ch
             return NULL;
     for (const char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("_+/-", *at))
-            return error_new("'%.40s' cannot name a category: use letters and digits", name);
+            return error_new("'%.40s' cannot name a category: use ASCII letters and digits", name);
     if (*ret == CATEGORY_LIMIT)
         return error_new("more than %d new categories", CATEGORY_LIMIT - CATEGORY_FIRST_CUSTOM);
     vec_push(&rules->custom_names, strtab_keep(&rules->strings, name));

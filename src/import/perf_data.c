@@ -2,6 +2,7 @@
  * to the same resolver that serves live recordings. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "import/import.h"
 #include "import/perf_events.h"
 #include "import/perf_file.h"
@@ -9,6 +10,9 @@
 #include "import/perf_reader.h"
 #include "resolve/enrich.h"
 #include "resolve/tracepoint.h"
+
+#define START_UP_NS (5 * NS_PER_S)
+#define DRIFT_ONE_IN 10000
 
 #define MAGIC "PERFILE2"
 #define MAGIC_SWAPPED "2ELIFREP"
@@ -111,6 +115,15 @@ static void drop_callers(struct perf_sample *sample) {
     sample->function_only = true;
 }
 
+/* perf creates its file just before the first record, whose time counts from the boot on a clock
+ * that may drift from ours. */
+static bool was_created_then(const struct perf_data *data, uint64_t first_record_ns) {
+    uint64_t then_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + first_record_ns;
+    uint64_t created_ns = data->import->stream->created_ns;
+    return MAX(then_ns, created_ns) - MIN(then_ns, created_ns) <
+           START_UP_NS + first_record_ns / DRIFT_ONE_IN;
+}
+
 static struct error *resolve_ready(struct perf_data *data) {
     struct cursor bytes;
     if (!perf_queue_take(&data->queue, &bytes))
@@ -125,6 +138,8 @@ static struct error *resolve_ready(struct perf_data *data) {
         }
         if (record.time_ns > INT64_MAX)
             record.time_ns = 0;
+        if (record.time_ns && !data->start_ns && was_created_then(data, record.time_ns))
+            images_note_local_clock(data->images);
         if (record.time_ns && (!data->start_ns || record.time_ns < data->start_ns))
             data->start_ns = record.time_ns;
         data->end_ns = MAX(data->end_ns, record.time_ns);
@@ -255,6 +270,7 @@ static struct error *finish(struct perf_data *data) {
     if (!data->samples && !data->switches)
         TRY(explain_emptiness(data));
     images_refresh(data->images);
+    tracepoints_finish(data->tracepoints, data->dict);
     warn_of_omissions(data);
     /* Stacks that nobody looked at are neither whole nor cut. */
     if (data->import->detail == DETAIL_LEAVES)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "resolve/perf_sites.h"
 
 enum {
     FIELD_LIMIT = 128, /* the kernel's own, for a probe */
@@ -36,6 +37,7 @@ struct script_hits {
     MAP(struct layout) layouts;
     u32_list layout_counts;               /* by event */
     VEC(struct probe_return) last_return; /* by thread; zeroes after any other hit */
+    perf_sites sites;
 };
 
 struct script_hits *script_hits_create(struct dict *dict, struct batch *batch) {
@@ -49,6 +51,7 @@ void script_hits_destroy(struct script_hits *hits) {
     map_free(&hits->layouts);
     vec_free(&hits->layout_counts);
     vec_free(&hits->last_return);
+    map_free(&hits->sites);
     free(hits);
 }
 
@@ -107,6 +110,7 @@ static point_id add_point(struct script_hits *hits, event_id event, bool is_retu
  * from a marker, and that comes after its entry has been given a point. */
 void script_hits_finish(struct script_hits *hits) {
     struct dict *dict = hits->dict;
+    perf_sites_join(&hits->sites, dict);
     vec_each (point, &dict->points) {
         if (point->key.kind != POINT_START && point->key.kind != POINT_END)
             continue;
@@ -250,6 +254,8 @@ void script_hits_add(struct script_hits *hits, struct slice payload, struct reco
     hit.kind = RECORD_HIT;
     hit.stack_pointer = 0;
     hit.point = parse_fields(hits, payload, base.event, probe.caller);
+    if (probe.function)
+        perf_sites_add(&hits->sites, hit.point, probe.function);
     hit.first_value = (uint32_t)batch->values.count;
     vec_each (pair, &hits->pairs) {
         if (pair->type == FIELD_STRING)

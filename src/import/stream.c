@@ -1,6 +1,7 @@
 #include "import/stream.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -11,16 +12,21 @@ enum {
     READ_BYTES = 128 << 10, /* small enough to stay in the processor's cache */
 };
 
+static uint64_t ns_of(struct statx_timestamp time) {
+    return (uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 void stream_init(struct stream *stream, int fd, progress_fn progress) {
     *stream = (struct stream){.fd = fd, .progress = progress, .capacity = READ_BYTES};
     stream->at = stream->storage = xmalloc(stream->capacity + 1);
-    struct stat status;
-    stream->is_file = !fstat(fd, &status) && S_ISREG(status.st_mode) && !lseek(fd, 0, SEEK_CUR);
+    struct statx status;
+    stream->is_file = !statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) &&
+                      S_ISREG(status.stx_mode) && !lseek(fd, 0, SEEK_CUR);
     if (!stream->is_file)
         return;
-    stream->size = (uint64_t)status.st_size;
-    stream->modified_ns =
-        (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    stream->size = status.stx_size;
+    stream->modified_ns = ns_of(status.stx_mtime);
+    stream->created_ns = status.stx_mask & STATX_BTIME ? ns_of(status.stx_btime) : 0;
 }
 
 void stream_deinit(struct stream *stream) {

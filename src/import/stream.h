@@ -12,6 +12,7 @@ struct stream {
     int fd; /* borrowed */
     bool is_file;
     uint64_t size, modified_ns; /* of a file; else 0 */
+    uint64_t created_ns;        /* 0 if the file system does not say */
     uint64_t fetched;           /* the offset of the window's end */
     bool ended;
     int read_errno; /* why it ended early, or 0 */

@@ -305,6 +305,10 @@ void images_add_kernel_symbol(struct images *images, uint64_t start, uint32_t si
     kernel_add_symbol(images->kernel, start, size, name);
 }
 
+void images_note_local_clock(struct images *images) {
+    kernel_note_local_clock(images->kernel);
+}
+
 frame_id images_kernel_frame(struct images *images, uint64_t runtime_addr, uint32_t flags) {
     return kernel_frame(images->kernel, runtime_addr, flags);
 }

@@ -22,6 +22,8 @@ struct images_config {
 struct images *images_create(const struct images_config *config);
 /* Accepts NULL. */
 void images_destroy(struct images *images);
+/* See kernel_note_local_clock. */
+void images_note_local_clock(struct images *images);
 
 /* For perf.data: the build id that its header gives for a path ("[kernel.kallsyms]" too). */
 void images_expect_build_id(struct images *images, const char *path, const uint8_t *build_id,

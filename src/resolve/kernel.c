@@ -49,7 +49,7 @@ struct kernel {
     struct running_kernel *running;
     image_id image;     /* 0 until it is known */
     uint64_t reference; /* the recorded address of _text or _stext; 0 if it is not known */
-    bool from_stext;
+    bool from_stext, has_local_clock;
     struct region mapped;       /* the recorded kernel's extent */
     VEC(struct region) regions; /* modules and code made at run time; later ones win */
     uint64_t modules_read_ns;
@@ -128,16 +128,26 @@ static bool seek_vmlinux(const struct kernel *kernel, const char *build_id, stru
     return use_source(names, NAMES_OBJECT, has_head ? head.sh_addr : text.sh_addr, text.sh_addr);
 }
 
-/* A perf.data stream has no build ids. Its kernel is this one if it had the same name, on the same
- * host, at the same address. */
-static bool is_from_this_boot(const struct kernel *kernel) {
+void kernel_note_local_clock(struct kernel *kernel) {
+    kernel->has_local_clock = true;
+}
+
+/* A file that is cut off does not name its machine. Then its clock and its kernel's end serve. */
+static bool is_from_this_machine(const struct kernel *kernel) {
     const struct dict *dict = kernel->dict;
+    if (!dict->origins.count || !dict->origins.at->host)
+        return kernel->has_local_clock &&
+               running_kernel_ends_at(kernel->mapped.start + kernel->mapped.size);
     struct utsname own;
+    return !uname(&own) && !strcmp(dict_text(dict, dict->origins.at->host), own.nodename) &&
+           !strcmp(dict_text(dict, dict->origins.at->kernel), own.release);
+}
+
+/* A perf.data stream has no build ids. Its kernel is this one if it lay here at the same address.
+ */
+static bool is_from_this_boot(const struct kernel *kernel) {
     uint64_t text, stext;
-    return dict->origins.count && !uname(&own) &&
-           !strcmp(dict_text(dict, dict->origins.at->host), own.nodename) &&
-           !strcmp(dict_text(dict, dict->origins.at->kernel), own.release) &&
-           running_kernel_start(kernel->running, &text, &stext) &&
+    return is_from_this_machine(kernel) && running_kernel_start(kernel->running, &text, &stext) &&
            kernel->reference == (kernel->from_stext ? stext : text);
 }
 

@@ -14,6 +14,8 @@ void kernel_destroy(struct kernel *kernel);
 
 /* Where a recorded kernel or module lay. `build_id` may be NULL. */
 void kernel_add_mapping(struct kernel *kernel, const struct perf_mmap *mmap, const char *build_id);
+/* Says that the recording was created at the time that it gives, by this boot's clock. */
+void kernel_note_local_clock(struct kernel *kernel);
 /* Code that the kernel made at run time. */
 void kernel_add_symbol(struct kernel *kernel, uint64_t start, uint32_t size, const char *name);
 frame_id kernel_frame(struct kernel *kernel, uint64_t runtime_addr, uint32_t flags);

@@ -100,6 +100,18 @@ bool running_kernel_start(struct running_kernel *kernel, uint64_t *text, uint64_
     return *text;
 }
 
+bool running_kernel_ends_at(uint64_t addr) {
+    AUTO(buffer_deinit) struct buffer text = {0};
+    error_destroy(file_read("/proc/kallsyms", KALLSYMS_LIMIT, &text));
+    for (char *rest = buffer_string(&text); rest;) {
+        const char *line = strsep(&rest, "\n");
+        if ((text_ends_with(line, " _etext") || text_ends_with(line, " _edata")) &&
+            strtoull(line, NULL, 16) == addr)
+            return true;
+    }
+    return false;
+}
+
 bool running_kernel_find(struct running_kernel *kernel, uint64_t addr, struct function *ret) {
     const struct kallsyms *symbols = symbols_of(kernel);
     if (kernel->lookup)

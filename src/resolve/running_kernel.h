@@ -22,6 +22,8 @@ void running_kernel_modules(module_list *ret);
 
 /* The addresses of _text and _stext; false if they are hidden from this user. */
 bool running_kernel_start(struct running_kernel *kernel, uint64_t *text, uint64_t *stext);
+/* Whether this is _etext or _edata, where the versions of perf take the kernel to end. */
+bool running_kernel_ends_at(uint64_t addr);
 /* The function at an address. Its name is valid until the next call. */
 bool running_kernel_find(struct running_kernel *kernel, uint64_t addr, struct function *ret);
 /* The same for code that the kernel made at run time, such as a BPF program. */

@@ -1,6 +1,7 @@
 #include "resolve/tracepoint.h"
 
 #include "base/text.h"
+#include "resolve/perf_sites.h"
 
 enum {
     REG_X86_SP = 7,
@@ -52,6 +53,7 @@ struct tracepoints {
     MAP(struct local_tid) local_tids; /* empty if the recorder was in the root namespace */
     MAP(struct last_wakeup) last_wakeups;
     MAP(struct last_return) last_returns;
+    perf_sites sites;
     struct buffer scratch;
 };
 
@@ -74,8 +76,13 @@ void tracepoints_destroy(struct tracepoints *set) {
     map_free(&set->members);
     map_free(&set->last_wakeups);
     map_free(&set->last_returns);
+    map_free(&set->sites);
     buffer_deinit(&set->scratch);
     free(set);
+}
+
+void tracepoints_finish(const struct tracepoints *set, struct dict *dict) {
+    perf_sites_join(&set->sites, dict);
 }
 
 void tracepoints_keep_to_target(struct tracepoints *set) {
@@ -196,6 +203,9 @@ static void decode_hit(void *context, struct resolver *resolver, const struct pe
         return;
     if (!decoder->point)
         decoder->point = add_point(decoder, resolver_dict(resolver));
+    if (decoder->probe_address)
+        perf_sites_add(&decoder->set->sites, decoder->point,
+                       tracefmt_number(decoder->probe_address, payload));
 
     struct batch *batch = resolver_batch(resolver);
     struct record hit = *base;

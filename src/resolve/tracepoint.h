@@ -22,6 +22,9 @@ struct tracepoints *tracepoints_create(enum arch arch, enum switch_source switch
 /* Accepts NULL. Invalidates the bindings. */
 void tracepoints_destroy(struct tracepoints *set);
 
+/* After the last sample of a file that perf wrote: see perf_sites.h. */
+void tracepoints_finish(const struct tracepoints *set, struct dict *dict);
+
 /* For a stream that holds only some threads' switches: leaves out the wake-ups of all others, which
  * would seem never to get a CPU. */
 void tracepoints_keep_to_target(struct tracepoints *set);

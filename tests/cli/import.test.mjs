@@ -1,6 +1,7 @@
 // Files that the perf on this machine writes, against perf's own reading of them.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import test from 'node:test';
 import { assertNear, compile, folded, needs, needsRoot, needsSampling, ok, report, root, scratch, scratchPath,
@@ -149,6 +150,26 @@ test('a cut or unfinished perf.data gives what it holds, with a warning', { skip
   assert.equal(samples(unfinished), samples(plain));
   assert.deepEqual(report(unfinished, 'images').events.map((event) => event.name),
     ['cpu-clock:u', 'page-faults:u']);
+});
+
+test('without build ids, the kernel is named only if it is this one', { skip: skip || needsRoot }, () => {
+  const command = ['dd', 'if=/dev/zero', 'of=/dev/null', 'count=200000'];
+  const isNamed = (input) =>
+    report(input, 'symbols').rows.some((row) => row.image === '[kernel]' && row.symbol !== '[unknown]');
+  const piped = perf(['record', '-q', '--no-bpf-event', '-o', '-', ...command], { encoding: 'buffer' }).stdout;
+  assert.ok(isNamed(save('piped.data', piped)));
+  piped.write('?', piped.indexOf(os.release()));
+  assert.ok(!isNamed(save('other-release.data', piped)));
+
+  const file = perfRecord(['-e', 'cpu-clock'], command);
+  const bytes = fs.readFileSync(file);
+  const cut = bytes.subarray(0, Number(bytes.readBigUInt64LE(40) + bytes.readBigUInt64LE(48)) - 100);
+  fs.truncateSync(file, cut.length);
+  assert.equal(isNamed(file), fs.statSync(file).birthtimeMs > 0);
+  // The mapping's size, before its offset and its path.
+  cut[cut.indexOf('[kernel.kallsyms]') - 16] ^= 16;
+  fs.writeFileSync(file, cut);
+  assert.ok(!isNamed(file));
 });
 
 test('damage anywhere ends in a report or an error', { skip }, () => {

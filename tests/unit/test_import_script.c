@@ -227,6 +227,19 @@ TEST(payloads_become_fields) {
            0);
 }
 
+TEST(numbered_copies_of_a_function_join_it_and_namesakes_do_not) {
+    expect("a 1 1.000000: probe_x:f_1: (20)\na 1 1.000001: probe_x:f_2: (20 <- 91)\n"
+           "a 1 1.000002: probe_x:f: (10)\na 1 1.000003: probe_x:f__return: (10 <- 92)\n"
+           "a 1 1.000004: probe_x:f_7: (30)\na 1 1.000005: probe_x:f_7__return: (30 <- 93)\n"
+           "a 1 1.000006: probe_x:f_8: (40)\n"
+           "a 1 1.000007: probe_x:g: (50)\na 1 1.000008: probe_x:g_1: (50)\n"
+           "a 1 1.000009: probe_x:g__return: (50 <- 94)\n",
+           KIND(RECORD_HIT),
+           "mark f\nreturn f\nmark f\nreturn f\nmark f_7\nreturn f_7\nmark f_8\n"
+           "mark g\nmark g_1\nreturn g\n",
+           0);
+}
+
 TEST(each_switch_and_wakeup_is_given_once) {
     expect("a b 1 [000] 1.000000: sched:sched_waking: comm=c d pid=2 prio=120 target_cpu=000\n"
            "a b 1 [000] 1.000001: sched:sched_waking: comm=c d pid=2 prio=120 target_cpu=000\n"
@@ -292,6 +305,7 @@ int main(void) {
         cmocka_unit_test(text_as_people_save_it_reads_the_same),
         cmocka_unit_test(cut_text_gives_no_false_sample_or_name),
         cmocka_unit_test(payloads_become_fields),
+        cmocka_unit_test(numbered_copies_of_a_function_join_it_and_namesakes_do_not),
         cmocka_unit_test(each_switch_and_wakeup_is_given_once),
         cmocka_unit_test(task_lines_give_processes_lifetimes_and_loss),
         cmocka_unit_test(what_cannot_be_read_is_an_error),

@@ -132,6 +132,18 @@ TEST(probes_made_by_perf) {
     }
 }
 
+TEST(a_numbered_entry_and_return_at_one_address_are_one_function) {
+    BENCH(bench);
+    struct resolver_binding entry = bind(&bench, "probe_a", FORMAT("f_1", AT));
+    struct resolver_binding leave = bind(&bench, "probe_a", FORMAT("f_2", RETURN_FIELDS));
+    feed(&bench, entry, 5, (uint64_t[]){0, 0x401000}, 16);
+    feed(&bench, leave, 5, (uint64_t[]){0, 0x401000, 0x402000}, 24);
+    tracepoints_finish(bench.set, bench.dict);
+    assert_int_equal(bench.batch->records.count, 2);
+    vec_each (hit, &bench.batch->records)
+        assert_string_equal(dict_text(bench.dict, bench.dict->points.at[hit->point].key.name), "f");
+}
+
 TEST(a_return_through_a_stub_counts_once) {
     BENCH(bench);
     struct resolver_binding binding = bind(&bench, "probe_a", FORMAT("f__return", RETURN_FIELDS));
@@ -220,6 +232,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_of_every_shape),
         cmocka_unit_test(probes_made_by_perf),
+        cmocka_unit_test(a_numbered_entry_and_return_at_one_address_are_one_function),
         cmocka_unit_test(a_return_through_a_stub_counts_once),
         cmocka_unit_test(switches_have_states),
         cmocka_unit_test(each_wakeup_counts_once),
