@@ -11,7 +11,9 @@ static void double_slots(struct map *map) {
     AUTO_FREE uint64_t *old = map->slots;
     size_t old_count = old ? map->mask + 1 : 0;
     map->mask = old ? map->mask * 2 + 1 : 15;
-    map->slots = xcalloc(map->mask + 1, sizeof *map->slots);
+    /* A fresh page that is read before it is written, as calloc's would be, faults twice. */
+    map->slots = xreallocarray(NULL, map->mask + 1, sizeof *map->slots);
+    memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
     for (size_t i = 0; i < old_count; i++)
         if (old[i])
             place(map, old[i]);

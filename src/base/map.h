@@ -42,13 +42,9 @@ struct map {
         map_index(map, map_entry);                                                                 \
     })
 
-/* Adds an entry whose key is known to be new, and gives its index. Hashing it waits for the next
- * map_put that misses, so a map that is only loaded and walked never pays; map_get may miss it. */
-#define map_append(map, ...)                                                                       \
-    ({                                                                                             \
-        typeof((map)->at) map_entry = MAP_CALL(map_add_unindexed, map, __VA_ARGS__);               \
-        map_index(map, map_entry);                                                                 \
-    })
+/* Like map_put, for a key that is known to be new. Hashing it waits for the next map_put that
+ * misses, so a map that is only loaded never pays. Until then map_get may miss it. */
+#define map_append(map, ...) MAP_CALL(map_add_unindexed, map, __VA_ARGS__)
 
 /* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
 void map_free(void *map);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "capture/pace.h"
 #include "perfabi/order.h"
 
 enum {
@@ -48,6 +49,7 @@ struct drain {
     block_list blocks, spares;
     uint64_t complete_ns; /* every ring has been read past this time */
     struct buffer wrapped;
+    struct pace pace;
     struct drain_losses losses;
     struct perf_record *gap; /* the loss record for the samples being dropped, until collected */
 
@@ -73,6 +75,7 @@ static struct perf_record *append(struct drain *drain, const struct perf_record 
     struct entry *entry = (struct entry *)(block->bytes + block->used);
     *entry = (struct entry){total, *record};
     *copy = memcpy((char *)entry + head, bytes, size);
+    pace_note(&drain->pace, record, total);
     block->used += total;
     block->newest_ns = MAX(block->newest_ns, record->time_ns);
     return &entry->record;
@@ -130,15 +133,15 @@ static void keep(void *context, const char *bytes, size_t size) {
     }
 }
 
-/* Returns whether the reader has anything to do. */
+/* Returns whether to wake the reader. */
 static bool read_rings(struct drain *drain, uint64_t complete_ns) {
     pthread_mutex_lock(&drain->lock);
     vec_each (ring, drain->rings)
         ring_read(ring, &drain->wrapped, keep, drain);
     drain->complete_ns = complete_ns;
-    bool any = drain->blocks.count;
+    bool is_due = drain->blocks.count && pace_is_due(&drain->pace, complete_ns);
     pthread_mutex_unlock(&drain->lock);
-    return any;
+    return is_due;
 }
 
 static void *run(void *context) {

@@ -15,7 +15,7 @@ MUST_CHECK struct error *drain_create(const ring_list *rings, const struct perf_
 /* Accepts NULL. */
 void drain_destroy(struct drain *drain);
 
-/* Readable when drain_collect has something to collect. */
+/* Readable when it is time for drain_collect, which may also be called sooner. */
 int drain_fd(const struct drain *drain);
 /* Reads the rings a last time, and lets drain_next give every record. */
 void drain_stop(struct drain *drain);

@@ -14,7 +14,7 @@ enum {
 };
 
 /* How long a ring should last without its reader, and how long it must. */
-static const double wanted_hold_s = 0.06, least_hold_s = 0.015;
+static const double wanted_hold_s = 0.12, least_hold_s = 0.015;
 /* Events a second on one CPU, at worst: hardware events, and faults or hits that are sampled. */
 static const double hardware_rate = 4e9, software_rate = 4e5;
 /* Switches and other marks with stacks come in bursts, but seldom faster than this for long. */

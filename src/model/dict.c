@@ -8,7 +8,7 @@ struct dict *dict_create(void) {
     dict_add_symbol(dict, 0, "[truncated]", 0, 0, SYMBOL_UNKNOWN);
     map_put(&dict->files, 0);
     map_put(&dict->locations, 0, 0, 0, 0);
-    dict_add_stack(dict, 0, dict_add_frame(dict, 0, 0, 0));
+    dict_append_stack(dict, 0, dict_add_frame(dict, 0, 0, 0));
     dict_add_stack(dict, 0, dict_add_frame(dict, SYMBOL_TRUNCATED, 0, 0));
     dict_add_point(dict, "", "", POINT_MARK, NULL, 0);
     string_id unknown = dict_add_string(dict, "[unknown]");
@@ -26,10 +26,11 @@ void dict_destroy(struct dict *dict) {
     }
     vec_each (point, &dict->points)
         vec_free(&point->fields);
-    void *maps[] = {&dict->images, &dict->symbols, &dict->files,  &dict->locations, &dict->frames,
-                    &dict->stacks, &dict->codes,   &dict->events, &dict->points};
+    void *maps[] = {&dict->images,   &dict->symbols, &dict->files,  &dict->locations, &dict->frames,
+                    &dict->branches, &dict->codes,   &dict->events, &dict->points};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
+    vec_free(&dict->stacks);
     vec_free(&dict->origins);
     vec_free(&dict->processes);
     vec_free(&dict->threads);
@@ -94,6 +95,14 @@ frame_id dict_add_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint
     frame_id id = map_intern(&dict->frames, addr, symbol, flags);
     if (id == known)
         dict->frames.at[id].symbol = symbol;
+    return id;
+}
+
+stack_id dict_append_stack(struct dict *dict, stack_id parent, frame_id frame) {
+    stack_id id = (stack_id)dict->stacks.count;
+    if (parent + 1 < id)
+        map_append(&dict->branches, parent, frame)->id = id;
+    vec_push(&dict->stacks, (struct stack){{parent, frame}});
     return id;
 }
 

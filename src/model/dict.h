@@ -8,6 +8,13 @@
 #include "model/event.h"
 #include "model/task.h"
 
+/* A stack that does not come right after its parent. Most do, as they are added from the root down,
+ * and those need no index. */
+struct stack_branch {
+    struct stack key;
+    stack_id id;
+};
+
 struct dict {
     struct strtab strings;
     MAP(struct image) images;
@@ -15,7 +22,8 @@ struct dict {
     MAP(struct source_file) files;
     MAP(struct location) locations;
     MAP(struct frame) frames;
-    MAP(struct stack) stacks;
+    VEC(struct stack) stacks;
+    MAP(struct stack_branch) branches;
     MAP(struct code) codes;
     MAP(struct event) events;
     MAP(struct point) points;
@@ -38,6 +46,8 @@ symbol_id dict_add_symbol(struct dict *dict, image_id image, const char *raw_nam
 /* The image's one row for code without a function: [jit] in a JIT image, else [unknown]. */
 symbol_id dict_add_unknown_symbol(struct dict *dict, image_id image);
 frame_id dict_add_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint32_t flags);
+/* Quicker than dict_add_stack, for a stack that is known to be new. */
+stack_id dict_append_stack(struct dict *dict, stack_id parent, frame_id frame);
 event_id dict_add_event(struct dict *dict, const char *name);
 /* `name` is bare. */
 point_id dict_add_point(struct dict *dict, const char *group, const char *name,
@@ -61,7 +71,20 @@ static inline string_id dict_add_string(struct dict *dict, const char *text) {
 }
 
 static inline stack_id dict_add_stack(struct dict *dict, stack_id parent, frame_id frame) {
-    return map_intern(&dict->stacks, parent, frame);
+    if (!parent && !frame)
+        return 0;
+    stack_id next = parent + 1, fresh = (stack_id)dict->stacks.count;
+    if (next < fresh) {
+        const struct stack *after = &dict->stacks.at[next];
+        if (after->key.parent == parent && after->key.frame == frame)
+            return next;
+        struct stack_branch *branch = map_put(&dict->branches, parent, frame);
+        if (branch->id)
+            return branch->id;
+        branch->id = fresh;
+    }
+    vec_push(&dict->stacks, (struct stack){{parent, frame}});
+    return fresh;
 }
 
 static inline const char *dict_text(const struct dict *dict, string_id string) {

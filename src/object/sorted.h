@@ -12,6 +12,8 @@ static inline size_t sorted_search(const void *elements, size_t count, size_t si
     for (size_t half; count; count = half) {
         half = count / 2;
         uint64_t found;
+        __builtin_prefetch((const char *)elements + (low + half / 2) * size);
+        __builtin_prefetch((const char *)elements + (low + count - half + half / 2) * size);
         memcpy(&found, (const char *)elements + (low + half) * size, sizeof found);
         low += (count - half) & -(size_t)(found <= addr);
     }

@@ -120,9 +120,24 @@ static void drop_repeats(function_list *list) {
     list->count = kept;
 }
 
+static uint64_t count_globals(const GElf_Shdr *table) {
+    uint64_t count = table->sh_entsize ? table->sh_size / table->sh_entsize : 0;
+    return count - MIN(count, table->sh_info);
+}
+
+/* The full table repeats the dynamic one, unless it was thinned or there are versions to learn. */
+static bool needs_dynamic_table(const struct object *object) {
+    GElf_Shdr full, dynamic, versions;
+    return !object_section(object, ".symtab", &full) || full.sh_type != SHT_SYMTAB ||
+           !object_section(object, ".dynsym", &dynamic) ||
+           count_globals(&full) < count_globals(&dynamic) ||
+           object_section(object, ".gnu.version_d", &versions);
+}
+
 void symbols_init(struct symbols *symbols, struct object *object) {
     *symbols = (struct symbols){0};
-    add_table_of_type(symbols, object, SHT_DYNSYM);
+    if (needs_dynamic_table(object))
+        add_table_of_type(symbols, object, SHT_DYNSYM);
     add_table_of_type(symbols, object, SHT_SYMTAB);
     if (object_debug_file(object))
         add_table_of_type(symbols, object_debug_file(object), SHT_SYMTAB);

@@ -172,8 +172,7 @@ static stack_id read_stack(struct decoder *decoder, uint32_t stored_id) {
     frame_id own = id_map_get_or(decoder->ids, TABLE_FRAMES, frame, 0);
     /* The writer's stacks were distinct, and so are these for as long as every id is the file's. */
     decoder->has_own_ids &= stored_id == dict->stacks.count && above == parent && own == frame;
-    return decoder->has_own_ids ? map_append(&dict->stacks, above, own)
-                                : dict_add_stack(dict, above, own);
+    return (decoder->has_own_ids ? dict_append_stack : dict_add_stack)(dict, above, own);
 }
 
 static void read_row_with_id(struct decoder *decoder, enum table_kind table) {

@@ -3,7 +3,7 @@
 #include "store/schema.h"
 
 enum {
-    ZSTD_LEVEL = 7,
+    ZSTD_LEVEL = 3,
     /* Together these keep one function's code within a chunk. */
     CODE_BYTE_LIMIT = 4 << 20,
     CODE_LINE_LIMIT = 1 << 19,

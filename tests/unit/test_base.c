@@ -32,7 +32,7 @@ TEST(map_agrees_with_an_array) {
 TEST(appended_entries_are_found_by_a_later_put) {
     AUTO(map_free) MAP(struct { uint32_t key; }) map = {0};
     for (uint32_t key = 0; key < 3000; key++) {
-        assert_int_equal(key % 1000 < 900 ? map_append(&map, key) : map_intern(&map, key), key);
+        assert_int_equal((key % 1000 < 900 ? map_append(&map, key) : map_put(&map, key))->key, key);
         if (key % 700 == 0)
             assert_int_equal(map_intern(&map, key), key);
     }
