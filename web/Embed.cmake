@@ -1,4 +1,4 @@
-# Writes assets.c from the style sheet and the modules in the folder WEB.
+# Writes assets.c from the style sheets and the modules in the folder WEB.
 #
 # The modules become one: each follows those that it imports, less its import statements. So they
 # share one scope, and no two may declare the same name.
@@ -28,7 +28,10 @@ endfunction()
 append_module(main.js)
 string(HEX "${script}" script_hex)
 string(SHA256 script_hash "${script}")
-file(READ ${WEB}/style.css style_hex HEX)
+foreach(sheet base tables charts)
+    file(READ ${WEB}/${sheet}.css hex HEX)
+    string(APPEND style_hex ${hex})
+endforeach()
 
 file(WRITE assets.c "")
 append_array(html_style ${style_hex}00)

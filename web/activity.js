@@ -1,11 +1,32 @@
 // The section Activity: what each thread did over time.
-import { idRange, page } from './data.js';
-import { addTip, card, categoryEntries, fractionAcross, h, legend, link, note, themeColor, toolbar } from './dom.js';
+import { idRange, page, slightLast } from './data.js';
+import {
+  addTip,
+  card,
+  categoryEntries,
+  fractionAcross,
+  h,
+  legend,
+  link,
+  note,
+  themeColor,
+  toolbar,
+} from './dom.js';
 import { counted, mostOf, percentOf, sumOf } from './format.js';
 import { functionRows, functionTable } from './functions.js';
-import { reportCard } from './report.js';
+import { fieldOf, hasRows, notesOf, reportCard, reportTable } from './report.js';
 import { chosenPlace, currentScope } from './samples.js';
-import { categoryLines, categoryPaints, isNarrowedInTime, overviewChart, rangeChooser, rangeSeconds, scopeChips, stackedCanvas, timeAxis } from './time_range.js';
+import {
+  categoryLines,
+  categoryPaints,
+  isNarrowedInTime,
+  overviewChart,
+  rangeChooser,
+  rangeSeconds,
+  scopeChips,
+  stackedCanvas,
+  timeAxis,
+} from './time_range.js';
 
 /** @typedef {import('./data.js').Strip} ThreadStrip */
 
@@ -21,7 +42,10 @@ const OVERVIEW_HEIGHT = 64;
 /** @param {ThreadStrip} strip @param {number} bin */
 function stripBin({ layers }, bin) {
   const amounts = layers.map((layer) => layer[bin] ?? 0);
-  return { weights: amounts.slice(0, page.categories.length), ns: amounts.slice(page.categories.length) };
+  return {
+    weights: amounts.slice(0, page.categories.length),
+    ns: amounts.slice(page.categories.length),
+  };
 }
 
 /** @param {ThreadStrip} strip @param {number} activity */
@@ -37,7 +61,11 @@ function stripLabel({ row, threads, rank, tid, name }) {
 function fullWeight(run) {
   if (run.series[run.timeSeries].isTime) return run.binNs;
   const bins = [...Array(run.bins).keys()];
-  return mostOf(run.strips.flatMap((strip) => bins.map((bin) => sumOf(stripBin(strip, bin).weights) / strip.threads)));
+  return mostOf(
+    run.strips.flatMap((strip) =>
+      bins.map((bin) => sumOf(stripBin(strip, bin).weights) / strip.threads),
+    ),
+  );
 }
 
 /**
@@ -54,15 +82,26 @@ function stripCanvas(run, strip, height, colors, full) {
     const weight = sumOf(weights);
     const busy = hasSwitches ? running : Math.min(weight / strip.threads / full, 1);
     const visible = weight > 0 ? Math.max(busy, 1 / height) : 0;
-    return [...weights.map((part) => part && (visible * part) / weight), weight ? 0 : running, ...others];
+    return [
+      ...weights.map((part) => part && (visible * part) / weight),
+      weight ? 0 : running,
+      ...others,
+    ];
   });
   addTip(canvas, (event) => {
     const bin = Math.min(Math.floor(fractionAcross(canvas, event) * run.bins), run.bins - 1);
     const { weights, ns } = stripBin(strip, bin);
-    const states = ns.map((part, i) => part > 0 &&
-      `${i ? ACTIVITIES[i][1] : 'running'} ${percentOf(part, run.binNs * strip.threads).toFixed(0)} %`);
+    const states = ns.map(
+      (part, i) =>
+        part > 0 &&
+        `${i ? ACTIVITIES[i][1] : 'running'} ${percentOf(part, run.binNs * strip.threads).toFixed(0)} %`,
+    );
     const seconds = ((run.startNs + bin * run.binNs) / 1e9).toPrecision(4);
-    return [`${stripLabel(strip)} at ${seconds} s`, states.filter(Boolean).join(', '), ...categoryLines(weights)];
+    return [
+      `${stripLabel(strip)} at ${seconds} s`,
+      states.filter(Boolean).join(', '),
+      ...categoryLines(weights),
+    ];
   });
   return canvas;
 }
@@ -71,36 +110,95 @@ function stripCanvas(run, strip, height, colors, full) {
 function stripsCard(scope) {
   const { run } = scope;
   const chosen = idRange(chosenPlace(run));
+  const strips = slightLast(
+    run.strips,
+    ({ layers, threads }) => sumOf(layers.slice(0, page.categories.length).flat()) / threads,
+  );
   const height = run.strips.length > 64 ? 14 : run.strips.length > 24 ? 18 : 26;
   const colors = [...categoryPaints(), ...ACTIVITIES.map(([color]) => themeColor(color))];
   const full = fullWeight(run);
-  const isChosen = (/** @type {ThreadStrip} */ { row }) => chosen.first > 0 && row >= chosen.first && row <= chosen.last;
-  const labels = run.strips.map((strip) =>
-    h('div', { style: `height:${height}px;line-height:${height}px`, class: isChosen(strip) && 'chosen', title: stripLabel(strip) },
+  const isChosen = (/** @type {ThreadStrip} */ { row }) =>
+    chosen.first > 0 && row >= chosen.first && row <= chosen.last;
+  const labels = strips.map((strip) =>
+    h(
+      'div',
+      {
+        style: `height:${height}px;line-height:${height}px`,
+        class: isChosen(strip) && 'chosen',
+        title: stripLabel(strip),
+      },
       strip.row && run.level === 3
         ? link({ place: strip.row }, stripLabel(strip), { 'data-key': `strip ${strip.row}` })
-        : stripLabel(strip)));
-  const used = [...page.categories.keys()].filter((category) => run.strips.some(({ layers }) => layers[category].length));
-  const states = ACTIVITIES.filter((_, activity) => run.strips.some((strip) => hasActivity(strip, activity)));
+        : stripLabel(strip),
+    ),
+  );
+  const used = [...page.categories.keys()].filter((category) =>
+    run.strips.some(({ layers }) => layers[category].length),
+  );
+  const states = ACTIVITIES.filter((_, activity) =>
+    run.strips.some((strip) => hasActivity(strip, activity)),
+  );
   const shared = run.strips.find(({ row }) => !row);
-  return card(null,
+  return card(
+    null,
     toolbar(h('h2', {}, 'Threads over time'), scopeChips(scope)),
-    legend([...categoryEntries(used), ...states.map(([color, text]) => /** @type {[string, string]} */ ([`var(--${color})`, text]))]),
-    h('div', { class: 'lanes' },
-      h('div', { class: 'lane-names' }, h('div', { class: 'overview' }, scope.place.level ? scope.place.label : 'All threads')),
-      h('div', {}, rangeChooser(scope, [overviewChart(scope, run.timeSeries, OVERVIEW_HEIGHT)]), timeAxis(run))),
-    h('div', { class: 'lanes many', 'data-scroll': 'strips' },
+    legend([
+      ...categoryEntries(used),
+      ...states.map(([color, text]) => /** @type {[string, string]} */ ([`var(--${color})`, text])),
+    ]),
+    h(
+      'div',
+      { class: 'lanes' },
+      h(
+        'div',
+        { class: 'lane-names' },
+        h('div', { class: 'overview' }, scope.place.level ? scope.place.label : 'All threads'),
+      ),
+      h(
+        'div',
+        {},
+        rangeChooser(scope, [overviewChart(scope, run.timeSeries, OVERVIEW_HEIGHT)]),
+        timeAxis(run),
+      ),
+    ),
+    h(
+      'div',
+      { class: 'lanes many', 'data-scroll': 'strips' },
       h('div', { class: 'lane-names' }, labels),
-      rangeChooser(scope, run.strips.map((strip) => stripCanvas(run, strip, height, colors, full)), 'strips')),
-    shared && note(`The ${run.strips.length - 1} threads with the most work have a strip each, and the last strip is the mean of the others.`));
+      rangeChooser(
+        scope,
+        strips.map((strip) => stripCanvas(run, strip, height, colors, full)),
+        'strips',
+      ),
+    ),
+    shared &&
+      note(
+        `The ${run.strips.length - 1} threads with the most work have a strip each, and one more shows the mean of the others.`,
+      ),
+  );
+}
+
+/** @param {import('./data.js').Report} report */
+function threadsCard(report) {
+  if (!hasRows(report)) return null;
+  const table = report.tables.rows;
+  const running = fieldOf(table, 'running_seconds');
+  const rows = slightLast(table.rows, (row) => running(row) ?? 0);
+  return card(
+    'How each thread spent its time, in seconds',
+    reportTable('threads', table, { rows }),
+    notesOf(report),
+  );
 }
 
 /** Says how to see every span and switch. @param {import('./samples.js').Scope} scope */
 export function perfettoNote(scope) {
   const range = isNarrowedInTime(scope) ? ` --time ${rangeSeconds(scope).join()}` : '';
-  return note('For the full timeline, run ',
+  return note(
+    'For the full timeline, run ',
     h('code', {}, `sonde export RECORDING --to perfetto${range} -o run.pftrace`),
-    ' and open that file at ui.perfetto.dev.');
+    ' and open that file at ui.perfetto.dev.',
+  );
 }
 
 /** @param {import('./data.js').Run} run */
@@ -109,10 +207,18 @@ export function activitySection(run) {
   const isNarrowed = isNarrowedInTime(scope) || scope.place.level > 0;
   return [
     stripsCard(scope),
-    isNarrowed && card('Functions in this selection',
-      functionTable('selection', run, functionRows(scope, run.timeSeries), { pageRows: 10 }),
-      h('p', { class: 'links' }, link({ view: 'functions' }, 'Callers and callees'), link({ view: 'flame' }, 'Flame graph'))),
-    reportCard('How each thread spent its time, in seconds', 'threads', run.reports.threads),
+    isNarrowed &&
+      card(
+        'Functions in this selection',
+        functionTable('selection', run, functionRows(scope, run.timeSeries), { pageRows: 10 }),
+        h(
+          'p',
+          { class: 'links' },
+          link({ view: 'functions' }, 'Callers and callees'),
+          link({ view: 'flame' }, 'Flame graph'),
+        ),
+      ),
+    threadsCard(run.reports.threads),
     reportCard('Where threads waited', 'waits', run.reports.waits),
     perfettoNote(scope),
   ];

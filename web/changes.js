@@ -13,7 +13,10 @@ const NOTABLE_ERRORS = 3;
 
 /** @param {number[]} costs old and new @param {number[]} samples @param {number} grain a sample's usual cost */
 function isNotable(costs, samples, grain) {
-  const variance = costs.reduce((sum, cost, i) => sum + cost * Math.max(cost / (samples[i] || 1), grain), 0);
+  const variance = costs.reduce(
+    (sum, cost, i) => sum + cost * Math.max(cost / (samples[i] || 1), grain),
+    0,
+  );
   return Math.abs(costs[1] - costs[0]) > NOTABLE_ERRORS * Math.sqrt(variance);
 }
 
@@ -38,40 +41,70 @@ function differentialFlame(indexes) {
   const series = page.runs[0].series[indexes[0]];
   const labels = page.runs.map(({ label }) => label);
   const wide = labels.indexOf(chosenAmong('widths', labels, labels[1]));
-  const grain = Math.max(...sides.map(({ whole, samples }) => whole / (samples.reduce((a, b) => a + b, 0) || Infinity)));
+  const grain = Math.max(
+    ...sides.map(({ whole, samples }) => whole / (samples.reduce((a, b) => a + b, 0) || Infinity)),
+  );
   const [same, more, less] = ['line', 'more', 'less'].map(themeColor);
   const { shape, shapeControls } = flameShape('zoom-changes');
   const { controls, graph } = flameGraph({
     ...shape,
     whole: sides[wide].whole,
-    measures: [sides[wide].weights, ...sides.map(({ weights }) => weights), ...sides.map(({ samples }) => samples)],
+    measures: [
+      sides[wide].weights,
+      ...sides.map(({ weights }) => weights),
+      ...sides.map(({ samples }) => samples),
+    ],
     paint({ sums: [, old, now, ...samples] }) {
       if (!isNotable([old, now], samples, grain)) return same;
-      return mixColors(same, now > old ? more : less, 0.3 + (0.7 * Math.abs(now - old)) / Math.max(old, now));
+      return mixColors(
+        same,
+        now > old ? more : less,
+        0.3 + (0.7 * Math.abs(now - old)) / Math.max(old, now),
+      );
     },
     describe({ sums: [, old, now, ...samples] }) {
-      const change = !old ? 'new' : !now ? 'gone' : `${now < old ? '−' : '+'}${Math.abs(percentOf(now - old, old)).toFixed(1)} %`;
+      const change = !old
+        ? 'new'
+        : !now
+          ? 'gone'
+          : `${now < old ? '−' : '+'}${Math.abs(percentOf(now - old, old)).toFixed(1)} %`;
       return [
         `${formatWeight(series, old)} → ${formatWeight(series, now)}`,
         isNotable([old, now], samples, grain) ? change : `${change}, within sampling error`,
       ];
     },
   });
-  return card('Differential flame graph',
+  return card(
+    'Differential flame graph',
     toolbar(shapeControls, choice('Widths of', 'widths', labels, labels[wide]), controls),
-    legend([[more, `costs more in ${labels[1]}`], [less, 'costs less'], [same, 'within sampling error']]),
+    legend([
+      [more, `costs more in ${labels[1]}`],
+      [less, 'costs less'],
+      [same, 'within sampling error'],
+    ]),
     graph,
     note(`What ran only in ${labels[1 - wide]} has no width here: switch the widths to see it.`),
-    foldingNote(sides[wide]));
+    foldingNote(sides[wide]),
+  );
 }
 
 /** @param {import('./data.js').ReportTable} table @param {string} grain */
 function changesTable(table, grain) {
-  const keys = new Map([['Old', 'old'], ['New', 'new'], ['Change', 'change'], ['%', 'change_percent']]);
+  const keys = new Map([
+    ['Old', 'old'],
+    ['New', 'new'],
+    ['Change', 'change'],
+    ['%', 'change_percent'],
+  ]);
   const [significant, change] = [fieldOf(table, 'significant'), fieldOf(table, 'change')];
   const columns = reportColumns(table).map((column) => {
     const key = keys.get(column.title ?? '');
-    if (key) return { ...column, value: fieldOf(table, key), show: (/** @type {any[]} */ row) => column.value(row) ?? '–' };
+    if (key)
+      return {
+        ...column,
+        value: fieldOf(table, key),
+        show: (/** @type {any[]} */ row) => column.value(row) ?? '–',
+      };
     if (column.title !== '') return column;
     const show = (/** @type {any[]} */ row) =>
       significant(row) && h('b', { class: change(row) > 0 ? 'more' : 'less' }, column.value(row));
@@ -81,7 +114,9 @@ function changesTable(table, grain) {
 }
 
 export function changesSection() {
-  const grains = ['function', 'image', 'category', 'span'].filter((name) => hasRows(page.reports[`diff by ${name}`]));
+  const grains = ['function', 'image', 'category', 'span'].filter((name) =>
+    hasRows(page.reports[`diff by ${name}`]),
+  );
   const grain = chosenAmong('by', grains) ?? 'function';
   const report = page.reports[`diff by ${grain}`];
   const { total, rows } = report.tables;
@@ -89,10 +124,21 @@ export function changesSection() {
   const indexes = hasRows(byFunction) ? comparedSeries(byFunction) : [-1];
   return [
     warningsOf(report),
-    rows && card(`From ${page.runs[0].label} to ${page.runs[1].label}`,
-      toolbar(choice('By', 'by', grains, grain),
-        total && h('span', {}, `${fieldOf(total, 'event')(total.rows[0])}: ${fieldOf(total, 'shown')(total.rows[0])}`)),
-      changesTable(rows, grain), notesOf(report)),
+    rows &&
+      card(
+        `From ${page.runs[0].label} to ${page.runs[1].label}`,
+        toolbar(
+          choice('By', 'by', grains, grain),
+          total &&
+            h(
+              'span',
+              {},
+              `${fieldOf(total, 'event')(total.rows[0])}: ${fieldOf(total, 'shown')(total.rows[0])}`,
+            ),
+        ),
+        changesTable(rows, grain),
+        notesOf(report),
+      ),
     !indexes.includes(-1) && differentialFlame(indexes),
   ];
 }

@@ -24,6 +24,7 @@
  * @property {number} id
  * @property {number} level
  * @property {string} label
+ * @property {number} rank -1 for none
  * @property {number | null} seconds
  * @property {number} weight
  * @property {number} unseen the part of the weight that is kernel time without samples
@@ -70,6 +71,7 @@
  * @property {Place[]} rows parents first
  * @property {Strip[]} strips
  * @property {Cube} cube
+ * @property {import('./source.js').HotCode[]} code
  * @property {ReportTable} [outliers]
  * @property {Record<string, Report>} reports
  */
@@ -79,6 +81,7 @@
  * @property {number} threshold
  * @property {number} limit 0 for none
  * @property {boolean} bottomUp
+ * @property {boolean} hasSource the text of source lines was asked for
  * @property {{name: string, color: string}[]} categories
  * @property {{name: string[], image: string[], chosen: number[]}} functions
  * @property {{back: number[], function: number[], inlined: number[], category: number[]}} paths
@@ -125,9 +128,33 @@ export function idRange(place) {
   return { first: place.id, last: last.id };
 }
 
-/** @param {string} image @param {string} name @returns {number} -1 if the page lacks it */
-export const findFunction = (image, name) =>
-  page.functions.name.findIndex((other, id) => other === name && page.functions.image[id] === image);
+/** @type {Map<string, number> | undefined} */
+let calledFunctions;
+
+/** -1 for a function that the page lacks, or has only inlined.
+ * @param {string} image @param {string} name */
+export function findFunction(image, name) {
+  const { functions, paths } = page;
+  calledFunctions ??= new Map(
+    [...new Set(paths.function.filter((_, path) => !paths.inlined[path]))].map((id) => [
+      `${functions.image[id]}\n${functions.name[id]}`,
+      id,
+    ]),
+  );
+  return calledFunctions.get(`${image}\n${name}`) ?? -1;
+}
+
+/**
+ * Moves what has under a twentieth of the heaviest's weight to the end, heaviest first.
+ * @template T @param {T[]} items @param {(item: T) => number} weigh
+ */
+export function slightLast(items, weigh) {
+  const slight = items.reduce((most, item) => Math.max(most, weigh(item)), 0) / 20;
+  return items
+    .map((item) => ({ item, weight: Math.min(weigh(item), slight) }))
+    .sort((a, b) => b.weight - a.weight)
+    .map(({ item }) => item);
+}
 
 /** Applies --limit. @template T @param {T[]} rows */
 export const limited = (rows) => (page.limit ? rows.slice(0, page.limit) : rows);

@@ -85,19 +85,29 @@ export function choice(label, name, values, current, also = {}) {
   /** @param {string} value */
   const choose = (value) => go({ ...also, [name]: value });
   if (values.length > 4) {
-    const options = values.map((value) => h('option', { value, selected: value === current }, value));
+    const options = values.map((value) =>
+      h('option', { value, selected: value === current }, value),
+    );
     const menu = h('select', { 'data-key': name, onchange: () => choose(menu.value) }, options);
     return h('label', { class: 'choice' }, h('span', {}, label), menu);
   }
   const buttons = values.map((value) =>
-    h('button', {
-      'aria-pressed': String(value === current),
-      'data-key': `${name} ${value}`,
-      onclick: () => choose(value),
-    }, value),
+    h(
+      'button',
+      {
+        'aria-pressed': String(value === current),
+        'data-key': `${name} ${value}`,
+        onclick: () => choose(value),
+      },
+      value,
+    ),
   );
-  return h('div', { class: 'choice', role: 'group', 'aria-label': label },
-    h('span', {}, label), h('div', { class: 'segments' }, buttons));
+  return h(
+    'div',
+    { class: 'choice', role: 'group', 'aria-label': label },
+    h('span', {}, label),
+    h('div', { class: 'segments' }, buttons),
+  );
 }
 
 /** @param {string} name of the setting @param {string} label @param {() => void} update */
@@ -107,8 +117,13 @@ export function searchBox(name, label, update) {
     update();
   };
   const input = h('input', {
-    type: 'search', placeholder: `${label}  ( / )`, 'aria-label': label, value: setting(name),
-    spellcheck: 'false', 'data-key': name, oninput,
+    type: 'search',
+    placeholder: `${label}  ( / )`,
+    'aria-label': label,
+    value: setting(name),
+    spellcheck: 'false',
+    'data-key': name,
+    oninput,
   });
   return input;
 }
@@ -129,11 +144,16 @@ export const themeColor = (name) =>
 export const categoryColor = (category) => `var(--${page.categories[category].color})`;
 
 /** @param {string} background */
-export const swatch = (background) => h('i', { class: 'swatch', style: `background:${background}` });
+export const swatch = (background) =>
+  h('i', { class: 'swatch', style: `background:${background}` });
 
 /** @param {[string, string][]} entries each a background and what it means */
 export const legend = (entries) =>
-  h('ul', { class: 'legend' }, entries.map(([background, text]) => h('li', {}, swatch(background), text)));
+  h(
+    'ul',
+    { class: 'legend' },
+    entries.map(([background, text]) => h('li', {}, swatch(background), text)),
+  );
 
 /** @param {number[]} categories @returns {[string, string][]} */
 export const categoryEntries = (categories) =>
@@ -169,4 +189,5 @@ export function fractionAcross(element, event) {
 }
 
 /** @param {HTMLCanvasElement} canvas */
-export const contextOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+export const contextOf = (canvas) =>
+  /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));

@@ -9,7 +9,18 @@ import { foldingNote, scopeCard } from './time_range.js';
 const DIRECTIONS = ['Top-down', 'Bottom-up'];
 const INLINES = ['Shown', 'Hidden'];
 const COLORINGS = ['Category', 'Image'];
-const IMAGE_COLORS = ['binary', 'mpi', 'math', 'omp', 'pthread', 'io', 'spare1', 'spare2', 'memory', 'spare5'];
+const IMAGE_COLORS = [
+  'binary',
+  'mpi',
+  'math',
+  'omp',
+  'pthread',
+  'io',
+  'spare1',
+  'spare2',
+  'memory',
+  'spare5',
+];
 
 /** The shape that the address asks of a flame graph, and the controls for it. @param {string} zoomSetting */
 export function flameShape(zoomSetting) {
@@ -19,7 +30,8 @@ export function flameShape(zoomSetting) {
     shape: { bottomUp: direction === 'Bottom-up', inlines: inlines === 'Shown', zoomSetting },
     shapeControls: [
       choice('', 'direction', DIRECTIONS, direction, { [zoomSetting]: null }),
-      page.paths.inlined.includes(1, 1) && choice('Inlined calls', 'inlines', INLINES, inlines, { [zoomSetting]: null }),
+      page.paths.inlined.includes(1, 1) &&
+        choice('Inlined calls', 'inlines', INLINES, inlines, { [zoomSetting]: null }),
     ],
   };
 }
@@ -28,7 +40,9 @@ export function flameShape(zoomSetting) {
 function groupsByWeight(weights, groupOf) {
   /** @type {Map<string, number>} */
   const sums = new Map();
-  weights.forEach((weight, path) => weight && sums.set(groupOf(path), (sums.get(groupOf(path)) ?? 0) + weight));
+  weights.forEach(
+    (weight, path) => weight && sums.set(groupOf(path), (sums.get(groupOf(path)) ?? 0) + weight),
+  );
   return [...sums].sort((a, b) => b[1] - a[1]).map(([group]) => group);
 }
 
@@ -37,22 +51,37 @@ function flameColors(coloring, weights) {
   const byImage = coloring === 'Image';
   /** @param {number} path */
   const groupOf = (path) =>
-    byImage ? page.functions.image[page.paths.function[path]] : page.categories[page.paths.category[path]].name;
+    byImage
+      ? page.functions.image[page.paths.function[path]]
+      : page.categories[page.paths.category[path]].name;
   const totals = withCallees(weights);
-  const groups = groupsByWeight(weights.map((own, path) => (path && totals[path] ? own + 1e-9 : 0)), groupOf);
+  const groups = groupsByWeight(
+    weights.map((own, path) => (path && totals[path] ? own + 1e-9 : 0)),
+    groupOf,
+  );
   const named = byImage ? groups.slice(0, IMAGE_COLORS.length) : groups;
   const ground = themeColor('card');
   /** Three shades, so that neighbours stand apart. @param {string} color */
-  const shades = (color) => [0.42, 0.48, 0.54].map((fraction) => mixColors(themeColor(color), ground, fraction));
-  const paints = new Map(named.map((group, i) =>
-    [group, shades(byImage ? IMAGE_COLORS[i] : (page.categories.find(({ name }) => name === group)?.color ?? 'others'))]));
+  const shades = (color) =>
+    [0.42, 0.48, 0.54].map((fraction) => mixColors(themeColor(color), ground, fraction));
+  const paints = new Map(
+    named.map((group, i) => [
+      group,
+      shades(
+        byImage
+          ? IMAGE_COLORS[i]
+          : (page.categories.find(({ name }) => name === group)?.color ?? 'others'),
+      ),
+    ]),
+  );
   const rest = shades('others');
   /** @type {[string, string][]} */
   const entries = [...paints].map(([group, [color]]) => [color, group]);
   if (named.length < groups.length) entries.push([rest[0], 'others']);
   return {
     entries,
-    paint: (/** @type {import('./flame_tree.js').Frame} */ { path, id }) => (paints.get(groupOf(path)) ?? rest)[id % 3],
+    paint: (/** @type {import('./flame_tree.js').Frame} */ { path, id }) =>
+      id < 0 ? themeColor('line') : (paints.get(groupOf(path)) ?? rest)[id % 3],
   };
 }
 
@@ -66,16 +95,30 @@ export function flameSection(run) {
   const { paint, entries } = flameColors(coloring, sums.weights);
   const { shape, shapeControls } = flameShape('zoom');
   const { controls, graph } = flameGraph({
-    ...shape, measures: [sums.weights, sums.samples], whole: sums.whole, paint,
+    ...shape,
+    measures: [sums.weights, sums.samples],
+    whole: sums.whole,
+    paint,
     describe: ({ sums: [weight, samples] }) => [
       `${formatPercent(percentOf(weight, sums.whole))} of ${series.name}`,
       `${formatWeight(series, weight)} in ${counted(samples, index < run.eventCount ? 'sample' : 'wait')}`,
     ],
   });
   return [
-    scopeCard(scope, index, [choice('Event', 'event', run.series.map(({ name }) => name), series.name)]),
-    card(null,
+    scopeCard(scope, index, [
+      choice(
+        'Event',
+        'event',
+        run.series.map(({ name }) => name),
+        series.name,
+      ),
+    ]),
+    card(
+      null,
       toolbar(shapeControls, choice('Colour', 'color', COLORINGS, coloring), controls),
-      legend(entries), graph, foldingNote(sums)),
+      legend(entries),
+      graph,
+      foldingNote(sums),
+    ),
   ];
 }

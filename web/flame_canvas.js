@@ -1,7 +1,17 @@
 // A flame graph on a canvas, with its root at the top: drawing, zooming, searching and the keyboard.
 import { addressWith, setting } from './address.js';
 import { page } from './data.js';
-import { addTip, contextOf, fractionAcross, functionLink, functionMatcher, h, note, searchBox, themeColor } from './dom.js';
+import {
+  addTip,
+  contextOf,
+  fractionAcross,
+  functionLink,
+  functionMatcher,
+  h,
+  note,
+  searchBox,
+  themeColor,
+} from './dom.js';
 import { flameTree, followRoute, frameRoute, lineage } from './flame_tree.js';
 import { formatPercent, percentOf, shortName } from './format.js';
 import { sumOnce, withCallees } from './samples.js';
@@ -14,11 +24,18 @@ const ROW_HEIGHT = 19;
 const MOST_ROWS = 300;
 const MOST_ANCESTORS = 100;
 const LEAST_PIXELS = 0.6;
+const LABEL_LEAST_PIXELS = 32;
+/** Below the usual rows, drawing stops at one that has nothing this wide. */
+const USUAL_ROWS = 30;
+const ROW_LEAST_PIXELS = 2.5;
 
 /** @param {string} from @param {string} to both as #rrggbb @param {number} fraction */
 export function mixColors(from, to, fraction) {
-  const channel = (/** @type {string} */ color, /** @type {number} */ at) => parseInt(color.slice(at, at + 2), 16);
-  const mixed = [1, 3, 5].map((at) => Math.round(channel(from, at) * (1 - fraction) + channel(to, at) * fraction));
+  const channel = (/** @type {string} */ color, /** @type {number} */ at) =>
+    parseInt(color.slice(at, at + 2), 16);
+  const mixed = [1, 3, 5].map((at) =>
+    Math.round(channel(from, at) * (1 - fraction) + channel(to, at) * fraction),
+  );
   return `rgb(${mixed.join()})`;
 }
 
@@ -28,7 +45,9 @@ const frameName = ({ id }) => (id < 0 ? 'all' : page.functions.name[id]);
 /** By depth. @param {import('./flame_tree.js').FlameTree} tree @param {FlameFrame} zoomed @param {number} width */
 function layOutFlame({ childrenOf }, zoomed, width) {
   /** @type {Box[][]} */
-  const rows = lineage(zoomed).slice(-MOST_ANCESTORS).map((frame) => [{ frame, left: 0, width }]);
+  const rows = lineage(zoomed)
+    .slice(-MOST_ANCESTORS)
+    .map((frame) => [{ frame, left: 0, width }]);
   const scale = width / zoomed.sums[0];
   while (rows.length < MOST_ROWS) {
     const row = [];
@@ -40,10 +59,33 @@ function layOutFlame({ childrenOf }, zoomed, width) {
         left += frame.sums[0] * scale;
       }
     }
+    if (!row.some((box) => box.width >= ROW_LEAST_PIXELS) && rows.length > USUAL_ROWS) break;
     if (row.length === 0) break;
     rows.push(row);
   }
   return rows;
+}
+
+/** As much of a name as fits. @param {CanvasRenderingContext2D} context @param {string} name @param {number} room */
+function fitName(context, name, room) {
+  const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
+  if (name.length < room / 4 && fits(name)) return name;
+  const short = shortName(name);
+  if (fits(short)) return short;
+  const bare =
+    short.replace(/\([^()]*\)( const)?$/, '').replace(/^.*::(?=[^:<>]+(<…>)?$)/, '') || short;
+  const fraction = room / context.measureText(bare).width;
+  return fraction >= 1
+    ? bare
+    : `${bare.slice(0, Math.max(Math.floor(bare.length * fraction) - 2, 1))}…`;
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Box} box @param {number} top @param {string} ink */
+function drawBox(context, { frame, left, width }, top, ink) {
+  context.fillRect(left, top, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
+  if (width < LABEL_LEAST_PIXELS) return;
+  context.fillStyle = ink;
+  context.fillText(fitName(context, frameName(frame), width - 7), left + 4, top + 13, width - 6);
 }
 
 /**
@@ -59,9 +101,16 @@ function layOutFlame({ childrenOf }, zoomed, width) {
 
 /** @param {FlameOptions} options */
 export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, paint, describe }) {
-  const tree = flameTree(measures, { bottomUp, inlines, leastWidth: (whole * page.threshold) / 100 });
+  const tree = flameTree(measures, {
+    bottomUp,
+    inlines,
+    leastWidth: (whole * page.threshold) / 100,
+  });
   const canvas = h('canvas', {
-    class: 'flame', tabindex: 0, role: 'application', 'data-key': 'flame',
+    class: 'flame',
+    tabindex: 0,
+    role: 'application',
+    'data-key': 'flame',
     'aria-label': 'Flame graph. The arrow keys move, Enter zooms in and Escape zooms out.',
   });
   const outline = h('div', { class: 'cursor', hidden: true });
@@ -75,18 +124,6 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
   /** By function; null without a search. @type {boolean[] | null} */
   let matches = null;
 
-  /** @param {CanvasRenderingContext2D} context @param {Box} box @param {number} top @param {number} charWidth @param {string} ink */
-  function drawBox(context, { frame, left, width }, top, charWidth, ink) {
-    context.fillRect(left, top, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
-    const room = Math.floor((width - 7) / charWidth);
-    if (room < 3) return;
-    let text = frameName(frame);
-    if (text.length > room) text = shortName(text);
-    if (text.length > room) text = text.replace(/^.*::(?=[^:]+$)/, '');
-    context.fillStyle = ink;
-    context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, left + 4, top + 13, width - 7);
-  }
-
   function draw() {
     const width = canvas.clientWidth;
     if (!width) return;
@@ -97,15 +134,14 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     const context = contextOf(canvas);
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = `12px ${themeColor('sans')}`;
-    const charWidth = context.measureText('std::vector_push_back').width / 21;
     const [ink, plain, match, matchInk] = ['ink', 'line', 'match', 'match-ink'].map(themeColor);
     const above = new Set(lineage(zoomed).slice(0, -1));
     rows.forEach((row, depth) => {
       for (const box of row) {
         const isMatch = matches?.[box.frame.id];
         context.globalAlpha = above.has(box.frame) ? 0.55 : 1;
-        context.fillStyle = isMatch ? match : matches || box.frame.id < 0 ? plain : paint(box.frame);
-        drawBox(context, box, depth * ROW_HEIGHT, charWidth, isMatch ? matchInk : ink);
+        context.fillStyle = isMatch ? match : matches ? plain : paint(box.frame);
+        drawBox(context, box, depth * ROW_HEIGHT, isMatch ? matchInk : ink);
       }
     });
     reset.disabled = zoomed === tree.root;
@@ -118,7 +154,11 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
   /** @param {FlameFrame} frame */
   function linesOf(frame) {
     const origin = frame.id < 0 ? '' : page.functions.image[frame.id];
-    return [frameName(frame), ...describe(frame), page.paths.inlined[frame.path] && origin ? `inlined, ${origin}` : origin];
+    return [
+      frameName(frame),
+      ...describe(frame),
+      page.paths.inlined[frame.path] && origin ? `inlined, ${origin}` : origin,
+    ];
   }
 
   /** @param {FlameFrame} frame */
@@ -127,15 +167,20 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     const depth = depthOf(frame);
     const box = rows[depth]?.find((other) => other.frame === frame);
     outline.hidden = !box;
-    if (box) outline.style.cssText = `left:${box.left}px;top:${depth * ROW_HEIGHT}px;width:${box.width}px;height:${ROW_HEIGHT - 1}px`;
+    if (box)
+      outline.style.cssText = `left:${box.left}px;top:${depth * ROW_HEIGHT}px;width:${box.width}px;height:${ROW_HEIGHT - 1}px`;
     const [name, ...facts] = linesOf(frame).filter(Boolean);
     const isCalled = frame.id >= 0 && !page.paths.inlined[frame.path];
-    status.replaceChildren(isCalled ? functionLink(frame.id) : h('b', {}, shortName(name)), ` · ${facts.join(' · ')}`);
+    status.replaceChildren(
+      isCalled ? functionLink(frame.id) : h('b', {}, shortName(name)),
+      ` · ${facts.join(' · ')}`,
+    );
   }
 
   /** @param {FlameFrame} frame */
   function zoomTo(frame) {
-    if (frame !== zoomed) history.pushState(null, '', addressWith({ [zoomSetting]: frameRoute(frame) }));
+    if (frame !== zoomed)
+      history.pushState(null, '', addressWith({ [zoomSetting]: frameRoute(frame) }));
     cursor = zoomed = frame;
     draw();
   }
@@ -157,7 +202,8 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
       ArrowLeft: () => moveTo(row[at - 1]?.frame ?? cursor),
       ArrowRight: () => moveTo(row[at + 1]?.frame ?? cursor),
       ArrowUp: () => moveTo(cursor.parent ?? cursor),
-      ArrowDown: () => moveTo(rows[depth + 1]?.find(({ frame }) => frame.parent === cursor)?.frame ?? cursor),
+      ArrowDown: () =>
+        moveTo(rows[depth + 1]?.find(({ frame }) => frame.parent === cursor)?.frame ?? cursor),
       Enter: () => zoomTo(cursor),
       Escape: () => zoomTo(tree.root),
     };
@@ -173,7 +219,9 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     matches = text ? page.functions.name.map((_, id) => isMatch(id)) : null;
     const keyOf = (/** @type {number} */ path) =>
       matches?.[page.paths.function[path]] && (inlines || !page.paths.inlined[path]) ? 0 : -1;
-    found.textContent = matches && `${formatPercent(percentOf(sumOnce(withCallees(measures[0]), keyOf)[0], whole))} matches`;
+    found.textContent =
+      matches &&
+      `${formatPercent(percentOf(sumOnce(withCallees(measures[0]), keyOf)[0], whole))} matches`;
     draw();
   }
 
@@ -190,6 +238,9 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
   queueMicrotask(search);
   return {
     controls: [searchBox('find', 'Find in the graph', search), found, reset],
-    graph: tree.root.sums[0] > 0 ? [status, ruler, h('div', { class: 'flame-frame' }, canvas, outline)] : [note('There are no samples here.')],
+    graph:
+      tree.root.sums[0] > 0
+        ? [status, ruler, h('div', { class: 'flame-frame' }, canvas, outline)]
+        : [note('There are no samples here.')],
   };
 }

@@ -24,7 +24,7 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
   /** @param {number} path @param {(path: number, source: number) => void} add */
   function eachCallee(path, add) {
     const end = walk.position[path] + walk.sizes[path];
-    for (let at = walk.position[path] + 1; at < end; ) {
+    for (let at = walk.position[path] + 1; at < end;) {
       const callee = walk.order[at];
       const isShown = shown(callee) === callee;
       if (isShown) add(callee, callee);
@@ -52,7 +52,13 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
     const found = new Map();
     eachNext(frame, (path, source) => {
       const id = page.paths.function[path];
-      const child = found.get(id) ?? { id, path, sums: amounts.map(() => 0), members: [], parent: frame };
+      const child = found.get(id) ?? {
+        id,
+        path,
+        sums: amounts.map(() => 0),
+        members: [],
+        parent: frame,
+      };
       found.set(id, child);
       if (amounts[0][source] > child.sums[0]) child.path = path;
       amounts.forEach((amount, i) => (child.sums[i] += amount[source]));
@@ -65,7 +71,12 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
   }
 
   /** @type {Frame} */
-  const root = { id: -1, path: 0, sums: measures.map((own) => own.reduce((a, b) => a + b, 0)), members: [0, 0] };
+  const root = {
+    id: -1,
+    path: 0,
+    sums: measures.map((own) => own.reduce((a, b) => a + b, 0)),
+    members: [0, 0],
+  };
   return { root, childrenOf };
 }
 
@@ -79,7 +90,11 @@ export function lineage(frame) {
 }
 
 /** Names a frame in the address. @param {Frame} frame */
-export const frameRoute = (frame) => lineage(frame).slice(1).map(({ id }) => id).join('.');
+export const frameRoute = (frame) =>
+  lineage(frame)
+    .slice(1)
+    .map(({ id }) => id)
+    .join('.');
 
 /** The deepest frame along a route. @param {FlameTree} tree @param {string} route */
 export function followRoute({ root, childrenOf }, route) {

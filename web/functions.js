@@ -1,11 +1,35 @@
 // The section Functions: every event side by side, with callers and callees.
 import { go, setting } from './address.js';
 import { limited, page } from './data.js';
-import { addTip, card, choice, chosenAmong, functionLink, functionMatcher, h, link, note, refill, searchBox, svg, toolbar } from './dom.js';
+import {
+  addTip,
+  card,
+  choice,
+  chosenAmong,
+  functionLink,
+  functionMatcher,
+  h,
+  link,
+  note,
+  refill,
+  searchBox,
+  svg,
+  toolbar,
+} from './dom.js';
 import { formatPercent, formatWeight, percentOf, shortName } from './format.js';
 import { plotFrame } from './plot.js';
 import { fieldOf } from './report.js';
-import { calledPath, currentScope, currentSeries, ownByFunction, ownSums, pathParent, sumOnce, withCallees } from './samples.js';
+import {
+  calledPath,
+  currentScope,
+  currentSeries,
+  ownByFunction,
+  ownSums,
+  pathParent,
+  sumOnce,
+  withCallees,
+} from './samples.js';
+import { codeAddress } from './source.js';
 import { dataTable } from './table.js';
 import { foldingNote, isNarrowedInTime, scopeCard } from './time_range.js';
 
@@ -19,7 +43,7 @@ import { foldingNote, isNarrowedInTime, scopeCard } from './time_range.js';
  */
 
 const SCATTER_POINTS = 300;
-const SCATTER_LABELS = 8;
+const SCATTER_LABELS = 6;
 
 /** The function of a path, or -1 if it is inlined. @param {number} path */
 const calledFunction = (path) => (page.paths.inlined[path] ? -1 : page.paths.function[path]);
@@ -44,7 +68,9 @@ export function functionRows(scope, series) {
     });
   });
   all.sort((a, b) => b.percents[series] - a.percents[series] || b.totalPercent - a.totalPercent);
-  const rows = all.filter(({ id, percents }) => page.functions.chosen[id] && Math.max(...percents) >= page.threshold);
+  const rows = all.filter(
+    ({ id, percents }) => page.functions.chosen[id] && Math.max(...percents) >= page.threshold,
+  );
   return { all, rows: limited(rows), series, pathTotals, sums: sums[series] };
 }
 
@@ -64,20 +90,51 @@ export function functionTable(name, run, { rows, series }, options) {
   /** @typedef {import('./table.js').Column<FunctionRow>} FunctionColumn */
   /** @param {import('./data.js').Series} event @param {number} i @returns {FunctionColumn[]} */
   const eventColumns = ({ name: above }, i) => [
-    { title: 'Self %', key: `percent:${above}`, above, type: 'percent', hint: 'In its own code', value: (row) => row.percents[i] },
-    ...(i === series ? [{
-      title: 'Total %', key: `total_percent:${above}`, above, type: 'percent', color: 'var(--system)',
-      hint: 'With all that it calls', value: (/** @type {FunctionRow} */ row) => row.totalPercent,
-    }] : []),
-    { title: run.eventCount < 3 ? 'Samples' : undefined, key: `samples:${above}`, above, type: 'count', value: (row) => row.samples[i] },
+    {
+      title: 'Self %',
+      key: `percent:${above}`,
+      above,
+      type: 'percent',
+      hint: 'In its own code',
+      value: (row) => row.percents[i],
+    },
+    ...(i === series
+      ? [
+          {
+            title: 'Total %',
+            key: `total_percent:${above}`,
+            above,
+            type: 'percent',
+            color: 'var(--system)',
+            hint: 'With all that it calls',
+            value: (/** @type {FunctionRow} */ row) => row.totalPercent,
+          },
+        ]
+      : []),
+    {
+      title: run.eventCount < 3 ? 'Samples' : undefined,
+      key: `samples:${above}`,
+      above,
+      type: 'count',
+      value: (row) => row.samples[i],
+    },
   ];
   /** @type {FunctionColumn[]} */
   const columns = [
-    { title: 'Function', key: 'symbol', type: 'symbol', value: ({ id }) => page.functions.name[id], show: ({ id }) => functionLink(id) },
+    {
+      title: 'Function',
+      key: 'symbol',
+      type: 'symbol',
+      value: ({ id }) => page.functions.name[id],
+      show: ({ id }) => functionLink(id),
+    },
     { title: 'Image', key: 'image', type: 'image', value: ({ id }) => page.functions.image[id] },
     ...run.series.slice(0, run.eventCount).flatMap(eventColumns),
     ...run.rates.map((rate) => ({
-      title: rate.title, key: rate.key, type: 'real', value: (/** @type {FunctionRow} */ row) => rateOf(run, rate, row),
+      title: rate.title,
+      key: rate.key,
+      type: 'real',
+      value: (/** @type {FunctionRow} */ row) => rateOf(run, rate, row),
     })),
   ];
   return dataTable({ name, columns, rows, ...options });
@@ -85,35 +142,70 @@ export function functionTable(name, run, { rows, series }, options) {
 
 /** @param {string} name @param {string} title @param {Float64Array} weights by function @param {number} whole */
 function neighbours(name, title, weights, whole) {
-  const rows = [...weights.keys()].filter((id) => weights[id] > 0).sort((a, b) => weights[b] - weights[a]);
-  return rows.length > 0 && dataTable({
-    name, rows, pageRows: 8,
-    columns: [
-      { title, key: 'symbol', type: 'symbol', value: (id) => page.functions.name[id], show: functionLink },
-      { key: 'image', type: 'image', value: (id) => page.functions.image[id] },
-      { title: '%', key: 'percent', type: 'percent', value: (id) => percentOf(weights[id], whole) },
-    ],
-  });
+  const rows = [...weights.keys()]
+    .filter((id) => weights[id] > 0)
+    .sort((a, b) => weights[b] - weights[a]);
+  return (
+    rows.length > 0 &&
+    dataTable({
+      name,
+      rows,
+      pageRows: 8,
+      columns: [
+        {
+          title,
+          key: 'symbol',
+          type: 'symbol',
+          value: (id) => page.functions.name[id],
+          show: functionLink,
+        },
+        { key: 'image', type: 'image', value: (id) => page.functions.image[id] },
+        {
+          title: '%',
+          key: 'percent',
+          type: 'percent',
+          value: (id) => percentOf(weights[id], whole),
+        },
+      ],
+    })
+  );
 }
 
 /** @param {import('./data.js').Run} run @param {FunctionList} list @param {FunctionRow} row */
 function functionDetails(run, { pathTotals, sums, series }, row) {
   const { id } = row;
+  const code = codeAddress(run, page.functions.image[id], page.functions.name[id]);
   const callerOf = (/** @type {number} */ path) =>
     pathParent[path] ? page.paths.function[calledPath[pathParent[path]]] : -1;
-  const callers = sumOnce(pathTotals, (path) => (calledFunction(path) === id ? callerOf(path) : -1));
-  const callees = sumOnce(pathTotals, (path) => (callerOf(path) === id ? calledFunction(path) : -1));
+  const callers = sumOnce(pathTotals, (path) =>
+    calledFunction(path) === id ? callerOf(path) : -1,
+  );
+  const callees = sumOnce(pathTotals, (path) =>
+    callerOf(path) === id ? calledFunction(path) : -1,
+  );
   const amount = (/** @type {number} */ percent) =>
     `${formatPercent(percent)}, ${formatWeight(run.series[series], (percent * sums.whole) / 100)}`;
-  return card(h('span', { class: 'full-name' }, page.functions.name[id]),
-    h('dl', { class: 'facts' },
-      h('dt', {}, 'Image'), h('dd', {}, page.functions.image[id]),
-      h('dt', {}, 'Self'), h('dd', {}, amount(row.percents[series])),
-      h('dt', {}, 'Total'), h('dd', {}, amount(row.totalPercent))),
-    h('p', { class: 'links' },
-      link({ view: 'flame', find: page.functions.name[id], zoom: null }, 'Find in the flame graph')),
+  return card(
+    h('span', { class: 'full-name' }, page.functions.name[id]),
+    h(
+      'dl',
+      { class: 'facts' },
+      h('dt', {}, 'Image'),
+      h('dd', {}, page.functions.image[id]),
+      h('dt', {}, 'Self'),
+      h('dd', {}, amount(row.percents[series])),
+      h('dt', {}, 'Total'),
+      h('dd', {}, amount(row.totalPercent)),
+    ),
+    h(
+      'p',
+      { class: 'links' },
+      link({ view: 'flame', find: page.functions.name[id], zoom: null }, 'Find in the flame graph'),
+      code && link(code, 'Source and assembly'),
+    ),
     neighbours('callers', 'Called by', callers, sums.whole),
-    neighbours('callees', 'Calls', callees, sums.whole));
+    neighbours('callees', 'Calls', callees, sums.whole),
+  );
 }
 
 /** Whether sonde found a function's shares of two events to differ by more than sampling error.
@@ -121,18 +213,26 @@ function functionDetails(run, { pathTotals, sums, series }, row) {
 function outlierTest({ outliers }, events) {
   const names = new Set();
   if (outliers) {
-    const [event, base, image, symbol] = ['event', 'base_event', 'image', 'symbol'].map((key) => fieldOf(outliers, key));
+    const [event, base, image, symbol] = ['event', 'base_event', 'image', 'symbol'].map((key) =>
+      fieldOf(outliers, key),
+    );
     for (const row of outliers.rows)
-      if (events.includes(event(row)) && events.includes(base(row))) names.add(`${image(row)}\n${symbol(row)}`);
+      if (events.includes(event(row)) && events.includes(base(row)))
+        names.add(`${image(row)}\n${symbol(row)}`);
   }
-  return (/** @type {number} */ id) => names.has(`${page.functions.image[id]}\n${page.functions.name[id]}`);
+  return (/** @type {number} */ id) =>
+    names.has(`${page.functions.image[id]}\n${page.functions.name[id]}`);
 }
 
 /** Shares on a scale of square roots, which has room for small ones and for zero.
  * @param {string} event @param {number} most @returns {import('./plot.js').Axis} */
 function shareAxis(event, most) {
   const ticks = [0, 1, 5, 10, 25, 50, 75, 100].filter((tick) => tick <= most);
-  return { title: `% of ${event}`, ticks: ticks.map((tick) => [tick, String(tick)]), place: (value) => Math.sqrt(value / most) };
+  return {
+    title: `% of ${event}`,
+    ticks: ticks.map((tick) => [tick, String(tick)]),
+    place: (value) => Math.sqrt(value / most),
+  };
 }
 
 /** @param {import('./samples.js').Scope} scope @param {FunctionList} list */
@@ -141,11 +241,20 @@ function scatterCard(scope, { rows, series: across }) {
   const names = run.series.slice(0, run.eventCount).map(({ name }) => name);
   const others = names.filter((_, i) => i !== across);
   const up = names.indexOf(chosenAmong('against', others));
-  const larger = (/** @type {FunctionRow} */ { percents }) => Math.max(percents[across], percents[up]);
-  const points = rows.filter(larger).sort((a, b) => larger(b) - larger(a)).slice(0, SCATTER_POINTS);
+  const larger = (/** @type {FunctionRow} */ { percents }) =>
+    Math.max(percents[across], percents[up]);
+  const points = rows
+    .filter(larger)
+    .sort((a, b) => larger(b) - larger(a))
+    .slice(0, SCATTER_POINTS);
   if (points.length === 0) return null;
   const most = larger(points[0]) * 1.1;
-  const { element, x, y } = plotFrame(shareAxis(names[across], most), shareAxis(names[up], most), 760, 380);
+  const { element, x, y } = plotFrame(
+    shareAxis(names[across], most),
+    shareAxis(names[up], most),
+    760,
+    380,
+  );
   element.append(svg('line', { class: 'guide', x1: x(0), y1: y(0), x2: x(most), y2: y(most) }));
   const isWhole = !isNarrowedInTime(scope) && scope.place.level === 0;
   const isOutlier = isWhole ? outlierTest(run, [names[across], names[up]]) : () => false;
@@ -153,27 +262,52 @@ function scatterCard(scope, { rows, series: across }) {
   const labels = [];
   for (const { id, percents } of points) {
     const [cx, cy] = [x(percents[across]), y(percents[up])];
-    const dot = svg('circle', { class: isOutlier(id) ? 'dot outlier' : 'dot', cx, cy, r: isOutlier(id) ? 5 : 3.5, onclick: () => go({ function: id }) });
-    addTip(dot, () => [page.functions.name[id], ...[across, up].map((i) => `${formatPercent(percents[i])} of ${names[i]}`)]);
+    const dot = svg('circle', {
+      class: isOutlier(id) ? 'dot outlier' : 'dot',
+      cx,
+      cy,
+      r: isOutlier(id) ? 5 : 3.5,
+      onclick: () => go({ function: id }),
+    });
+    addTip(dot, () => [
+      page.functions.name[id],
+      ...[across, up].map((i) => `${formatPercent(percents[i])} of ${names[i]}`),
+    ]);
     element.append(dot);
     if ((isWhole && !isOutlier(id)) || labels.length === SCATTER_LABELS) continue;
     const text = shortName(page.functions.name[id]).replace(/(?<=^.{34}).+/, '…');
     const width = text.length * 6.5;
     const left = cx + width > 740 ? cx - 8 - width : cx + 8;
-    const top = [-6, -20, 14, -34, -48].map((offset) => cy + offset).find((at) =>
-      at > 8 && at < y(0) && !labels.some((other) => Math.abs(other.top - at) < 13 && other.left < left + width && left < other.right));
+    const top = [-6, -20, 14, -34, -48]
+      .map((offset) => cy + offset)
+      .find(
+        (at) =>
+          at > 8 &&
+          at < y(0) &&
+          !labels.some(
+            (other) =>
+              Math.abs(other.top - at) < 13 && other.left < left + width && left < other.right,
+          ),
+      );
     if (top === undefined) continue;
     labels.push({ left, right: left + width, top });
     const edge = left < cx ? cx - 8 : cx + 8;
     element.append(
       svg('line', { class: 'leader', x1: cx, y1: cy, x2: edge, y2: top - 3 }),
-      svg('text', { class: 'label', x: edge, y: top, 'text-anchor': left < cx && 'end' }, text));
+      svg('text', { class: 'label', x: edge, y: top, 'text-anchor': left < cx && 'end' }, text),
+    );
   }
-  return card(`${names[up]} against ${names[across]}`,
+  return card(
+    `${names[up]} against ${names[across]}`,
     others.length > 1 && toolbar(choice('Upwards', 'against', others, names[up])),
     element,
-    note(`Each dot is a function. Above the line, it has more than its share of ${names[up]}. `,
-      isWhole ? 'The larger dots are off the line by more than sampling error.' : 'The heaviest are named.'));
+    note(
+      `Each dot is a function. Above the line, it has more than its share of ${names[up]}. `,
+      isWhole
+        ? 'The larger dots are off the line by more than sampling error.'
+        : 'The heaviest are named.',
+    ),
+  );
 }
 
 /** @param {import('./data.js').Run} run */
@@ -181,19 +315,49 @@ export function functionsSection(run) {
   const scope = currentScope(run);
   const series = currentSeries(run, run.eventCount);
   const list = functionRows(scope, series);
-  const chosen = list.all.find(({ id }) => String(id) === setting('function')) ?? list.rows[0];
+  const asked = page.functions.name[Number(setting('function') ?? -1)];
+  const chosen =
+    asked === undefined
+      ? list.rows[0]
+      : list.all.find(({ id }) => String(id) === setting('function'));
   const table = h('div');
   const search = () => {
     const matches = functionMatcher(setting('search') ?? '');
     const rows = list.rows.filter(({ id }) => matches(id));
-    refill(table, () => [functionTable('functions', run, { ...list, rows }, { chosen, pageRows: run.eventCount > 1 ? 15 : 30 })]);
+    refill(table, () => [
+      functionTable(
+        'functions',
+        run,
+        { ...list, rows },
+        { chosen, pageRows: run.eventCount > 1 ? 15 : 30 },
+      ),
+    ]);
   };
   search();
   const events = run.series.slice(0, run.eventCount).map(({ name }) => name);
   return [
-    scopeCard(scope, series, [searchBox('search', 'Search functions', search), choice('Event', 'event', events, events[series])]),
-    h('div', { class: 'split' },
-      h('div', {}, card(null, table, foldingNote(list.sums)), run.eventCount > 1 && scatterCard(scope, list)),
-      h('aside', {}, chosen && functionDetails(run, list, chosen))),
+    scopeCard(scope, series, [choice('Event', 'event', events, events[series])]),
+    h(
+      'div',
+      { class: 'split' },
+      h(
+        'div',
+        {},
+        card(
+          null,
+          toolbar(searchBox('search', 'Search functions', search)),
+          table,
+          foldingNote(list.sums),
+        ),
+        run.eventCount > 1 && scatterCard(scope, list),
+      ),
+      h(
+        'aside',
+        {},
+        chosen
+          ? functionDetails(run, list, chosen)
+          : asked && card(shortName(asked), note('It has no samples in this run or selection.')),
+      ),
+    ),
   ];
 }

@@ -10,6 +10,7 @@ import { functionsSection } from './functions.js';
 import { librariesSection } from './libraries.js';
 import { hasRows } from './report.js';
 import { scalingSection } from './scaling.js';
+import { loopsSection, sampledLines, sourceSection } from './source.js';
 import { spansSection } from './spans.js';
 import { summarySection } from './summary.js';
 
@@ -28,14 +29,64 @@ const hasSamplesAmong = ({ cube }, count) => cube.series.some((series) => series
 /** @type {Section[]} */
 const SECTIONS = [
   { name: 'summary', title: 'Summary', build: summarySection, hasData: () => true },
-  { name: 'categories', title: 'Categories', build: categoriesSection, hasData: (run) => run.rows.length > 1 },
-  { name: 'activity', title: 'Activity', build: activitySection, hasData: (run) => run.strips.length > 0 && run.bins > 1 },
-  { name: 'functions', title: 'Functions', build: functionsSection, hasData: (run) => hasSamplesAmong(run, run.eventCount) },
-  { name: 'flame', title: 'Flame graph', build: flameSection, hasData: (run) => hasSamplesAmong(run, Infinity) },
+  {
+    name: 'categories',
+    title: 'Categories',
+    build: categoriesSection,
+    hasData: (run) => run.rows.length > 1,
+  },
+  {
+    name: 'activity',
+    title: 'Activity',
+    build: activitySection,
+    hasData: (run) => run.strips.length > 0 && run.bins > 1,
+  },
+  {
+    name: 'functions',
+    title: 'Functions',
+    build: functionsSection,
+    hasData: (run) => hasSamplesAmong(run, run.eventCount),
+  },
+  {
+    name: 'flame',
+    title: 'Flame graph',
+    build: flameSection,
+    hasData: (run) => hasSamplesAmong(run, Infinity),
+  },
+  {
+    name: 'loops',
+    title: 'Loops',
+    build: loopsSection,
+    hasData: (run) => hasRows(run.reports.loops),
+  },
+  {
+    name: 'source',
+    title: 'Source',
+    build: sourceSection,
+    hasData: (run) => run.code.length > 0 || sampledLines(run).length > 0,
+  },
   { name: 'spans', title: 'Spans', build: spansSection, hasData: (run) => run.reports.spans },
-  { name: 'changes', title: 'Changes', build: changesSection, hasData: () => page.runs.length === 2, ofAllRuns: true },
-  { name: 'scaling', title: 'Scaling', build: scalingSection, hasData: () => page.reports.scaling, ofAllRuns: true },
-  { name: 'libraries', title: 'Libraries', build: librariesSection, hasData: () => hasRows(page.reports.libraries), ofAllRuns: true },
+  {
+    name: 'changes',
+    title: 'Changes',
+    build: changesSection,
+    hasData: () => page.runs.length === 2,
+    ofAllRuns: true,
+  },
+  {
+    name: 'scaling',
+    title: 'Scaling',
+    build: scalingSection,
+    hasData: () => page.reports.scaling,
+    ofAllRuns: true,
+  },
+  {
+    name: 'libraries',
+    title: 'Libraries',
+    build: librariesSection,
+    hasData: () => hasRows(page.reports.libraries),
+    ofAllRuns: true,
+  },
 ];
 
 const main = /** @type {HTMLElement} */ (document.querySelector('main'));
@@ -45,11 +96,20 @@ document.querySelector('h1')?.toggleAttribute('hidden', page.runs.length > 1);
 
 /** @param {Section} section */
 function runMenu(section) {
-  const options = page.runs.map((run, value) => h('option', { value, selected: run === currentRun() }, run.label));
-  const onchange = () => go({ run: menu.value, place: null, time: null, span: null });
-  const menu = h('select', { 'aria-label': 'Run', 'data-key': 'run', disabled: section.ofAllRuns, onchange }, options);
+  const options = page.runs.map((run, value) =>
+    h('option', { value, selected: run === currentRun() }, run.label),
+  );
+  const onchange = () =>
+    go({ run: menu.value, place: null, time: null, span: null, code: null, at: null });
+  const menu = h(
+    'select',
+    { 'aria-label': 'Run', 'data-key': 'run', disabled: section.ofAllRuns, onchange },
+    options,
+  );
   return menu;
 }
+
+let lastSubject = '';
 
 function showSection() {
   const run = currentRun();
@@ -59,12 +119,19 @@ function showSection() {
   refill(tabs, () => [
     page.runs.length > 1 && runMenu(section),
     sections.map(({ name, title }) =>
-      link({ view: name }, title, { 'aria-current': name === section.name && 'page', 'data-key': `view ${name}` })),
+      link({ view: name }, title, {
+        'aria-current': name === section.name && 'page',
+        'data-key': `view ${name}`,
+      }),
+    ),
   ]);
   const scrolled = main.querySelector('[data-scroll]')?.scrollTop ?? 0;
   refill(main, () => section.build(run));
-  if (main.dataset.view === section.name) main.querySelector('[data-scroll]')?.scrollTo(0, scrolled);
+  // Another function's code is at the top, and so is another section.
+  const subject = `${section.name} ${section.name === 'source' ? location.hash : ''}`;
+  if (subject === lastSubject) main.querySelector('[data-scroll]')?.scrollTo(0, scrolled);
   else scrollTo(0, 0);
+  lastSubject = subject;
   main.dataset.view = section.name;
 }
 

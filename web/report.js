@@ -15,7 +15,8 @@ export function fieldOf(table, key, nth = 0) {
 }
 
 /** @param {string} text */
-const capitalized = (text) => (/^p\d/.test(text) ? text : text.replace(/^./, (c) => c.toUpperCase()));
+const capitalized = (text) =>
+  /^p\d/.test(text) ? text : text.replace(/^./, (c) => c.toUpperCase());
 
 /** A link to a function if the page has it, else its name. @param {string} image @param {string | null} name */
 export function functionOrName(image, name) {
@@ -29,7 +30,9 @@ export function reportColumns(table) {
   const columns = table.columns.map((source, index) => {
     /** @type {import('./table.js').Column<any[]>} */
     const column = {
-      title: source.shown ? capitalized(source.title === 'symbol' ? 'function' : source.title) : undefined,
+      title: source.shown
+        ? capitalized(source.title === 'symbol' ? 'function' : source.title)
+        : undefined,
       key: source.saved ? [source.key, source.member].filter(Boolean).join(':') : undefined,
       above: source.above,
       type: source.key === 'image' || source.title === 'image' ? 'image' : source.type,
@@ -39,6 +42,7 @@ export function reportColumns(table) {
     else if (source.quiet && source.type === 'text') column.show = (row) => row[index];
     return column;
   });
+  // A wait's place is a sentence about its stack, and stays last.
   if (table.columns.some(({ key, type }) => type === 'symbol' && key === 'place')) return columns;
   /** @param {{type: string}} column */
   const rank = ({ type }) => (type === 'symbol' ? 0 : type === 'image' ? 1 : 2);
@@ -51,7 +55,11 @@ export function reportColumns(table) {
  */
 export const reportTable = (name, table, options) =>
   dataTable({
-    name, columns: reportColumns(table), rows: table.rows, cutRows: table.cutRows, pageRows: 20,
+    name,
+    columns: reportColumns(table),
+    rows: table.rows,
+    cutRows: table.cutRows,
+    pageRows: 20,
     ...options,
   });
 

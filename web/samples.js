@@ -55,7 +55,8 @@ export function sumOnce(totals, keyOf) {
 /** By function. Inlined code counts for the function that it is in. @param {Float64Array} own */
 export function ownByFunction(own) {
   const sums = new Float64Array(page.functions.name.length);
-  for (let path = 1; path < pathCount; path++) sums[page.paths.function[calledPath[path]]] += own[path];
+  for (let path = 1; path < pathCount; path++)
+    sums[page.paths.function[calledPath[path]]] += own[path];
   return sums;
 }
 
@@ -71,7 +72,8 @@ export function ownByFunction(own) {
 export const wholeScope = (run) => ({ run, place: run.rows[0], from: 0, to: run.cube.bins });
 
 /** Seconds from the start of the recording to a bin of the cube. @param {SampledRun} run @param {number} bin */
-export const binSeconds = (run, bin) => (run.startNs + (bin * run.binNs * run.bins) / run.cube.bins) / 1e9;
+export const binSeconds = (run, bin) =>
+  (run.startNs + (bin * run.binNs * run.bins) / run.cube.bins) / 1e9;
 
 /** @param {SampledRun} run */
 export const chosenPlace = (run) => placeOf(run, Number(setting('place'))) ?? run.rows[0];
@@ -82,9 +84,11 @@ export function currentScope(run) {
   scope.place = chosenPlace(run);
   while (scope.place.parent && scope.place.level > run.cube.level) scope.place = scope.place.parent;
   const [start, width] = [binSeconds(run, 0), binSeconds(run, 1) - binSeconds(run, 0)];
-  const [from, to] = (setting('time') ?? '').split(',').map((seconds) =>
-    Math.min(Math.max(Math.round((Number(seconds) - start) / width), 0), run.cube.bins),
-  );
+  const [from, to] = (setting('time') ?? '')
+    .split(',')
+    .map((seconds) =>
+      Math.min(Math.max(Math.round((Number(seconds) - start) / width), 0), run.cube.bins),
+    );
   return from < to ? { ...scope, from, to } : scope;
 }
 

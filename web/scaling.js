@@ -11,7 +11,10 @@ const FUNCTION_COLORS = ['binary', 'mpi', 'math', 'omp', 'pthread'];
 
 /** @param {string} title @param {import('./plot.js').Axis} across @param {Curve[]} curves @param {number[]} ideal */
 function curvePlot(title, across, curves, ideal) {
-  const most = mostOf([...ideal, ...curves.flatMap(({ values }) => values.map((value) => value ?? 0))]);
+  const most = mostOf([
+    ...ideal,
+    ...curves.flatMap(({ values }) => values.map((value) => value ?? 0)),
+  ]);
   const { element, x, y } = plotFrame(across, linearAxis(title, most), 540, 300);
   const order = [...page.runs.keys()].sort((a, b) => x(a) - x(b));
   const line = (/** @type {(number | null)[]} */ values) =>
@@ -34,8 +37,14 @@ function curvePlot(title, across, curves, ideal) {
  * @param {number[]} threads @returns {import('./plot.js').Axis} */
 function runAxis(threads) {
   if (new Set(threads).size < threads.length)
-    return { title: 'run', ticks: page.runs.map(({ label }, run) => [run, label]), place: (run) => (run + 0.5) / threads.length };
-  const [least, most] = [Math.min(...threads), Math.max(...threads)].map((count) => Math.log2(count || 1));
+    return {
+      title: 'run',
+      ticks: page.runs.map(({ label }, run) => [run, label]),
+      place: (run) => (run + 0.5) / threads.length,
+    };
+  const [least, most] = [Math.min(...threads), Math.max(...threads)].map((count) =>
+    Math.log2(count || 1),
+  );
   return {
     title: 'working threads',
     ticks: threads.map((count, run) => [run, String(count)]),
@@ -47,22 +56,40 @@ export function scalingSection() {
   const report = page.reports.scaling;
   const { rows: runs, functions } = report.tables;
   const threads = runs.rows.map(fieldOf(runs, 'threads'));
+  const comparable = functions.rows.filter(fieldOf(functions, 'speedup', 1));
   /** @param {string} key @returns {Curve[]} */
   const curves = (key) => [
     { name: 'whole run', color: 'var(--ink)', values: runs.rows.map(fieldOf(runs, key)) },
-    ...functions.rows.slice(0, FUNCTION_COLORS.length).map((row, i) => ({
-      name: shortName(fieldOf(functions, 'symbol')(row)),
-      color: `var(--${FUNCTION_COLORS[i]})`,
-      values: page.runs.map((_, run) => fieldOf(functions, key, run)(row)),
-    })),
+    ...comparable
+      .slice(0, FUNCTION_COLORS.length)
+      .map((row, i) => ({
+        name: shortName(fieldOf(functions, 'symbol')(row)),
+        color: `var(--${FUNCTION_COLORS[i]})`,
+        values: page.runs.map((_, run) => fieldOf(functions, key, run)(row)),
+      })),
   ];
   return [
-    card(`Against ${page.runs[0].label}`,
+    card(
+      `Against ${page.runs[0].label}`,
       legend(curves('speedup').map(({ name, color }) => [color, name])),
-      h('div', { class: 'columns even' },
-        curvePlot('speed-up', runAxis(threads), curves('speedup'), threads.map((count) => count / (threads[0] || 1))),
-        curvePlot('efficiency', runAxis(threads), curves('efficiency'), threads.map(() => 1))),
-      note('The dashed line is perfect scaling.')),
+      h(
+        'div',
+        { class: 'columns even' },
+        curvePlot(
+          'speed-up',
+          runAxis(threads),
+          curves('speedup'),
+          threads.map((count) => count / (threads[0] || 1)),
+        ),
+        curvePlot(
+          'efficiency',
+          runAxis(threads),
+          curves('efficiency'),
+          threads.map(() => 1),
+        ),
+      ),
+      note('The dashed line is perfect scaling.'),
+    ),
     reportCard('Runs', 'scaling', report),
     reportCard('Functions, by their slowest thread', 'scaling-functions', report, 'functions'),
   ];

@@ -16,10 +16,18 @@ export function summarySection(run) {
   const whole = { time: null, place: null };
   for (const row of summary.querySelectorAll('tr')) {
     const cell = row.querySelector('td.symbol');
-    const id = cell ? findFunction(row.querySelector('.image')?.textContent ?? '', cell.getAttribute('title') ?? '') : -1;
-    if (id >= 0) cell?.replaceChildren(link({ ...whole, view: 'functions', function: id }, cell.textContent));
+    const id = cell
+      ? findFunction(
+          row.querySelector('.image')?.textContent ?? '',
+          cell.getAttribute('title') ?? '',
+        )
+      : -1;
+    if (id >= 0)
+      cell?.replaceChildren(link({ ...whole, view: 'functions', function: id }, cell.textContent));
   }
   for (const [table, view, text] of SUMMARY_LINKS)
-    summary.querySelector(`[data-table=${table}] h2`)?.append(h('small', {}, link({ ...whole, view }, text)));
+    summary
+      .querySelector(`[data-table=${table}] h2`)
+      ?.append(h('small', {}, link({ ...whole, view }, text)));
   return [summary];
 }

@@ -2,7 +2,7 @@
 import { remember, setting } from './address.js';
 import { saveCsv } from './csv.js';
 import { h, refill } from './dom.js';
-import { formatInteger, formatNs, shortName } from './format.js';
+import { formatInteger, formatNs, percentOf, shortName } from './format.js';
 
 /**
  * @template Row
@@ -55,15 +55,16 @@ const shownRows = new Map();
 /** @template Row @param {Column<Row>} column */
 const isFigure = (column) => !WORD_TYPES.includes(column.type);
 
-/** @template Row @param {Column<Row>} column @param {Row} row */
-function tableCell(column, row) {
+/** @template Row @param {Column<Row>} column @param {Row} row @param {number} fullBar */
+function tableCell(column, row, fullBar) {
   const value = column.value(row);
   const text = () => (value === null ? '–' : (CELL_TEXTS[column.type] ?? String)(value));
   const cell = h('td', { class: column.type }, column.show ? column.show(row) : text());
   if (isFigure(column)) cell.classList.add('number');
   if (value === 0 || value === null) cell.classList.add('faint');
   if (column.type === 'symbol' || column.type === 'image') cell.title = value ?? '';
-  if (column.type === 'percent') cell.style.setProperty('--share', (value ?? 0).toFixed(1));
+  if (column.type === 'percent')
+    cell.style.setProperty('--share', percentOf(value ?? 0, fullBar).toFixed(1));
   if (column.color) cell.style.setProperty('--bar', column.color);
   return cell;
 }
@@ -95,6 +96,9 @@ function stepThroughRows(event) {
 export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, chosen, tree }) {
   const shown = columns.filter((column) => column.title !== undefined);
   const element = h('div', { 'data-table': name });
+  const fullBars = shown.map(({ type, value }) =>
+    tree || type !== 'percent' ? 100 : rows.reduce((most, row) => Math.max(most, value(row)), 1),
+  );
   /** The column counted from 1, and negative when it descends. */
   const order = () => Number(setting(`sort-${name}`));
 
@@ -129,10 +133,16 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
       remember({ [`sort-${name}`]: !isSorted ? first : order() === first ? -first : null });
       draw();
     };
-    return h('th', {
-      class: isFigure(column) && 'number', scope: 'col', title: column.hint,
-      'aria-sort': isSorted && (order() > 0 ? 'ascending' : 'descending'),
-    }, column.title && h('button', { 'data-key': `${name} sort ${index}`, onclick }, column.title));
+    return h(
+      'th',
+      {
+        class: isFigure(column) && 'number',
+        scope: 'col',
+        title: column.hint,
+        'aria-sort': isSorted && (order() > 0 ? 'ascending' : 'descending'),
+      },
+      column.title && h('button', { 'data-key': `${name} sort ${index}`, onclick }, column.title),
+    );
   }
 
   /** @param {Tree<Row>} branches @param {Row} row @param {number} index */
@@ -143,14 +153,17 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
       draw();
     };
     return h('button', {
-      class: 'twisty', 'aria-expanded': String(open.has(row)), 'aria-label': 'Show or hide its parts',
-      'data-key': `${name} twisty ${index}`, onclick,
+      class: 'twisty',
+      'aria-expanded': String(open.has(row)),
+      'aria-label': 'Show or hide its parts',
+      'data-key': `${name} twisty ${index}`,
+      onclick,
     });
   }
 
   /** @param {{row: Row, depth: number}} entry @param {number} index */
   function line({ row, depth }, index) {
-    const cells = shown.map((column) => tableCell(column, row));
+    const cells = shown.map((column, i) => tableCell(column, row, fullBars[i]));
     if (tree) {
       cells[0].style.paddingLeft = `${depth * 14}px`;
       cells[0].prepend(twisty(tree, row, index));
@@ -175,10 +188,13 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
       count < total && `${formatInteger(count)} of ${formatInteger(total)} rows.`,
       cutRows > 0 && `${formatInteger(cutRows)} further rows were left out of this page.`,
     ];
-    return h('div', { class: 'footer' },
+    return h(
+      'div',
+      { class: 'footer' },
       h('span', {}, status.filter(Boolean).join(' ')),
       count < total && h('button', { 'data-key': `${name} more`, onclick: showMore }, 'Show more'),
-      h('button', { class: 'save', onclick: save }, 'Save as CSV'));
+      h('button', { class: 'save', onclick: save }, 'Save as CSV'),
+    );
   }
 
   function draw() {
@@ -186,10 +202,16 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
     const some = all.slice(0, shownRows.get(name) ?? pageRows);
     const scrolled = element.querySelector('.scroll')?.scrollLeft;
     refill(element, () => [
-      h('div', { class: 'scroll' },
-        h('table', {},
+      h(
+        'div',
+        { class: 'scroll' },
+        h(
+          'table',
+          {},
           h('thead', {}, groupHeadings(shown), h('tr', {}, shown.map(heading))),
-          h('tbody', { onkeydown: stepThroughRows }, some.map(line)))),
+          h('tbody', { onkeydown: stepThroughRows }, some.map(line)),
+        ),
+      ),
       footer(some.length, all.length),
     ]);
     if (scrolled) element.querySelector('.scroll')?.scrollTo(scrolled, 0);

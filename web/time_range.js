@@ -1,11 +1,23 @@
 // The run over time, and choosing a range of it with the pointer or the keyboard.
 import { go } from './address.js';
 import { FOLDED, LEVELS, page } from './data.js';
-import { addTip, card, contextOf, fractionAcross, h, note, themeColor } from './dom.js';
-import { formatNs, formatPercent, formatWeight, mostOf, percentOf, roundTicks, sumOf } from './format.js';
+import { addTip, card, contextOf, fractionAcross, h, note, themeColor, toolbar } from './dom.js';
+import {
+  formatNs,
+  formatPercent,
+  formatWeight,
+  mostOf,
+  percentOf,
+  roundTicks,
+  sumOf,
+} from './format.js';
 import { binSeconds, chosenPlace, eachCell, sumOnce, withCallees } from './samples.js';
 
 /** @typedef {import('./samples.js').Scope} TimeScope */
+
+/** With fewer samples in a column, the overview would show mostly noise. */
+const OVERVIEW_SAMPLES_PER_COLUMN = 12;
+const OVERVIEW_LEAST_COLUMNS = 64;
 
 /** @param {TimeScope} scope */
 export const isNarrowedInTime = ({ run, from, to }) => to - from < run.cube.bins;
@@ -53,20 +65,31 @@ export const categoryLines = (weights) =>
 export function overviewChart(scope, series, height) {
   const { run } = scope;
   const { cube } = run;
-  const columns = Array.from({ length: cube.bins }, () => page.categories.map(() => 0));
-  eachCell({ ...scope, from: 0, to: cube.bins }, series, (cell, path) => {
-    if (path) columns[cube.bin[cell]][page.paths.category[path]] += cube.weight[cell];
+  const whole = { ...scope, from: 0, to: cube.bins };
+  let samples = 0;
+  eachCell(whole, series, (cell) => (samples += cube.samples[cell]));
+  let count = cube.bins;
+  while (count > OVERVIEW_LEAST_COLUMNS && samples < count * OVERVIEW_SAMPLES_PER_COLUMN)
+    count /= 2;
+  const columns = Array.from({ length: count }, () => page.categories.map(() => 0));
+  eachCell(whole, series, (cell, path) => {
+    const column = Math.floor((cube.bin[cell] * count) / cube.bins);
+    if (path) columns[column][page.paths.category[path]] += cube.weight[cell];
   });
   const tallest = mostOf(columns.map(sumOf)) || 1;
-  const canvas = stackedCanvas(cube.bins, height, categoryPaints(), (bin) =>
-    columns[bin].map((weight) => weight / tallest),
+  const canvas = stackedCanvas(count, height, categoryPaints(), (column) =>
+    columns[column].map((weight) => weight / tallest),
   );
   addTip(canvas, (event) => {
-    const bin = Math.min(Math.floor(fractionAcross(canvas, event) * cube.bins), cube.bins - 1);
-    const amount = formatWeight(run.series[series], sumOf(columns[bin]));
-    const span = formatNs((run.binNs * run.bins) / cube.bins);
-    const [start] = rangeSeconds({ ...scope, from: bin });
-    return [`${start} s`, `${amount} of ${run.series[series].name} in ${span}`, ...categoryLines(columns[bin])];
+    const column = Math.min(Math.floor(fractionAcross(canvas, event) * count), count - 1);
+    const amount = formatWeight(run.series[series], sumOf(columns[column]));
+    const span = formatNs((run.binNs * run.bins) / count);
+    const [start] = rangeSeconds({ ...scope, from: (column * cube.bins) / count });
+    return [
+      `${start} s`,
+      `${amount} of ${run.series[series].name} in ${span}`,
+      ...categoryLines(columns[column]),
+    ];
   });
   return canvas;
 }
@@ -95,7 +118,8 @@ function stepRange(scope, event) {
   if (event.key === 'Escape') chooseRange({ ...scope, from: 0, to: bins });
   else if (!step) return;
   else if (!isNarrowedInTime(scope)) chooseRange({ ...scope, to: Math.abs(step) });
-  else if (event.shiftKey) chooseRange({ ...scope, to: Math.min(Math.max(to + step, from + 1), bins) });
+  else if (event.shiftKey)
+    chooseRange({ ...scope, to: Math.min(Math.max(to + step, from + 1), bins) });
   else chooseRange({ ...scope, from: from + shift, to: to + shift });
   event.preventDefault();
 }
@@ -105,11 +129,21 @@ function stepRange(scope, event) {
 export function rangeChooser(scope, children, key = 'range') {
   const { bins } = scope.run.cube;
   const [before, after] = [h('div', { class: 'shade before' }), h('div', { class: 'shade after' })];
-  const element = h('div', {
-    class: 'range', tabindex: 0, role: 'application', 'data-key': key,
-    'aria-label': 'Time range. The arrow keys move it, with Shift they resize it, and Escape clears it.',
-    onkeydown: (/** @type {KeyboardEvent} */ event) => stepRange(scope, event),
-  }, children, before, after);
+  const element = h(
+    'div',
+    {
+      class: 'range',
+      tabindex: 0,
+      role: 'application',
+      'data-key': key,
+      'aria-label':
+        'Time range. The arrow keys move it, with Shift they resize it, and Escape clears it.',
+      onkeydown: (/** @type {KeyboardEvent} */ event) => stepRange(scope, event),
+    },
+    children,
+    before,
+    after,
+  );
   /** @param {{from: number, to: number}} range */
   const shade = ({ from, to }) => {
     before.style.width = `${percentOf(from, bins)}%`;
@@ -123,7 +157,9 @@ export function rangeChooser(scope, children, key = 'range') {
   const edgeAt = (event) => Math.round(fractionAcross(element, event) * bins);
   /** @param {number} start @param {MouseEvent} event */
   const dragged = (start, event) => ({
-    ...scope, from: Math.min(start, edgeAt(event)), to: Math.max(start, edgeAt(event)),
+    ...scope,
+    from: Math.min(start, edgeAt(event)),
+    to: Math.max(start, edgeAt(event)),
   });
   element.addEventListener('pointerdown', (event) => {
     if (event.button !== 0) return;
@@ -142,36 +178,59 @@ export function rangeChooser(scope, children, key = 'range') {
 
 /** @param {string} text @param {string} name of the setting that it removes */
 const chip = (text, name) =>
-  h('button', { class: 'chip', title: 'Show everything again', onclick: () => go({ [name]: null }) }, text);
+  h(
+    'button',
+    { class: 'chip', title: 'Show everything again', onclick: () => go({ [name]: null }) },
+    text,
+  );
 
 /** Says what the figures below are of, with a button to undo each narrowing. @param {TimeScope} scope */
 export function scopeChips(scope) {
   const { run, place } = scope;
   const [from, to] = rangeSeconds(scope);
   const isCoarser = chosenPlace(run) !== place;
-  return h('div', { class: 'chips' },
+  return h(
+    'div',
+    { class: 'chips' },
     (place.level > 0 || isCoarser) && chip(place.label, 'place'),
     isNarrowedInTime(scope) && chip(`${from} s to ${to} s`, 'time'),
-    isCoarser && h('span', { class: 'note' },
-      `To stay small, this page keeps stacks by ${LEVELS[run.cube.level]} only. ` +
-      'Export again with --rank, --pid or --tid for more.'),
-    !isNarrowedInTime(scope) && run.cube.bins > 1 && h('span', { class: 'note' }, 'Drag to choose a time range'));
+    isCoarser &&
+      h(
+        'span',
+        { class: 'note' },
+        `To stay small, this page keeps stacks by ${LEVELS[run.cube.level]} only. ` +
+          'Export again with --rank, --pid or --tid for more.',
+      ),
+    !isNarrowedInTime(scope) &&
+      run.cube.bins > 1 &&
+      h('span', { class: 'note' }, 'Drag to choose a time range'),
+  );
 }
 
 /** @param {TimeScope} scope @param {number} series @param {import('./dom.js').Child[]} controls */
 export function scopeCard(scope, series, controls) {
   const { run } = scope;
-  return card(null,
-    h('div', { class: 'toolbar' }, controls, scopeChips(scope)),
-    run.cube.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)]);
+  return card(
+    null,
+    toolbar(
+      controls.some(Boolean) ? controls : h('h2', {}, run.series[series].name),
+      scopeChips(scope),
+    ),
+    run.cube.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)],
+  );
 }
 
 /** @param {{weights: Float64Array, whole: number}} sums */
 export function foldingNote({ weights, whole }) {
-  const keyOf = (/** @type {number} */ path) => (page.paths.function[path] === FOLDED ? FOLDED : -1);
+  const keyOf = (/** @type {number} */ path) =>
+    page.paths.function[path] === FOLDED ? FOLDED : -1;
   const folded = sumOnce(withCallees(weights), keyOf)[FOLDED];
-  return folded > 0 && note(
-    `${formatPercent(percentOf(folded, whole))} is in call paths too light to keep in this page. ` +
-    'They have [folded] in place of their inner callers, whose totals therefore fall short. ' +
-    'Export again with filters to see them.');
+  return (
+    folded > 0 &&
+    note(
+      `${formatPercent(percentOf(folded, whole))} is in call paths too light to keep in this page. ` +
+        'They have [folded] in place of their inner callers, whose totals therefore fall short. ' +
+        'Export again with filters to see them.',
+    )
+  );
 }

@@ -5,12 +5,14 @@
 #include "analysis/scan.h"
 #include "analysis/schedule.h"
 
-/* These keep the page under 10 MB. The runs share all but the last two. */
+/* These keep the page under 10 MB. The runs share all but the last three. */
 enum {
     MOST_PATHS = 100000,
     MOST_CELLS = 400000,
     MOST_BREAKDOWN_ROWS = 30000,
     MOST_STRIPS = 256,
+    MOST_CODE_BYTES = 256 << 10,
+    MOST_ANNOTATED_FUNCTIONS = 40,
     MOST_TABLE_ROWS = 2000,
     MOST_BINS = 512,
 };
@@ -18,7 +20,7 @@ enum {
 enum {
     LEAST_BINS = 32,
     LEAST_STRIPS = 16,
-    LEAST_SAMPLES_PER_BIN = 2, /* of a thread that is busy all the time */
+    LEAST_SAMPLES_PER_BIN = 5, /* of a thread that is busy all the time */
 };
 
 static void keep_report(page_reports *reports, const char *name, struct report *report) {
@@ -183,9 +185,47 @@ static struct error *add_run(struct page *page, size_t index) {
     return NULL;
 }
 
+/* The hottest functions that have code or lines, as many as there is room for. */
+static void choose_code(struct code_profile *code, double threshold, uint64_t bytes) {
+    size_t count = 0;
+    vec_each (function, &code->functions) {
+        uint64_t size = code->run->dict->symbols.at[function->symbol].size;
+        function->is_chosen = count < MOST_ANNOTATED_FUNCTIONS && size <= bytes &&
+                              code_profile_can_have_code(code, function) &&
+                              code_profile_share(code, function->self, code->totals) >= threshold;
+        count += function->is_chosen;
+        bytes -= function->is_chosen ? size : 0;
+    }
+    code_profile_prune(code);
+}
+
+static struct error *add_code(struct page *page, struct page_run *own,
+                              const text_list *source_folders) {
+    const struct view_options *options = page->options;
+    TRY(code_profile_init(&own->annotation.code, own->run));
+    choose_code(&own->annotation.code, options->threshold, MOST_CODE_BYTES / page->runs.count);
+    struct annotation_options wanted = {
+        .disassembler = options->disassembler,
+        .with_source = true,
+        .with_assembly = true,
+        .without_text = !source_folders,
+        .no_inlines = options->no_inlines,
+        .source_folders = source_folders ? *source_folders : (text_list){0},
+    };
+    struct report *remarks = report_create("annotate");
+    keep_report(&own->reports, "code", remarks);
+    TRY(annotation_build(&own->annotation, &wanted, remarks));
+    /* Without a disassembler the view fails, and the remarks already say what to install. */
+    bool has_assembly = false;
+    vec_each (function, &own->annotation.code.functions)
+        has_assembly |= function->instructions.count > 0;
+    return has_assembly ? add_view(&own->reports, "loops", &own->run, 1, options) : NULL;
+}
+
 struct error *page_init(struct page *page, struct run *const *runs, size_t run_count,
-                        const struct view_options *options) {
+                        const struct view_options *options, const text_list *source_folders) {
     page->options = options;
+    page->has_source = source_folders != NULL;
     TRY(categories_init(&page->categories, runs, run_count, options));
     TRY(call_paths_init(&page->paths, runs, run_count, &page->categories,
                         options->no_inlines ? CALLTREE_NO_INLINES : 0, MOST_PATHS));
@@ -193,7 +233,10 @@ struct error *page_init(struct page *page, struct run *const *runs, size_t run_c
         vec_push(&page->runs, (struct page_run){.run = runs[i]});
     for (size_t i = 0; i < run_count; i++)
         TRY(add_run(page, i));
-    return add_shared_reports(page, runs, run_count);
+    TRY(add_shared_reports(page, runs, run_count));
+    vec_each (own, &page->runs)
+        TRY(add_code(page, own, source_folders));
+    return NULL;
 }
 
 static void free_reports(page_reports *reports) {
@@ -206,6 +249,7 @@ void page_deinit(struct page *page) {
     vec_each (own, &page->runs) {
         report_destroy(own->summary);
         free_reports(&own->reports);
+        annotation_deinit(&own->annotation);
         cube_deinit(&own->cube);
         strips_deinit(&own->strips);
         row_functions_deinit(&own->top);

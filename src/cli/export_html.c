@@ -3,7 +3,8 @@
 
 static struct error *write_page(const struct export_request *request, struct buffer *out) {
     AUTO(page_deinit) struct page page = {0};
-    TRY(page_init(&page, request->runs, request->run_count, request->options));
+    TRY(page_init(&page, request->runs, request->run_count, request->options,
+                  request->embed_source ? &request->source_dirs : NULL));
     html_page(&page, out);
     return NULL;
 }

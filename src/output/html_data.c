@@ -1,6 +1,7 @@
 #include "output/html_data.h"
 
 #include "analysis/rates.h"
+#include "output/html_code.h"
 #include "output/json_report.h"
 
 /* Writes an array with one value for each `element` of a vector. */
@@ -161,6 +162,8 @@ static void write_row(struct json *json, const struct page_run *own,
     json_uint(json, "id", index);
     json_uint(json, "level", row->level);
     json_string(json, "label", label);
+    const struct process *process = dict_thread_process(breakdown->run->dict, row->thread);
+    json_int(json, "rank", row->level >= LEVEL_PROCESS ? process->rank : NO_RANK);
     json_real(json, "seconds", row->seconds);
     json_uint(json, "weight", row->tally.weight);
     json_uint(json, "unseen", row->unseen_ns);
@@ -219,7 +222,7 @@ static void write_cube(struct json *json, const struct cube *cube) {
 
 static void write_run(struct json *json, const struct page *page, size_t index,
                       struct functions *functions) {
-    const struct page_run *own = &page->runs.at[index];
+    struct page_run *own = &page->runs.at[index];
     const struct run *run = own->run;
     const struct time_bins *bins = &own->strips.bins;
     json_begin_object(json, NULL);
@@ -242,6 +245,7 @@ static void write_run(struct json *json, const struct page *page, size_t index,
         write_strip(json, &own->strips, strip);
     json_end_array(json);
     write_cube(json, &own->cube);
+    html_code(json, "code", &own->annotation);
     const struct table *outliers = report_find_table(own->summary, "outliers");
     if (outliers)
         write_table(json, outliers);
@@ -257,6 +261,7 @@ void html_data(const struct page *page, struct buffer *out) {
     json_real(&json, "threshold", options->threshold);
     json_uint(&json, "limit",
               options->has_limit && options->limit != SIZE_MAX ? options->limit : 0);
+    json_bool(&json, "hasSource", page->has_source);
     json_bool(&json, "bottomUp", options->bottom_up);
     json_begin_array(&json, "categories");
     for (size_t column = 0; column < page->categories.names.count; column++) {

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/profile.h"
 #include "analysis/ranking.h"
 #include "analysis/units.h"
 #include "base/text.h"
@@ -46,6 +45,14 @@ static const char *title_of(const struct column *column) {
     return column->title ? column->title : column->key;
 }
 
+/* Of a column of percentages, and at least 1. */
+static double largest_of(const struct table *table, size_t column) {
+    double largest = 1;
+    for (size_t row = 0; row < table_row_count(table); row++)
+        largest = MAX(largest, table_cell(table, row, column)->real);
+    return largest;
+}
+
 static void write_cell(const struct table *table, size_t row, size_t index, struct buffer *out) {
     const struct column *column = &table->columns.at[index];
     const struct cell *cell = table_cell(table, row, index);
@@ -56,7 +63,8 @@ static void write_cell(const struct table *table, size_t row, size_t index, stru
         fit_symbol(&brief, text, SYMBOL_WIDTH);
         text = buffer_string(&brief);
     } else if (column->type == COLUMN_PERCENT && !cell->is_null) {
-        buffer_printf(out, "<td class=percent style=--share:%.1f>", cell->real);
+        buffer_printf(out, "<td class=percent style=--share:%.1f>",
+                      100 * cell->real / largest_of(table, index));
     } else if (!is_text(column)) {
         buffer_text(out, "<td class=number>");
     } else {
@@ -91,7 +99,8 @@ static void write_grid(const struct table *table, struct buffer *out) {
         html_escape(out, title_of(column));
     }
     buffer_text(out, "<tbody>");
-    size_t count = MIN(table_row_count(table), SUMMARY_ROWS);
+    size_t count =
+        MIN(table_row_count(table), table->text_limit ? table->text_limit : SUMMARY_ROWS);
     for (size_t row = 0; row < count; row++) {
         buffer_text(out, "<tr>");
         vec_each (index, &order)
@@ -155,13 +164,11 @@ static void write_count_tile(const char *title, uint64_t count, struct buffer *o
 static void write_tiles(const struct page_run *own, struct buffer *out) {
     const struct run *run = own->run;
     double cpu_seconds = 0;
-    uint64_t counts[LEVEL_THREAD + 1] = {0}, samples = 0;
+    uint64_t counts[LEVEL_THREAD + 1] = {0};
     vec_each (row, &own->breakdown.rows) {
         counts[row->level]++;
         cpu_seconds += row->level == LEVEL_THREAD ? row->seconds : 0;
     }
-    vec_each (event, &run->events)
-        samples += run->profile->totals[*event].samples;
     buffer_text(out, "<dl class=tiles>");
     if (run->end_ns > run->start_ns)
         write_tile("Wall time", units_ns((double)(run->end_ns - run->start_ns)).text, out);
@@ -173,8 +180,11 @@ static void write_tiles(const struct page_run *own, struct buffer *out) {
         write_count_tile("Processes sampled", counts[LEVEL_PROCESS], out);
     if (counts[LEVEL_THREAD])
         write_count_tile("Threads sampled", counts[LEVEL_THREAD], out);
-    if (run->events.count)
-        write_count_tile("Samples", samples, out);
+    const struct cpu_time *time = &own->breakdown.time;
+    if (time->event != NO_EVENT) {
+        AUTO_FREE char *title = xasprintf("Samples of %s", dict_event_name(run->dict, time->event));
+        write_count_tile(title, time->total.samples, out);
+    }
     buffer_text(out, "</dl>\n");
 }
 
@@ -225,11 +235,11 @@ void html_summary(const struct page *page, const struct page_run *own, struct bu
     buffer_text(out, "<div class=columns><div>");
     write_card(report, "rows", write_grid, out);
     write_card(report, "images", write_grid, out);
-    write_card(report, "programs", write_grid, out);
     buffer_text(out, "</div><div>");
     write_heading(report, out);
     write_card(report, "trust", write_terms, out);
     write_card(report, "speedups", write_record, out);
+    write_card(report, "programs", write_grid, out);
     buffer_text(out, "</div></div>");
     write_card(report, "outliers", write_grid, out);
     vec_each (note, &report->notes)
