@@ -71,18 +71,11 @@ static struct error *parse_line(struct category_rules *rules, char *line) {
 }
 
 struct error *category_rules_parse(struct category_rules *rules, const char *text, size_t size) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (memchr(text, '\0', size))
+    AUTO(text_list_free) owned_text_list lines = {0};
+    if (!text_split_lines(text, size, &lines))
         return error_new("it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-    AUTO_FREE char *copy = xstrndup(text, size);
-    char *line = copy + (text_starts_with(copy, byte_order_mark) ? strlen(byte_order_mark) : 0);
-    for (size_t number = 1; *line; number++) {
-        char *end = line + strcspn(line, "\r\n");
-        char *next = end + (text_starts_with(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
-        TRY(error_wrap(parse_line(rules, line), "line %zu", number));
-        line = next;
-    }
+    for (size_t i = 0; i < lines.count; i++)
+        TRY(error_wrap(parse_line(rules, lines.at[i]), "line %zu", i + 1));
     return NULL;
 }
 

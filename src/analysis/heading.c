@@ -5,6 +5,8 @@
 #include "analysis/profile.h"
 #include "analysis/units.h"
 
+#define SCALE_WORTH_SAYING 1.005
+
 enum {
     TRACEPOINTS_LISTED = 3, /* more share one line */
 };
@@ -61,6 +63,9 @@ static void describe_event(const struct run *run, event_id id, struct buffer *te
         buffer_printf(text, ", one per %s", units_weight(event, (double)event->period).text);
     if (total.weight != total.samples)
         buffer_printf(text, ", %s in all", units_weight(event, (double)total.weight).text);
+    if (total.weight && event_scale(event) > SCALE_WORTH_SAYING)
+        buffer_printf(text, " (%s when scaled)",
+                      units_weight(event, (double)total.weight * event_scale(event)).text);
     if (event->flags & EVENT_NO_KERNEL)
         buffer_text(text, ", user code only");
     if (event->flags & EVENT_NO_USER)
@@ -110,7 +115,7 @@ static void warn_of_event(struct report *report, const struct dict *dict, event_
     const struct event *event = &dict->events.at[id];
     const char *name = dict_event_name(dict, id);
     double scale = event_scale(event);
-    if (scale > 1.005)
+    if (scale > SCALE_WORTH_SAYING)
         report_warn(report,
                     "%s%s was multiplexed: it had a counter for %.1f %% of the time, so rates and "
                     "comparisons scale it by %.2f",

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* The calls in which programs and runtimes spend kernel time, each between spaces. Clocks are left
+/* The calls in which programs and runtimes spend kernel time. Clocks are left
  * out: reading one is brief, and is done everywhere. */
 static const char wrappers[] =
     " syscall poll ppoll select pselect epoll_wait epoll_pwait nanosleep clock_nanosleep ioctl"
@@ -16,8 +16,8 @@ static enum system_call call_of(const char *name) {
     if (!strcmp(bare, "sched_yield"))
         return CALL_YIELD;
     size_t length = strlen(bare) - (text_ends_with(bare, "_nocancel") ? strlen("_nocancel") : 0);
-    AUTO_FREE char *word = xasprintf(" %.*s ", (int)length, bare);
-    return strstr(wrappers, word) ? CALL_OTHER : CALL_NONE;
+    AUTO_FREE char *word = xstrndup(bare, length);
+    return text_is_among(word, wrappers) ? CALL_OTHER : CALL_NONE;
 }
 
 uint8_t *system_calls_find(const struct dict *dict, const struct owner *owners) {

@@ -45,6 +45,23 @@ void text_split(const char *text, const char *separators, owned_text_list *ret) 
     }
 }
 
+bool text_split_lines(const char *text, size_t size, owned_text_list *ret) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf", no_break_space[] = "\xc2\xa0";
+    if (memchr(text, '\0', size))
+        return false;
+    AUTO_FREE char *copy = xstrndup(text, size);
+    for (size_t i = 0; i + 1 < size; i++)
+        if (copy[i] == no_break_space[0] && copy[i + 1] == no_break_space[1])
+            copy[i] = copy[i + 1] = ' ';
+    const char *at = copy + (text_starts_with(copy, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    while (*at) {
+        size_t length = strcspn(at, "\r\n");
+        vec_push(ret, xstrndup(at, length));
+        at += length + (text_starts_with(at + length, "\r\n") ? 2 : at[length] != '\0');
+    }
+    return true;
+}
+
 bool text_to_u64(const char *text, uint64_t *ret) {
     char *end;
     errno = 0;

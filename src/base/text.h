@@ -19,6 +19,9 @@ const char *text_base_name(const char *path);
 char *text_trim(char *text);
 /* Appends the trimmed, non-empty pieces of `text` between any of `separators`. */
 void text_split(const char *text, const char *separators, owned_text_list *ret);
+/* Appends every line of a file that was typed or pasted: with any line ends, a byte-order mark, or
+ * no-break spaces for plain ones. False if it holds a NUL, as UTF-16 does. */
+bool text_split_lines(const char *text, size_t size, owned_text_list *ret);
 /* Whether all of `text` is one number: decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, uint64_t *ret);
 bool text_to_double(const char *text, double *ret);

@@ -92,6 +92,10 @@ static struct error *explain_unsupported(int code, const char *name,
                          "usual in a virtual machine.\nUse a software event such as cpu-clock; "
                          "'sonde list' shows what works here",
                          name);
+    if (code == EINVAL && is_hardware && kernel_accepts(*attr))
+        return error_new("cannot measure %s here, though it works alone.\nIf it is in a group, "
+                         "split that: a group must fit one PMU's counters at once",
+                         name);
     if (code == EOPNOTSUPP)
         return error_new("cannot measure %s: this processor cannot sample it, or not with these "
                          "modifiers.\n'sonde stat' may still count it",

@@ -233,19 +233,13 @@ static struct error *add_line(const char *origin, char *line, probe_spec_list *s
 
 struct error *probe_spec_parse_file(const char *path, const char *text, size_t size,
                                     probe_spec_list *specs) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (memchr(text, '\0', size))
+    AUTO(text_list_free) owned_text_list lines = {0};
+    if (!text_split_lines(text, size, &lines))
         return error_usage("%s is UTF-16 or not text: save it as UTF-8", path);
-    AUTO_FREE char *copy = xstrndup(text, size);
-    char *rest = copy + (text_starts_with(copy, byte_order_mark) ? strlen(byte_order_mark) : 0);
     size_t count_before = specs->count;
-    for (unsigned number = 1; *rest; number++) {
-        char *line = rest;
-        char *end = line + strcspn(line, "\r\n");
-        rest = end + (text_starts_with(end, "\r\n") ? 2 : *end != '\0');
-        *end = '\0';
-        AUTO_FREE char *origin = xasprintf("%s:%u: ", path, number);
-        TRY(add_line(origin, line, specs));
+    for (size_t i = 0; i < lines.count; i++) {
+        AUTO_FREE char *origin = xasprintf("%s:%zu: ", path, i + 1);
+        TRY(add_line(origin, lines.at[i], specs));
     }
     return specs->count > count_before ? NULL : error_usage("%s names no probes", path);
 }

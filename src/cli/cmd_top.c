@@ -55,9 +55,8 @@ static struct error *render(struct top *top, struct buffer *out) {
     return error;
 }
 
-static struct error *show(struct top *top) {
+static struct error *draw(struct top *top) {
     AUTO(buffer_deinit) struct buffer text = {0};
-    TRY(session_flush(top->session));
     TRY(render(top, &text));
     if (top->is_screen)
         screen_draw(buffer_string(&text),
@@ -67,6 +66,17 @@ static struct error *show(struct top *top) {
     else if (puts(buffer_string(&text)) < 0 || fflush(stdout))
         top->is_quitting = true;
     return NULL;
+}
+
+static struct error *show(struct top *top) {
+    TRY(session_flush(top->session));
+    return draw(top);
+}
+
+/* A running session holds back its latest samples, to put them in order. */
+static struct error *show_last(struct top *top) {
+    TRY(session_stop(top->session));
+    return draw(top);
 }
 
 static struct error *take_keys(struct top *top, uint64_t now_ns) {
@@ -104,7 +114,7 @@ static struct error *watch(struct top *top, uint64_t interval_ns, uint64_t refre
             target_wait(&top->target, session_fd(top->session), key_interval_ns);
         TRY(session_pump(top->session));
         if (news == TARGET_ENDED)
-            return top->is_screen ? NULL : show(top);
+            return top->is_screen ? NULL : show_last(top);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         TRY(take_keys(top, now_ns));
         if (now_ns < due_ns)
@@ -130,7 +140,7 @@ static struct error *start(struct top *top, const struct arguments *arguments,
     TRY(target_start(&top->target));
     if (top->is_screen) {
         screen_enter();
-        TRY(show(top));
+        screen_draw("Sampling…\n", " q quit ");
     }
     return watch(top, (uint64_t)(interval_s * (double)NS_PER_S),
                  arguments->count.given ? arguments->count.value : UINT64_MAX);

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { before, describe, test } from 'node:test';
 import { assertCallers, callers, casesOf, compilePlugins, compileStacks, otherCallers } from '../cli/stack-cases.mjs';
-import { folded, report, share } from '../cli/support.mjs';
+import { assertNear, folded, report, share, sondeOk } from '../cli/support.mjs';
 import { assertCounted, rowOf } from './counters.mjs';
 import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
 
@@ -12,6 +12,9 @@ const leaves = Object.keys(callers);
 const guessable = ['in_plain', 'in_callback', 'in_thread', 'in_signal'];
 const asUser = (command) => `su user -c '${command}'`;
 const paranoid = (level) => `echo ${level} >/proc/sys/kernel/perf_event_paranoid`;
+// Ten events for the six counters that can count instructions.
+const crowd = (terms = '') => [...'abcdefghij'].map((name) => `instructions/${terms}name=${name}/u`).join();
+const assertAllRounds = (count, tolerance, what) => assertNear(count, 8 * rounds, tolerance * 8 * rounds, what);
 const whole = ({ frames }) => frames[0] !== '[truncated]';
 
 describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
@@ -35,6 +38,15 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
       binding: 'sonde record -o $out -- env LD_BIND_NOT=1 ./signed 15 plt',
       sve: 'sonde record -o $out -- ./stacks_sve',
       counts: `sonde record -o $out -e cycles/period=500000/,instructions/period=500000/ -- ./counted ${rounds}`,
+      precise: `sonde record -o $out -e cycles:pp,instructions:P -- ./counted ${rounds}`,
+      stat: `sonde stat -f json -e cycles:u,instructions:u -- ./counted ${rounds}`,
+      crowdedStat: `sonde stat -f json -e ${crowd()} -- ./counted ${rounds}`,
+      crowded: `sonde record -o $out --stacks none -e ${crowd('period=500000,')} -- ./counted ${rounds}`,
+      crowdedGroup: `sonde stat -e '{${crowd()}}' -- ./counted`,
+      top: `sonde top -I 10 -e cycles,instructions -- ./counted ${rounds}`,
+      operf: `sonde operf -d /tmp/session -e CPU_CYCLES:500000,INST_RETIRED:500000:0:0:1 ./counted ${rounds} &&
+        sonde opreport --session-dir /tmp/session -l -t 1`,
+      ocount: `sonde ocount -e INST_RETIRED:0:0:1 ./counted ${rounds}`,
       user: `${paranoid(2)}; ${asUser('sonde record -o $out -- ./signed 30 plain fork')}`,
       refused: `${paranoid(3)}; ${asUser('sonde record -o $out -- ./counted')}`,
     });
@@ -83,6 +95,52 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
 
   test('cycles and instructions, side by side', () => {
     assertCounted(step('counts').file, rounds, 0.05);
+  });
+
+  // QEMU accepts any precision, and has no skid to remove.
+  test('precise events sample as others do', () => {
+    assertCounted(step('precise').file, rounds, 0.05);
+  });
+
+  test("stat and ocount count the program's instructions", () => {
+    const [cycles, instructions] = JSON.parse(step('stat').output).rows;
+    for (const row of [cycles, instructions]) assertAllRounds(row.count, 0.002, row.event);
+    assert.deepEqual([instructions.ratio, instructions.counted_percent], [1, 100]);
+    const [, count] = step('ocount').output.match(/INST_RETIRED +([\d,]+) +100.00/);
+    assertAllRounds(Number(count.replaceAll(',', '')), 0.002, "ocount's count");
+  });
+
+  test('events that take turns are scaled to their true counts', () => {
+    const { rows } = JSON.parse(step('crowdedStat').output);
+    const { file } = step('crowded');
+    const { events, warnings } = report(file, 'symbols');
+    assert.deepEqual([rows.length, events.length], [10, 10]);
+    for (const row of rows) {
+      assertNear(row.counted_percent, 60, 6, `the time of ${row.event}`);
+      assertAllRounds(row.count, 0.02, row.event);
+    }
+    for (const { name, total, scale } of events) {
+      assertNear(scale, 10 / 6, 0.2, `the scale of ${name}`);
+      assertAllRounds(total * scale, 0.03, name);
+      assert.ok(warnings.some((text) => text.startsWith(`${name} was multiplexed`)));
+    }
+    assert.match(sondeOk(['report', file]).stdout, / a: .* \(1[56]\d M when scaled\)/);
+    assert.match(step('crowdedGroup', 1).output, /cannot measure g here[^]*group/);
+  });
+
+  test('top shows counters side by side', () => {
+    const [, cycles, instructions, ratio] = step('top').output.match(
+      /\d+ +([\d.]+) +\d+ +([\d.]+) +([\d.]+) +counted +three_parts/,
+    );
+    for (const percent of [cycles, instructions]) assertNear(Number(percent), 75, 2, "three_parts' share");
+    assertNear(Number(ratio), 1, 0.05, 'instructions per cycle');
+  });
+
+  test("operf takes OProfile's names for Arm, and opreport gives a sample for each count", () => {
+    const { output } = step('operf');
+    assert.match(output, /^Counted CPU_CYCLES .* count 500000\nCounted INST_RETIRED .* count 500000$/m);
+    const [, cycles, instructions] = output.match(/^(\d+) +[\d.]+ +(\d+) .* three_parts$/m);
+    for (const samples of [cycles, instructions]) assertNear(Number(samples), (6 * rounds) / 500_000, 5, 'samples');
   });
 
   test('an ordinary user samples cycles at perf_event_paranoid 2', () => {

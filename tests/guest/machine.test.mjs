@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { before, describe, test } from 'node:test';
 import { assertCallers, callers, compileStacks } from '../cli/stack-cases.mjs';
-import { folded, ok, report, share, sondeOk } from '../cli/support.mjs';
+import { assertNear, folded, ok, report, share, sondeOk } from '../cli/support.mjs';
 import { rowOf } from './counters.mjs';
 import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
 
@@ -26,6 +26,11 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
       machine: `${load}; ./stacks 600000 plain & running=$!; sleep 0.5;
         sonde record -o $out -a -e cpu-clock -F 199 -- sh -c "./kernel_hash; ./counted 30000000; kill $running; sleep 1"`,
       cycles: 'sonde record -o $out -a -F 99 -- ./counted 60000000',
+      stat: 'sonde stat -a --per-cpu -f json -e cpu-clock,cycles -- taskset 2 ./counted 5000000',
+      top: './stacks 600000 plain & running=$!; sonde top -e cpu-clock -F 99 -I 0.5 -n 1; status=$?; kill $running; exit $status',
+      operf: `./stacks 600000 plain & running=$!; sonde operf -s -d /tmp/session -e cpu-clock:10000000 & operf=$!;
+        until [ -s /tmp/session/samples/current.sonde ] || ! kill -0 $operf; do sleep 0.1; done; sleep 0.5;
+        kill $operf; wait $operf; kill $running; sonde opreport --session-dir /tmp/session -l`,
       sched: `sonde record -o $out -a --sched -e cpu-clock -F 49 --
         sh -c 'taskset 1 ./counted 5000000 & taskset 2 ./stacks 100 plain; wait'`.replace('\n', ''),
       shapes: "sonde record -o $out -F 49 --probe 'shape_*' -- ./probe_shapes",
@@ -62,6 +67,19 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     const table = report(step('cycles').file, 'symbols');
     assert.equal(table.events[0].name, 'cycles');
     assert.ok(rowOf(table, 'three_parts').percent[0] > rowOf(table, 'one_part').percent[0]);
+  });
+
+  test('stat -a counts on each CPU', () => {
+    const { rows, run } = JSON.parse(step('stat').output);
+    const counts = (event) => rows.filter((row) => row.event === event).map((row) => row.count);
+    assert.deepEqual([...new Set(rows.map((row) => row.cpu))], [0, 1]);
+    for (const ns of counts('cpu-clock')) assertNear(ns / 1e9, run.elapsed_s, run.elapsed_s / 2, "a CPU's seconds");
+    assert.equal(counts('cycles').filter((count) => count > 0).length, 2);
+  });
+
+  test('top and operf -s see a program that they did not start', () => {
+    assert.match(step('top').output, / stacks +in_plain\n/);
+    assert.match(step('operf').output, / stacks +stacks +in_plain\n/);
   });
 
   test("--sched puts each program on its CPU's track", () => {

@@ -56,6 +56,10 @@ TEST(a_runtime_owns_the_services_that_it_calls_but_not_the_programs_code) {
         {"Others", MAIN "libmagic.so.1!?"}, {"Others", MAIN "libcrypto.so.3!?"});
 }
 
+TEST(pasted_rules_may_have_no_break_spaces) {
+    CHECK("Math\u00a0library libone*\u00a0libtwo*", ATTRIBUTE_OWNER, {"Math", MAIN "libtwo.so!f"});
+}
+
 TEST(the_libc_function_that_was_called_decides) {
     CHECK("", ATTRIBUTE_OWNER, {"IO", MAIN "libc.so.6!__GI___libc_write;[kernel]!vfs_write"},
           {"IO", MAIN "libc.so.6!_IO_fwrite;libc.so.6!?;libc.so.6!memcpy"},
@@ -167,6 +171,7 @@ TEST(short_names_lose_the_version) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_runtime_owns_the_services_that_it_calls_but_not_the_programs_code),
+        cmocka_unit_test(pasted_rules_may_have_no_break_spaces),
         cmocka_unit_test(the_libc_function_that_was_called_decides),
         cmocka_unit_test(frames_that_start_a_thread_decide_nothing),
         cmocka_unit_test(static_links_go_by_reserved_names),
