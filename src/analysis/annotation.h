@@ -62,5 +62,3 @@ bool annotation_shows_line(struct annotation *annotation, file_id file,
 void annotation_instruction_text(const struct code_profile *code,
                                  const struct hot_function *function, size_t index,
                                  struct buffer *out);
-/* Sets the `callee` of the decoded functions' steps. annotation_build does so itself. */
-void annotation_name_callees(struct code_profile *code, const struct disassembler *disassembler);

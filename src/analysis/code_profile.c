@@ -236,6 +236,47 @@ struct error *code_profile_decode(struct code_profile *code,
     return NULL;
 }
 
+struct entry_point {
+    struct {
+        uint64_t addr, image;
+    } key;
+    symbol_id symbol;
+};
+
+static bool leaves_directly(const struct hot_function *function, size_t index) {
+    const struct instruction *instruction = &function->instructions.at[index];
+    if (instruction->flow == FLOW_CALL)
+        return instruction->target && instruction->operands[0] != '*';
+    return instruction_jumps(instruction) &&
+           instruction_index(&function->instructions, instruction->target) ==
+               function->instructions.count;
+}
+
+/* The recording knows the callees that were sampled, and the binary knows the rest. */
+void code_profile_name_callees(struct code_profile *code, const struct disassembler *disassembler) {
+    struct dict *dict = code->run->dict;
+    AUTO(map_free) MAP(struct entry_point) entries = {0};
+    vec_each (frame, &dict->frames) {
+        const struct symbol *symbol = &dict->symbols.at[frame->symbol];
+        if (symbol->size)
+            map_put(&entries, symbol->key.start, symbol->key.image)->symbol = frame->symbol;
+    }
+    vec_each (function, &code->functions) {
+        image_id image = dict_symbol_image(dict, function->symbol);
+        for (size_t i = 0; i < function->instructions.count; i++) {
+            if (!leaves_directly(function, i))
+                continue;
+            uint64_t target = function->instructions.at[i].target;
+            struct entry_point *entry = map_put(&entries, target, image);
+            if (!entry->symbol && !function->uses_offsets)
+                entry->symbol = disassembler->function_at(disassembler, dict, image, target);
+            if (dict->symbols.at[entry->symbol].kind != SYMBOL_UNKNOWN)
+                function->steps[i].callee = entry->symbol;
+        }
+    }
+    run_adopt_symbols(code->run);
+}
+
 static void add_pair(const struct code_profile *code, const struct tally *tallies, size_t column,
                      struct table *table) {
     table_int(table, (int64_t)tallies[column].samples);

@@ -25,7 +25,7 @@ struct code_spot {
 /* What is known about one instruction. */
 struct code_step {
     location_id location;
-    symbol_id callee; /* where it calls or jumps to; see annotation_name_callees */
+    symbol_id callee; /* where it calls or jumps to; see code_profile_name_callees */
     bool was_seen;    /* it was sampled, or is a call that some stack passes through */
     const struct tally *tallies;
 };
@@ -74,6 +74,8 @@ void code_profile_fetch(struct code_profile *code, const struct disassembler *di
  * error's system_code is ENOENT and it names the package; spots are still good for source lines. */
 MUST_CHECK struct error *code_profile_decode(struct code_profile *code,
                                              const struct disassembler *disassembler);
+/* Then sets the steps' `callee`. Loops are surer with it, as some functions never return. */
+void code_profile_name_callees(struct code_profile *code, const struct disassembler *disassembler);
 
 /* Whether the function lies in a file and has known bounds, unlike the kernel's and JIT code. */
 bool code_profile_can_have_code(const struct code_profile *code,

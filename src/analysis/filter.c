@@ -81,7 +81,9 @@ bool filter_matches_symbol(const struct filter *filter, const struct dict *dict,
     const char *raw_name = dict_text(dict, dict->symbols.at[symbol].key.raw_name);
     vec_each (pattern, &filter->symbols)
         if (text_matches(*pattern, name) || !strcmp(*pattern, raw_name) ||
-            continues(name, *pattern, "("))
+            continues(name, *pattern, "(") ||
+            (continues(name, *pattern, ". ") &&
+             strlen(*pattern) == dict_symbol_stem_length(dict, symbol)))
             return true;
     return !filter->symbols.count;
 }

@@ -1,5 +1,6 @@
 /* Which part of a run the user asked about. An empty list lets everything through.
- * Names match as text_matches says; a symbol also matches without its parameter list. */
+ * Names match as text_matches says; a symbol also matches without its parameter list, or the
+ * suffix of a compiler's clone. */
 #pragma once
 #include "base/error.h"
 #include "model/dict.h"

@@ -16,7 +16,7 @@ struct dead_end {
 struct builder {
     flow_graph *graph;
     const instruction_list *list;
-    const bool *was_seen;
+    const enum flow_hint *hints;
     uint8_t *marks;     /* by instruction, and one more */
     uint32_t *block_of; /* by instruction */
     MAP(struct dead_end) dead_ends;
@@ -47,7 +47,8 @@ static void find_dead_ends(struct builder *builder) {
         if (list->at[i].flow != FLOW_CALL || !list->at[i].target)
             continue;
         size_t after = skip_padding(builder, i + 1);
-        if (after == list->count || list->at[after].flow == FLOW_TRAP)
+        if (builder->hints[i] == HINT_NO_RETURN || after == list->count ||
+            list->at[after].flow == FLOW_TRAP)
             map_put(&builder->dead_ends, list->at[i].target);
     }
 }
@@ -87,12 +88,15 @@ static bool is_unseen_side_call(const struct builder *builder, const struct bloc
     size_t last = block_last(block);
     while (last > block->first && is_padding(&builder->list->at[last]))
         last--;
-    if (builder->list->at[last].flow != FLOW_CALL || was_fallen_into ||
-        (builder->marks[block->first] & (JUMPED_FORWARD_TO | JUMPED_BACK_TO)) !=
-            JUMPED_FORWARD_TO ||
+    uint8_t entered = builder->marks[block->first];
+    bool is_aside = last == block->first || (!was_fallen_into && !(entered & JUMPED_BACK_TO));
+    if (builder->list->at[last].flow != FLOW_CALL || !is_aside || !(entered & JUMPED_FORWARD_TO) ||
         !(builder->marks[block_last(block) + 1] & JUMPED_FORWARD_TO))
         return false;
-    return !memchr(builder->was_seen + block->first, true, block->count);
+    for (size_t i = block->first; i <= last; i++)
+        if (builder->hints[i] == HINT_HAS_RUN)
+            return false;
+    return true;
 }
 
 static bool falls_through(const struct builder *builder, const struct block *block,
@@ -143,11 +147,11 @@ static void link_cases(struct builder *builder) {
 }
 
 void flow_graph_init(flow_graph *graph, const instruction_list *instructions,
-                     const bool *was_seen) {
+                     const enum flow_hint *hints) {
     *graph = (flow_graph){0};
     AUTO_FREE uint8_t *marks = xcalloc(instructions->count + 1, 1);
     AUTO_FREE uint32_t *block_of = xcalloc(instructions->count, sizeof *block_of);
-    struct builder builder = {graph, instructions, was_seen, marks, block_of};
+    struct builder builder = {graph, instructions, hints, marks, block_of};
     split(&builder);
     link_blocks(&builder);
     link_cases(&builder);

@@ -3,9 +3,9 @@
  *
  * - Where an indirect jump leads, as its table is not kept. Each block that nothing else leads to
  *   is taken for a case of the nearest such jump before it.
- * - Whether a call returns. One is taken not to if the same target is called where nothing
- *   follows, or if it ends a side branch that the profile never saw and other code jumps to what
- *   follows. Otherwise `call abort` would close loops that do not exist. */
+ * - Whether a call returns; `call abort` would close loops that do not exist. One is taken not to
+ *   if a hint says so, if the same target is called where nothing follows, or if it ends a side
+ *   branch that the profile never saw and other code jumps to what follows. */
 #pragma once
 #include "base/instruction.h"
 
@@ -16,8 +16,15 @@ struct block {
 
 typedef VEC(struct block) flow_graph;
 
-/* `was_seen` says of each instruction whether it is known to have run. */
-void flow_graph_init(flow_graph *graph, const instruction_list *instructions, const bool *was_seen);
+enum flow_hint {
+    HINT_NONE,
+    HINT_HAS_RUN,
+    HINT_NO_RETURN,
+};
+
+/* There is a hint for each instruction. */
+void flow_graph_init(flow_graph *graph, const instruction_list *instructions,
+                     const enum flow_hint *hints);
 void flow_graph_deinit(flow_graph *graph);
 
 static inline uint32_t block_last(const struct block *block) {

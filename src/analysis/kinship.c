@@ -95,15 +95,8 @@ void kinship_match_images(struct run *const *runs, size_t run_count, struct kin_
 }
 
 char *kinship_function_name(const struct dict *dict, symbol_id symbol, bool was_rebuilt) {
-    static const char *const clones[] = {" [clone .", ".constprop.", ".isra.",
-                                         ".part.",    ".lto_priv.",  ".llvm."};
     if (was_rebuilt && dict->symbols.at[symbol].kind == SYMBOL_RANGE)
         return xstrdup(KINSHIP_POOLED);
-    char *name = xstrdup(dict_symbol_name(dict, symbol));
-    for (size_t i = 0; was_rebuilt && i < COUNT_OF(clones); i++) {
-        char *suffix = strstr(name, clones[i]);
-        if (suffix && dict->images.at[dict_symbol_image(dict, symbol)].kind != IMAGE_JIT)
-            *suffix = '\0';
-    }
-    return name;
+    const char *name = dict_symbol_name(dict, symbol);
+    return xstrndup(name, was_rebuilt ? dict_symbol_stem_length(dict, symbol) : strlen(name));
 }

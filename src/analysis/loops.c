@@ -143,14 +143,25 @@ static void add_loops(const struct finder *finder, struct code_profile *code, st
     }
 }
 
+static enum flow_hint hint_of(const struct dict *dict, const struct code_step *step) {
+    const char *callee = dict_text(dict, dict->symbols.at[step->callee].key.raw_name);
+    AUTO_FREE char *name = step->callee ? xstrndup(callee, strcspn(callee, "@")) : NULL;
+    if (name && (text_matches("_ZSt*__throw_*", name) ||
+                 text_is_among(name, " abort exit _exit longjmp __longjmp_chk pthread_exit "
+                                     "__assert_fail __stack_chk_fail __cxa_throw __cxa_rethrow "
+                                     "_Unwind_Resume _ZSt9terminatev __clang_call_terminate ")))
+        return HINT_NO_RETURN;
+    return step->was_seen ? HINT_HAS_RUN : HINT_NONE;
+}
+
 void loops_init(struct loops *loops, struct code_profile *code,
                 const struct hot_function *function) {
     *loops = (struct loops){0};
-    AUTO_FREE bool *was_seen = xcalloc(function->instructions.count, sizeof *was_seen);
+    AUTO_FREE enum flow_hint *hints = xcalloc(function->instructions.count, sizeof *hints);
     for (size_t i = 0; i < function->instructions.count; i++)
-        was_seen[i] = function->steps[i].was_seen;
+        hints[i] = hint_of(code->run->dict, &function->steps[i]);
     struct finder finder = {code->run->dict, function};
-    flow_graph_init(&finder.graph, &function->instructions, was_seen);
+    flow_graph_init(&finder.graph, &function->instructions, hints);
     loop_nest_init(&finder.nest, &finder.graph);
     add_loops(&finder, code, loops);
     find_sources(&finder, loops);

@@ -19,8 +19,11 @@ struct reading {
     enum work work;
     const char *isa;
     uint32_t bits;
-    uint32_t written, addressing; /* general registers, a bit for each */
+    bool feeds_address;
+    uint32_t written, sources, addressing; /* general registers, a bit for each */
 };
+
+typedef VEC(struct reading) reading_list;
 
 /* Whether `word` starts with one of `prefixes`, each of which is followed by a space. */
 static bool starts_with_any(const char *word, const char *prefixes) {
@@ -57,6 +60,7 @@ static void read_x86_registers(const char *operands, struct reading *reading) {
             reading->addressing |= x86_register(at + 1);
         } else if (*at == '%') {
             reading->written = x86_register(at + 1);
+            reading->sources |= strchr(at, ',') ? reading->written : 0;
         }
     }
 }
@@ -136,9 +140,14 @@ static enum work x86_work(const struct instruction *instruction, uint32_t writte
 static struct reading read_x86(const struct instruction *instruction) {
     struct reading reading = {0};
     read_x86_registers(instruction->operands, &reading);
-    if (text_starts_with(instruction->mnemonic, "lea") ||
-        text_starts_with(instruction->mnemonic, "nop"))
+    if (text_starts_with(instruction->mnemonic, "nop"))
         return (struct reading){0};
+    if (text_starts_with(instruction->mnemonic, "lea"))
+        return (struct reading){.written = reading.written, .sources = reading.addressing};
+    if (!starts_with_any(instruction->mnemonic, "mov vmov cvt vcvt pop "))
+        reading.sources |= reading.written;
+    if (starts_with_any(instruction->mnemonic, "cmp test "))
+        reading.written = 0;
     if (strstr(instruction->operands, "mm"))
         read_x86_simd(instruction, &reading);
     else
@@ -157,8 +166,12 @@ static void read_aarch64_operands(const char *operands, struct reading *reading)
         char *rest;
         uint32_t bit = 1u << strtoul(at + 1, &rest, 10) % 32;
         if (*at == 'x' || *at == 'w') {
-            reading->written |= at == operands ? bit : 0;
-            reading->addressing |= in_address ? bit : 0;
+            if (in_address)
+                reading->addressing |= bit;
+            else if (at == operands)
+                reading->written = bit;
+            else
+                reading->sources |= bit;
         } else if (*at == 'z') {
             reading->isa = "SVE";
         } else if (*at == 'q') {
@@ -202,6 +215,8 @@ static enum work aarch64_work(const struct instruction *instruction,
 static struct reading read_aarch64(const struct instruction *instruction) {
     struct reading reading = {0};
     read_aarch64_operands(instruction->operands, &reading);
+    if (starts_with_any(instruction->mnemonic, "st cmp cmn ccmp tst cb tbz tbnz inc dec movk "))
+        reading.written = 0;
     reading.work = aarch64_work(instruction, &reading);
     return reading;
 }
@@ -216,24 +231,37 @@ static void widen(struct reading *widest, const struct reading *reading) {
         *widest = *reading;
 }
 
+/* Follows addresses back to what computed them. The second pass does so across turns of the loop.
+ */
+static void trace_addresses(reading_list *readings) {
+    uint32_t wanted = 0;
+    for (size_t step = 2 * readings->count; step--;) {
+        struct reading *reading = &readings->at[step % readings->count];
+        if (reading->written & wanted) {
+            reading->feeds_address = true;
+            wanted = (wanted & ~reading->written) | reading->sources;
+        }
+        wanted |= reading->addressing;
+    }
+}
+
 struct vector_use vector_use_of(enum arch arch, const instruction_list *instructions,
                                 const u32_list *body) {
-    AUTO(vec_free) VEC(struct reading) readings = {0};
-    uint32_t addressing = 0, loaded = 0;
+    AUTO(vec_free) reading_list readings = {0};
+    uint32_t loaded = 0;
     vec_each (index, body) {
-        struct reading reading =
-            (arch == ARCH_AARCH64 ? read_aarch64 : read_x86)(&instructions->at[*index]);
-        addressing |= reading.addressing;
-        loaded |= reading.work == WORK_LOAD ? reading.written : 0;
-        vec_push(&readings, reading);
+        vec_push(&readings,
+                 (arch == ARCH_AARCH64 ? read_aarch64 : read_x86)(&instructions->at[*index]));
+        loaded |= vec_last(&readings)->work == WORK_LOAD ? vec_last(&readings)->written : 0;
     }
+    trace_addresses(&readings);
 
     struct vector_use use = {0};
     struct reading computing = {0}, moving = {0};
     vec_each (reading, &readings) {
         bool is_integer = reading->work == WORK_INTEGER ||
                           (reading->work == WORK_STEP && reading->written & loaded);
-        use.scalar_integer += is_integer && !(reading->written & addressing);
+        use.scalar_integer += is_integer && !reading->feeds_address;
         use.scalar_float += reading->work == WORK_FLOAT;
         use.vector += reading->work == WORK_VECTOR;
         use.waits |= reading->work == WORK_WAIT;

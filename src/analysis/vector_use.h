@@ -1,6 +1,6 @@
 /* How much of a loop's arithmetic is done on vectors, counted over its instructions as they stand.
  * Moves, shuffles, conversions and scalar comparisons are not arithmetic. Nor is the work of
- * running the loop: stepping a counter, and computing in a register that addresses memory. */
+ * running the loop: stepping a counter, and computing addresses. */
 #pragma once
 #include "base/arch.h"
 #include "base/instruction.h"

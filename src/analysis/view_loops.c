@@ -138,7 +138,7 @@ static void add_vector_cells(const struct loop *loop, struct table *table) {
     const struct vector_use *use = &loop->vectors;
     bool applies = loop->is_innermost;
     double percent = applies ? loop_vector_percent(loop) : NAN;
-    AUTO_FREE char *width = applies ? vector_use_text(use) : NULL;
+    AUTO_FREE char *width = applies ? vector_use_text(use) : xstrdup("(outer)");
     AUTO_FREE char *share = isnan(percent) ? NULL : xasprintf("%.0f %%", percent);
     table_text(table, applies ? use->isa : NULL);
     table_int_if(table, applies && (use->bits || !use->isa), use->bits);
@@ -201,6 +201,7 @@ static struct error *build(struct run *run, const struct view_options *options,
     if (options->disassembler) {
         code_profile_fetch(code, options->disassembler);
         TRY(code_profile_decode(code, options->disassembler));
+        code_profile_name_callees(code, options->disassembler);
     }
     vec_extend(&survey.loops, code->functions.count);
     for (size_t i = 0; i < code->functions.count; i++)

@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output_file.h"
+#include "resolve/symbolize.h"
 #include "store/merge.h"
 
 struct arguments {
@@ -43,6 +44,24 @@ static struct error *write_output(struct merge *merge, const char *path) {
     return close(file.fd) ? error_first(error, error_errno("cannot write %s", path)) : error;
 }
 
+/* Ranks leave their lines and hot code to this, so that each binary is read once. */
+static void add_lines_of_ranks(struct merge *merge, const char *symfs) {
+    struct dict *dict = merge_dict(merge);
+    bool has_ranks = false;
+    vec_each (origin, &dict->origins)
+        has_ranks |= origin->rank != NO_RANK;
+    if (!has_ranks)
+        return;
+    struct symbolizer *symbolizer = symbolizer_create(symfs);
+    struct enrich_options options = {merge_frame_samples(merge), .progress = message_progress};
+    symbolize(symbolizer, dict, &options, &(struct symbolize_totals){0});
+    const owned_text_list *problems = symbolizer_problems(symbolizer);
+    if (problems->count)
+        message_note("%s; `sonde symbolize --binaries PATH` adds lines from a copy",
+                     problems->at[0]);
+    symbolizer_destroy(symbolizer);
+}
+
 /* The output is created last, so it may be one of the inputs. */
 static struct error *merge_all(struct merge *merge, const text_list *inputs,
                                const struct arguments *arguments) {
@@ -52,6 +71,7 @@ static struct error *merge_all(struct merge *merge, const text_list *inputs,
         message_progress("reading", i, inputs->count);
         TRY(add_input(merge, inputs->count ? inputs->at[i] : NULL, &options));
     }
+    add_lines_of_ranks(merge, options.symfs);
     struct dict *dict = merge_dict(merge);
     vec_each (warning, &dict->warnings)
         message_warning("%s", dict_text(dict, *warning));
@@ -82,7 +102,8 @@ const struct command cmd_merge = {
     .description =
         "Makes one recording of any inputs: recordings, folders of rank files, perf.data files or "
         "perf script text. Every record is kept, and events of the same name are added up. "
-        "Merging in stages gives the same result as merging all at once.",
+        "Merging in stages gives the same result as merging all at once. Ranks get their source "
+        "lines and hot code here, from the binaries that this machine has.",
     .examples = "sonde merge job -o job.sonde\n"
                 "sonde merge node1.sonde node2.sonde -o job.sonde\n"
                 "sonde merge perf.data -o small.sonde",

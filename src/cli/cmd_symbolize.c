@@ -33,7 +33,7 @@ static struct error *count_samples(struct source *source, u64_list *ret) {
         TRY(source->next(source, &batch));
         if (!batch)
             return NULL;
-        enrich_count(ret, source->dict, batch);
+        dict_count_frames(source->dict, batch, ret);
     }
 }
 

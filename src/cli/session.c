@@ -65,7 +65,7 @@ struct session {
 static struct error *count_and_pass_on(struct sink *counter, const struct batch *batch) {
     struct session *session = (struct session *)counter;
     struct session_totals *totals = &session->totals;
-    enrich_count(&totals->frame_samples, session->dict, batch);
+    dict_count_frames(session->dict, batch, &totals->frame_samples);
     vec_each (record, &batch->records) {
         totals->hits += record->kind == RECORD_HIT;
         if (record->kind != RECORD_SAMPLE)

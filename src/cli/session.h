@@ -46,7 +46,7 @@ struct images *session_images(const struct session *session);
 
 struct session_totals {
     u64_list samples, weights; /* by event */
-    u64_list frame_samples;    /* see enrich_count */
+    u64_list frame_samples;    /* see dict_count_frames */
     uint64_t hits;
 };
 

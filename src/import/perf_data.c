@@ -55,7 +55,7 @@ static void perf_data_deinit(struct perf_data *data) {
 static struct error *count_and_pass(struct sink *sink, const struct batch *batch) {
     struct perf_data *data = (struct perf_data *)sink;
     if (data->import->detail >= DETAIL_LINES)
-        enrich_count(&data->frame_samples, data->dict, batch);
+        dict_count_frames(data->dict, batch, &data->frame_samples);
     return data->import->sink->add(data->import->sink, batch);
 }
 

@@ -1,6 +1,7 @@
 #include "model/dict.h"
 
 #include "base/text.h"
+#include "model/record.h"
 
 struct dict *dict_create(void) {
     struct dict *dict = xcalloc(1, sizeof *dict);
@@ -164,6 +165,28 @@ void dict_warn(struct dict *dict, const char *format, ...) {
         if (*known == warning)
             return;
     vec_push(&dict->warnings, warning);
+}
+
+size_t dict_symbol_stem_length(const struct dict *dict, symbol_id symbol) {
+    static const char *const clones[] = {" [clone .", ".constprop.", ".isra.",
+                                         ".part.",    ".lto_priv.",  ".llvm."};
+    const char *name = dict_symbol_name(dict, symbol);
+    size_t length = strlen(name);
+    if (dict->images.at[dict_symbol_image(dict, symbol)].kind == IMAGE_JIT)
+        return length;
+    for (size_t i = 0; i < COUNT_OF(clones); i++) {
+        const char *suffix = strstr(name, clones[i]);
+        length = suffix ? MIN(length, (size_t)(suffix - name)) : length;
+    }
+    return length;
+}
+
+void dict_count_frames(const struct dict *dict, const struct batch *batch,
+                       u64_list *frame_samples) {
+    vec_extend(frame_samples, dict->frames.count);
+    vec_each (record, &batch->records)
+        if (record->kind == RECORD_SAMPLE)
+            frame_samples->at[dict->stacks.at[record->stack].key.frame] += record->count;
 }
 
 uint64_t dict_start_ns(const struct dict *dict) {

@@ -15,6 +15,8 @@ struct stack_branch {
     stack_id id;
 };
 
+struct batch;
+
 struct dict {
     struct strtab strings;
     MAP(struct image) images;
@@ -61,6 +63,12 @@ process_id dict_add_process(struct dict *dict, struct process process);
 thread_id dict_add_thread(struct dict *dict, struct thread thread);
 /* Adds a warning unless it is there already. */
 PRINTF_LIKE(2, 3) void dict_warn(struct dict *dict, const char *format, ...);
+
+/* The length of a shown name without what marks a compiler's copy, such as .constprop.3. */
+size_t dict_symbol_stem_length(const struct dict *dict, symbol_id symbol);
+
+/* Adds the samples of a batch to the counts of the frames that they fell in. */
+void dict_count_frames(const struct dict *dict, const struct batch *batch, u64_list *frame_samples);
 
 /* The earliest start and the latest end among the origins. */
 uint64_t dict_start_ns(const struct dict *dict);

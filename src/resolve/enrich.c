@@ -31,13 +31,6 @@ struct plan {
     VEC(struct image_work) images; /* by image id until they are sorted */
 };
 
-void enrich_count(u64_list *frame_samples, const struct dict *dict, const struct batch *batch) {
-    vec_extend(frame_samples, dict->frames.count);
-    vec_each (record, &batch->records)
-        if (record->kind == RECORD_SAMPLE)
-            frame_samples->at[dict->stacks.at[record->stack].key.frame] += record->count;
-}
-
 static uint64_t samples_of(const struct plan *plan, frame_id frame) {
     const u64_list *samples = plan->options->frame_samples;
     return frame < samples->count ? samples->at[frame] : 0;

@@ -7,7 +7,7 @@
 #include "resolve/images.h"
 
 struct enrich_options {
-    const u64_list *frame_samples; /* as enrich_count leaves them */
+    const u64_list *frame_samples; /* as dict_count_frames leaves them */
     /* Without this, a large compressed debug file, such as a distribution's for libc, is read only
      * if a quarter of the samples fell in its image. */
     bool thorough;
@@ -15,9 +15,6 @@ struct enrich_options {
     void *context;
     progress_fn progress;
 };
-
-/* Adds the samples of a batch to the counts of the frames that they fell in. */
-void enrich_count(u64_list *frame_samples, const struct dict *dict, const struct batch *batch);
 
 /* Takes the hottest images first. What was done before a stop stays, and is whole. */
 void enrich(struct images *images, const struct enrich_options *options);

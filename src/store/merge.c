@@ -10,6 +10,7 @@ struct merge {
     struct spool *spool;
     struct source *spooled; /* once set, it owns the dictionary */
     u64_list record_ends;   /* for each part, the number of records up to its end */
+    u64_list frame_samples;
     uint64_t record_count;
     struct batch batch;
     progress_fn progress;
@@ -38,6 +39,7 @@ void merge_destroy(struct merge *merge) {
     spool_destroy(merge->spool);
     combination_deinit(&merge->combination);
     vec_free(&merge->record_ends);
+    vec_free(&merge->frame_samples);
     vec_free(&merge->batch.records);
     free(merge);
 }
@@ -90,11 +92,16 @@ struct error *merge_add(struct merge *merge, struct source *source) {
             break;
         vec_each (record, &batch->records)
             translate(merge->combination.dict, source->dict, &ids, record);
+        dict_count_frames(merge->combination.dict, batch, &merge->frame_samples);
         merge->record_count += batch->records.count;
         TRY(sink->add(sink, batch));
     }
     vec_push(&merge->record_ends, merge->record_count);
     return NULL;
+}
+
+const u64_list *merge_frame_samples(const struct merge *merge) {
+    return &merge->frame_samples;
 }
 
 static struct error *write_records(struct merge *merge, struct sink *sink) {

@@ -1,9 +1,11 @@
 // One boot of a guest that has pointer authentication and SVE, and whose clock counts
 // instructions: its results do not depend on how busy this machine is.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { before, describe, test } from 'node:test';
 import { assertCallers, callers, casesOf, compilePlugins, compileStacks, otherCallers } from '../cli/stack-cases.mjs';
-import { assertNear, folded, report, share, sondeOk } from '../cli/support.mjs';
+import { assertNear, folded, report, scratch, share, sondeOk } from '../cli/support.mjs';
 import { assertCounted, rowOf } from './counters.mjs';
 import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
 
@@ -26,6 +28,7 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
     compilePlugins(compiler);
     crossCompile('counted.c');
     crossCompile('stacks_sve.c', ['-march=armv8.2-a+sve']);
+    crossCompile('loop_kernels.c', ['-g', '-O3', '-march=armv8.2-a+sve']);
     const stacks = (program, some, options = '') =>
       `sonde record -o $out ${options} -- ./${program} 15 ${casesOf(some).join(' ')}`;
     step = boot(['--exact', '--pauth'], {
@@ -37,6 +40,7 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
       hole: 'sonde record -o $out -- ./signed 300 hole',
       binding: 'sonde record -o $out -- env LD_BIND_NOT=1 ./signed 15 plt',
       sve: 'sonde record -o $out -- ./stacks_sve',
+      loops: 'sonde record -o $out -F 4000 -- ./loop_kernels 0.02',
       counts: `sonde record -o $out -e cycles/period=500000/,instructions/period=500000/ -- ./counted ${rounds}`,
       precise: `sonde record -o $out -e cycles:pp,instructions:P -- ./counted ${rounds}`,
       stat: `sonde stat -f json -e cycles:u,instructions:u -- ./counted ${rounds}`,
@@ -64,6 +68,14 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
     const stacks = folded(step('frameless').file);
     for (const leaf of leaves.filter((name) => !/first|second|assembly|wrong|jit/.test(name)))
       assertCallers(stacks, leaf, callers[leaf]);
+  });
+
+  test('loops are read from the code that the guest kept', () => {
+    fs.rmSync(path.join(scratch, 'loop_kernels'));
+    const [top] = report(step('loops').file, 'loops').rows;
+    assert.match(top.symbol, /^scale_rows/);
+    assert.deepEqual([top.depth, top.vector_isa, top.vector_percent], [2, 'SVE', 100]);
+    assert.match(sondeOk(['annotate', step('loops').file]).stdout, /hot line[^]*ld1w/);
   });
 
   test('a program with no unwind data', () => {
