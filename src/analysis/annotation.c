@@ -87,17 +87,16 @@ static void describe_lacks(const struct annotation *annotation, struct report *r
         const char *name = dict_symbol_name(dict, function->symbol);
         bool has_code = map_get(&dict->codes, function->symbol);
         bool lacks_lines = annotation->options.with_source && !result->source.files.count;
-        if (!has_code && !result->source.files.count &&
-            !code_profile_can_have_code(&annotation->code, function))
-            count_lack(&unreadable, name);
-        else if (!has_code && (annotation->options.with_assembly || lacks_lines))
-            count_lack(&gone, name);
+        if (!has_code && (annotation->options.with_assembly || lacks_lines))
+            count_lack(code_profile_can_have_code(&annotation->code, function) ? &gone
+                                                                               : &unreadable,
+                       name);
         else if (lacks_lines)
             count_lack(&lineless, name);
     }
     warn_of(&unreadable, "code",
-            "only functions of programs and libraries have it, not the kernel, JIT code or "
-            "what came as text.",
+            "there is none for the kernel, JIT code, code outside any known function, or "
+            "`perf script` text.",
             report);
     warn_of(&gone, "code",
             "it is not in the recording, and the binary is gone or was rebuilt. "

@@ -185,8 +185,11 @@ static void add_notes(const struct survey *survey, struct report *report) {
     if (survey->rows.count)
         report_note(report, "A loop's samples are those of its own instructions; total adds the "
                             "loops within it. Neither counts the functions that it calls.");
+    else if (code->functions.count)
+        report_note(report, "No sample fell in a loop of the code that was read.");
     else
-        report_note(report, "No sample fell in a loop.");
+        report_note(report, "There is no code to read: none is kept for the kernel, JIT code or "
+                            "`perf script` text.");
 }
 
 static struct error *build(struct run *run, const struct view_options *options,
