@@ -13,7 +13,7 @@ enum {
 
 /* In samples, of those that the filter chose. */
 struct census {
-    uint64_t all, whole, guessed, unnamed;
+    uint64_t all, whole, guessed, unnamed, unnamed_jit;
 };
 
 static struct census take_census(const struct run *run) {
@@ -34,8 +34,11 @@ static struct census take_census(const struct run *run) {
         census.all += samples;
         census.whole += stack && !(marks[stack] & IS_CUT) ? samples : 0;
         census.guessed += marks[stack] & IS_GUESSED ? samples : 0;
-        if (dict->symbols.at[dict_stack_symbol(dict, stack)].kind == SYMBOL_UNKNOWN)
-            census.unnamed += samples;
+        const struct symbol *symbol = &dict->symbols.at[dict_stack_symbol(dict, stack)];
+        if (symbol->kind != SYMBOL_UNKNOWN)
+            continue;
+        census.unnamed += samples;
+        census.unnamed_jit += dict->images.at[symbol->key.image].kind == IMAGE_JIT ? samples : 0;
     }
     return census;
 }
@@ -50,10 +53,17 @@ static void tell_error(const struct run *run, struct buffer *text) {
 
 static void tell_loss(const struct run *run, struct buffer *text) {
     uint64_t lost = run->dict->counters[COUNTER_LOST_SAMPLES];
+    bool is_damaged = false;
+    for (enum counter counter = COUNTER_BAD_RECORDS; counter <= COUNTER_BAD_CHUNKS; counter++)
+        is_damaged |= run->dict->counters[counter] > 0;
     if (lost)
-        buffer_printf(text, "%" PRIu64 " sample%s or hit%s", lost, plural(lost), plural(lost));
-    else
-        buffer_text(text, "nothing");
+        buffer_printf(text, "%" PRIu64 " sample%s or hit%s%s", lost, plural(lost), plural(lost),
+                      is_damaged ? ", and " : "");
+    if (is_damaged || !lost)
+        buffer_text(text, is_damaged ? "whatever the unreadable parts held" : "nothing");
+    uint64_t skipped = run->dict->counters[COUNTER_SKIPPED_SAMPLES];
+    if (skipped)
+        buffer_printf(text, "; the kernel skipped %" PRIu64 " sample%s", skipped, plural(skipped));
 }
 
 /* The counters are of the whole recording, so the reasons are given as shares of its cut stacks. */
@@ -92,9 +102,12 @@ static void tell_stacks(const struct run *run, struct census census, struct buff
 }
 
 static void tell_names(struct census census, struct buffer *text) {
-    if (percent_of(census.unnamed, census.all) >= 0.05)
-        buffer_printf(text, "%.1f %% of the samples are in no known function",
-                      percent_of(census.unnamed, census.all));
+    if (percent_of(census.unnamed, census.all) < 0.05)
+        return;
+    buffer_printf(text, "%.1f %% of the samples are in no known function",
+                  percent_of(census.unnamed, census.all));
+    if (2 * census.unnamed_jit > census.unnamed)
+        buffer_text(text, ", mostly in JIT code that no /tmp/perf-PID.map names");
 }
 
 static void tell_kernel(const struct run *run, struct buffer *text) {

@@ -4,10 +4,10 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "capture/pace.h"
+#include "capture/priority.h"
 #include "perfabi/order.h"
 
 enum {
@@ -16,7 +16,6 @@ enum {
     STACK_MARK = 64,
     SAMPLE_MARK = 128,
     MARK_RINGS_LIMIT = 16,
-    THREAD_NICENESS = -10,
 };
 
 /* A record's time is taken a little before the record can be read. */
@@ -117,6 +116,7 @@ static void keep(void *context, const char *bytes, size_t size) {
         drain->losses.malformed++;
         return;
     }
+    drain->losses.overflowed |= record.type == PERF_RECORD_LOST;
     size_t load = drain->blocks.count / MIN(drain->rings->count, MARK_RINGS_LIMIT);
     bool is_switch =
         record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
@@ -136,8 +136,10 @@ static void keep(void *context, const char *bytes, size_t size) {
 /* Returns whether to wake the reader. */
 static bool read_rings(struct drain *drain, uint64_t complete_ns) {
     pthread_mutex_lock(&drain->lock);
-    vec_each (ring, drain->rings)
+    vec_each (ring, drain->rings) {
+        drain->losses.overflowed |= ring_is_crowded(ring);
         ring_read(ring, &drain->wrapped, keep, drain);
+    }
     drain->complete_ns = complete_ns;
     bool is_due = drain->blocks.count && pace_is_due(&drain->pace, complete_ns);
     pthread_mutex_unlock(&drain->lock);
@@ -150,7 +152,7 @@ static void *run(void *context) {
     vec_push(&fds, (struct pollfd){drain->stop_fd, POLLIN});
     vec_each (ring, drain->rings)
         vec_push(&fds, (struct pollfd){ring->fd, POLLIN});
-    setpriority(PRIO_PROCESS, 0, THREAD_NICENESS); /* of this thread, where it is allowed */
+    priority_claim_urgent();
 
     /* A program maps its files at its start, and they must be opened before they can vanish. */
     for (uint64_t wait_ns = 2 * NS_PER_MS; !fds.at[0].revents;
@@ -168,9 +170,13 @@ struct error *drain_create(const ring_list *rings, const struct perf_layout *lay
     *drain = (struct drain){.rings = rings,
                             .layout = layout,
                             .interval_ns = interval_ns,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
                             .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                             .stop_fd = eventfd(0, EFD_CLOEXEC)};
+    /* Or else the thread would wait for a reader that has lost its CPU. */
+    pthread_mutexattr_t inheriting;
+    pthread_mutexattr_init(&inheriting);
+    pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+    pthread_mutex_init(&drain->lock, &inheriting);
     vec_extend(&drain->losses.dropped, layout->attrs.count);
     if (drain->ready_fd >= 0 && drain->stop_fd >= 0)
         drain->running = !(errno = pthread_create(&drain->thread, NULL, run, drain));

@@ -26,6 +26,7 @@ void drain_collect(struct drain *drain);
 const struct perf_record *drain_next(struct drain *drain);
 
 struct drain_losses {
+    bool overflowed; /* some ring may have been full */
     uint64_t late, malformed;
     u64_list dropped; /* by attribute */
 };

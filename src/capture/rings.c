@@ -85,6 +85,11 @@ struct error *rings_connect(const ring_list *rings, uint32_t cpu, int fd) {
     return NULL;
 }
 
+bool ring_is_crowded(const struct ring *ring) {
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return head - ring->control->data_tail + 2 * MIN(ring->size / 4, UINT16_MAX) >= ring->size;
+}
+
 void ring_read(const struct ring *ring, struct buffer *spare,
                void (*visit)(void *context, const char *bytes, size_t size), void *context) {
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);

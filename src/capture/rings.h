@@ -24,6 +24,8 @@ void rings_free(ring_list *rings);
 /* Sends the records of the event `fd` to its CPU's ring. */
 MUST_CHECK struct error *rings_connect(const ring_list *rings, uint32_t cpu, int fd);
 
+/* Whether the kernel may have found no room in it for a record. */
+bool ring_is_crowded(const struct ring *ring);
 /* Calls `visit` for each waiting record, then frees their room. `spare` holds one that wraps. */
 void ring_read(const struct ring *ring, struct buffer *spare,
                void (*visit)(void *context, const char *bytes, size_t size), void *context);

@@ -7,14 +7,16 @@
 enum {
     RECORD_OVERHEAD = 512, /* a sample's registers and call chain */
     SMALLEST_COPY = 1024,
+    AMPLE_COPY = 36 << 10,
     LEAF_COPY = 256, /* holds the return address that a frame-pointer chain skips */
     SMALLEST_RING = 512 << 10,
     LARGEST_RING = 16 << 20,
     USUAL_OCCURRENCES_HZ = 31000, /* of faults or switches in a program that has many */
 };
 
-/* How long a ring should last without its reader, and how long it must. */
-static const double wanted_hold_s = 0.12, least_hold_s = 0.015;
+/* How long a ring should last without its reader; how long it must, if that leaves an ample copy;
+ * and how long in any case. */
+static const double wanted_hold_s = 0.12, safe_hold_s = 0.045, least_hold_s = 0.015;
 /* Events a second on one CPU, at worst: hardware events, and faults or hits that are sampled. */
 static const double hardware_rate = 4e9, software_rate = 4e5;
 /* Switches and other marks with stacks come in bursts, but seldom faster than this for long. */
@@ -149,11 +151,13 @@ static double fair_share(const struct sampling *sampling, const request_list *re
 void sampling_add_stacks(const struct sampling *sampling, request_list *requests,
                          size_t ring_size) {
     double share = fair_share(sampling, requests, (double)ring_size / least_hold_s);
+    double safe_share = fair_share(sampling, requests, (double)ring_size / safe_hold_s);
     vec_each (request, requests) {
         struct perf_event_attr *attr = &request->attr;
         if (!has_stack(request) || sampling->stacks == SAMPLING_NO_STACKS)
             continue;
         double fitting = MIN(share / peak_rate(request), (double)ring_size / 4) - RECORD_OVERHEAD;
+        fitting = MIN(fitting, MAX(safe_share / peak_rate(request) - RECORD_OVERHEAD, AMPLE_COPY));
         uint32_t copy = wanted_copy(sampling);
         if (!sampling->stack_bytes)
             copy = (uint32_t)MIN(copy, MAX(fitting, SMALLEST_COPY));

@@ -93,7 +93,7 @@ static void check_limits(const struct checkup *checkup) {
             "up to %lld Hz", rate_hz);
     long long scope = file_number("/proc/sys/kernel/yama/ptrace_scope", 0);
     verdict(checkup, "reading memory", scope < (geteuid() ? 2 : 3),
-            "sudo sysctl kernel.yama.ptrace_scope=1", "for IFUNC names and holes in stacks");
+            "sudo sysctl kernel.yama.ptrace_scope=1", "to mend holes in stacks");
 }
 
 static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,

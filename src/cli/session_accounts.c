@@ -1,5 +1,6 @@
 #include "cli/session_accounts.h"
 
+#include <inttypes.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -8,19 +9,29 @@
 
 enum {
     SHORTFALL_PERIODS = 50,
+    SKIPPED_PERCENT = 2, /* fewer are counted without a warning */
 };
 
 static bool is_side(const struct event_request *request) {
     return request->attr.mmap;
 }
 
-/* A ring says only how many records it lost. Each event knows how many of those were its own. */
+/* A ring says only how many records it lost. Each event knows how many of those were its own,
+ * but counts among them the samples that were never taken, as for a timer that came late. */
 static void settle_losses(const struct session_accounts *accounts, const struct perf_value *sums) {
     const request_list *requests = accounts->set->requests;
     uint64_t *counters = accounts->dict->counters, samples = 0;
     for (size_t i = 0; i < requests->count; i++) {
         uint64_t lost = sums[i].lost + accounts->losses->dropped.at[i];
-        *(is_side(&requests->at[i]) ? &counters[COUNTER_LOST_RECORDS] : &samples) += lost;
+        uint64_t skipped = accounts->losses->overflowed ? 0 : sums[i].lost;
+        counters[COUNTER_SKIPPED_SAMPLES] += skipped;
+        *(is_side(&requests->at[i]) ? &counters[COUNTER_LOST_RECORDS] : &samples) += lost - skipped;
+        if (accounts->events[i] != NO_EVENT && skipped > SHORTFALL_PERIODS &&
+            100 * skipped > SKIPPED_PERCENT * accounts->sample_counts[accounts->events[i]])
+            dict_warn(accounts->dict,
+                      "the kernel skipped %" PRIu64 " samples of %s, as it may on a busy "
+                      "virtual machine; record at a lower rate",
+                      skipped, requests->at[i].name);
         if (accounts->events[i] != NO_EVENT)
             accounts->dict->events.at[accounts->events[i]].lost += lost;
     }

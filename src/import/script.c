@@ -55,7 +55,7 @@ struct script {
     MAP(struct known_event) events;
     struct sample sample;
     uint64_t line_number, records, last_ns;
-    bool has_times, has_certain_heads, has_event_names, has_waking, has_lone_returns;
+    bool has_times, has_certain_heads, has_event_names, has_waking, has_lone_returns, has_binary;
     uint64_t first_bad_number;
     struct buffer first_bad;
 };
@@ -326,8 +326,9 @@ static void read_line(struct script *script, struct slice line) {
     slice_cut_prefix(&line, "\xef\xbb\xbf");
     if (!line.length)
         return;
-    if (memchr(line.at, '\0', line.length) || memchr(line.at, '\r', line.length)) {
-        script->has_lone_returns |= !memchr(line.at, '\0', line.length);
+    bool is_binary = memchr(line.at, '\0', line.length);
+    if (is_binary || memchr(line.at, '\r', line.length)) {
+        *(is_binary ? &script->has_binary : &script->has_lone_returns) = true;
         count_bad(script, script->line_number, 1, line);
         return;
     }
@@ -365,7 +366,7 @@ static struct error *flush(struct script *script) {
 static struct error *unreadable(struct script *script) {
     if (!script->first_bad_number)
         return error_new("holds no samples");
-    if (script->has_lone_returns)
+    if (script->has_lone_returns && !script->has_binary)
         return error_new(
             "its lines end in a carriage return alone; convert them with: tr '\\r' '\\n'");
     return error_new("is not a recording, a perf.data file or the text of `perf script`: "

@@ -3,12 +3,13 @@
 #pragma once
 
 #define COUNTERS(X)                                                                                \
-    X(LOST_SAMPLES, "lost_samples", "samples or hits that the kernel had no room for")             \
+    X(LOST_SAMPLES, "lost_samples", "samples or hits that the kernel dropped")                     \
     X(LOST_RECORDS, "lost_records", "mapping, thread or switch records that were lost")            \
     X(LATE_RECORDS, "late_records", "records that came too late to be put in order")               \
     X(BAD_RECORDS, "bad_records", "records that could not be decoded")                             \
     X(BAD_LINES, "bad_lines", "lines that could not be read")                                      \
     X(BAD_CHUNKS, "bad_chunks", "damaged or cut-off chunks")                                       \
+    X(SKIPPED_SAMPLES, "skipped_samples", "samples that the kernel skipped though it had room")    \
     X(STACKS_WHOLE, "stacks_whole", "stacks that reach their thread's start")                      \
     X(STACKS_GUESSED, "stacks_guessed", "whole stacks that hold a guessed frame")                  \
     X(CUT_COPY_LIMIT, "cut_copy_limit", "deeper than the copy of the stack")                       \

@@ -23,7 +23,7 @@ struct event {
     /* Sums over the run's recorders; 0 when not known. */
     uint64_t counted;                /* the counter's own final value */
     uint64_t enabled_ns, running_ns; /* running is less when the event was multiplexed */
-    uint64_t lost;                   /* samples; part of COUNTER_LOST_SAMPLES */
+    uint64_t lost;                   /* samples that were lost or skipped */
     uint64_t throttles, throttled_ns;
 };
 

@@ -28,8 +28,8 @@ async function recordInBackground(...command) {
 }
 
 describe('record under strain', { skip: needsSampling }, () => {
-  test('the command keeps its input, output, descriptors, limits and signal state', () => {
-    const script = 'cat; ls /proc/self/fd; ulimit -n; grep -E "^Sig(Blk|Ign)" /proc/self/status';
+  test('the command keeps its input, output, descriptors, limits, priority and signal state', () => {
+    const script = 'cat; ls /proc/self/fd; ulimit -n; nice; chrt -p $$ | cut -d: -f2; grep -E "^Sig(Blk|Ign)" /proc/self/status';
     const wrap = (...words) =>
       ok('sh', ['-c', 'trap "" HUP; ulimit -Sn 200; exec "$@"', 'sh', ...words, 'sh', '-c', script], {
         input: 'hello\n',
