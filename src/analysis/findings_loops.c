@@ -4,7 +4,6 @@
 #include "analysis/findings.h"
 #include "analysis/loops.h"
 #include "analysis/ranking.h"
-#include "analysis/units.h"
 #include "base/text.h"
 
 enum {
@@ -31,11 +30,19 @@ static bool is_candidate(const struct code_profile *code, const struct hot_funct
            *image != '[';
 }
 
-/* An integer loop that calls, waits or switches is control, and no vector unit would help it. */
-static bool is_scalar(const struct loop *loop) {
+static bool is_packaged(const struct dict *dict, symbol_id function) {
+    const char *path = dict_text(dict, dict->images.at[dict_symbol_image(dict, function)].path);
+    return text_starts_with(path, "/lib") ||
+           (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/"));
+}
+
+/* A loop that waits or switches is control, and no vector unit would help it. So, as a rule, is an
+ * integer loop that calls, has no array, or is in a distribution's code, such as MPI's polling. */
+static bool is_scalar(const struct loop *loop, bool packaged) {
     return loop->is_innermost && !loop->is_guessed && !loop->vectors.waits &&
            loop_vector_percent(loop) < SCALAR_VECTOR_PERCENT &&
-           (loop->vectors.scalar_float || !loop->has_call);
+           (loop->vectors.scalar_float ||
+            (loop->vectors.uses_pointers && !loop->has_call && !packaged));
 }
 
 static void add_finding(const struct code_profile *code, const struct hot_function *function,
@@ -51,13 +58,12 @@ static void add_finding(const struct code_profile *code, const struct hot_functi
     AUTO_FREE char *message =
         xasprintf("A hot loop in %s is %sscalar. %s", dict_symbol_name(dict, function->symbol),
                   loop->vectors.vector ? "mostly " : "", advice);
-    uint32_t arithmetic = vector_use_arithmetic(&loop->vectors);
     findings_add(report, "scalar_loop", message,
-                 "%s has %.1f %% of %s; %u of its %u arithmetic instruction%s use vectors "
+                 "%s has %.1f %% of %s; vector instructions are %u of the %u that do arithmetic "
                  "(--view loops).",
                  place, code_profile_percent(code, loop->self, column),
                  dict_event_name(dict, code->run->events.at[column]), loop->vectors.vector,
-                 arithmetic, plural(arithmetic));
+                 vector_use_arithmetic(&loop->vectors));
 }
 
 struct error *findings_add_loops(struct run *run, const struct view_options *options,
@@ -83,7 +89,8 @@ struct error *findings_add_loops(struct run *run, const struct view_options *opt
         loops_init(&loops, &code, function);
         AUTO(vec_free) ranking order = {0};
         vec_each (loop, &loops.all)
-            if (is_hot(&code, loop->self, column) && is_scalar(loop))
+            if (is_hot(&code, loop->self, column) &&
+                is_scalar(loop, is_packaged(run->dict, function->symbol)))
                 vec_push(&order, (struct ranked){(double)loop->self[column].weight,
                                                  (uint32_t)(loop - loops.all.at)});
         ranking_sort(&order);

@@ -256,6 +256,7 @@ struct vector_use vector_use_of(enum arch arch, const instruction_list *instruct
     }
     trace_addresses(&readings);
 
+    uint32_t frame = arch == ARCH_AARCH64 ? 1u << 29 : x86_register("rsp") | x86_register("rbp");
     struct vector_use use = {0};
     struct reading computing = {0}, moving = {0};
     vec_each (reading, &readings) {
@@ -264,6 +265,7 @@ struct vector_use vector_use_of(enum arch arch, const instruction_list *instruct
         use.scalar_integer += is_integer && !reading->feeds_address;
         use.scalar_float += reading->work == WORK_FLOAT;
         use.vector += reading->work == WORK_VECTOR;
+        use.uses_pointers |= !!(reading->addressing & ~frame);
         use.waits |= reading->work == WORK_WAIT;
         if (reading->work == WORK_VECTOR || reading->work == WORK_VECTOR_TRANSFER)
             widen(reading->work == WORK_VECTOR ? &computing : &moving, reading);
@@ -276,5 +278,7 @@ struct vector_use vector_use_of(enum arch arch, const instruction_list *instruct
 
 char *vector_use_text(const struct vector_use *use) {
     return use->bits ? xasprintf("%s %u", use->isa, use->bits)
-                     : xstrdup(use->isa ? use->isa : "scalar");
+                     : xstrdup(use->isa                ? use->isa
+                               : vector_use_spins(use) ? "spins"
+                                                       : "scalar");
 }

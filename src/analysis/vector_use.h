@@ -9,9 +9,10 @@ struct vector_use {
     uint32_t vector, scalar_float, scalar_integer; /* arithmetic instructions */
     /* Of the widest vector arithmetic; in a loop with no arithmetic at all, such as a copy, of the
      * widest vector load or store. */
-    const char *isa; /* "MMX", "SSE", "AVX", "AVX-512", "AMX", "NEON" or "SVE"; NULL if scalar */
-    uint32_t bits;   /* 0 if scalar, and where the processor chooses: SVE and AMX */
-    bool waits;      /* it has a pause, a system call or an atomic operation */
+    const char *isa;    /* "MMX", "SSE", "AVX", "AVX-512", "AMX", "NEON" or "SVE"; NULL if scalar */
+    uint32_t bits;      /* 0 if scalar, and where the processor chooses: SVE and AMX */
+    bool uses_pointers; /* to other memory than its stack frame */
+    bool waits;         /* it has a pause, a system call or an atomic operation */
 };
 
 /* `body` holds indexes into `instructions`. */
@@ -22,5 +23,9 @@ static inline uint32_t vector_use_arithmetic(const struct vector_use *use) {
     return use->vector + use->scalar_float + use->scalar_integer;
 }
 
-/* "AVX 256", "SVE" or "scalar"; to be freed. */
+static inline bool vector_use_spins(const struct vector_use *use) {
+    return use->waits && !use->isa && !vector_use_arithmetic(use);
+}
+
+/* "AVX 256", "SVE", "scalar" or "spins"; to be freed. */
 char *vector_use_text(const struct vector_use *use);

@@ -14,6 +14,7 @@ enum {
 enum part {
     PART_VECTOR,
     PART_SCALAR,
+    PART_SPINNING,
     PART_OUTER,
     PART_NO_LOOP,
     PART_UNREAD,
@@ -61,7 +62,11 @@ static enum part part_of(const struct loops *loops, uint32_t index) {
     if (index == NO_LOOP)
         return PART_NO_LOOP;
     const struct loop *loop = &loops->all.at[index];
-    return !loop->is_innermost ? PART_OUTER : loop->vectors.isa ? PART_VECTOR : PART_SCALAR;
+    if (!loop->is_innermost)
+        return PART_OUTER;
+    return loop->vectors.isa                  ? PART_VECTOR
+           : vector_use_spins(&loop->vectors) ? PART_SPINNING
+                                              : PART_SCALAR;
 }
 
 static void add_function(struct survey *survey, const struct hot_function *function,
@@ -94,6 +99,7 @@ static void add_coverage(const struct survey *survey, struct report *report) {
     static const char *const names[PART_COUNT][2] = {
         [PART_VECTOR] = {"innermost_vector", "innermost loops that use vectors"},
         [PART_SCALAR] = {"innermost_scalar", "scalar innermost loops"},
+        [PART_SPINNING] = {"innermost_spinning", "innermost loops that only wait"},
         [PART_OUTER] = {"outer", "the loops around them"},
         [PART_NO_LOOP] = {"no_loop", "outside their function's loops"},
         [PART_UNREAD] = {"unread", "code that was not read, such as the kernel's"},

@@ -33,7 +33,6 @@ struct page {
     struct buffer *out;
     const struct annotated_function *function;
     bool has_totals; /* each event has a second figure, with inlined code */
-    size_t margin;   /* the width of all the figures */
     bool has_folded;
 };
 
@@ -77,13 +76,25 @@ static void write_right(struct page *page, const char *text, size_t width) {
     buffer_text(page->out, buffer_string(&fitted));
 }
 
+/* The width of all the figures. */
+static size_t margin_of(const struct page *page) {
+    size_t margin = 0;
+    for (size_t column = 0; column < page->code->width; column++)
+        margin += event_width(page, column);
+    return margin;
+}
+
+static size_t text_room(const struct page *page) {
+    size_t width = page->style->width;
+    return MAX(width - MIN(width, margin_of(page) + 2), LEAST_TEXT_WIDTH);
+}
+
 /* Ends a line that has reached the margin. `text` is printable. */
 static void write_rest(struct page *page, const char *ink, const char *text) {
     struct buffer *out = page->out;
-    size_t room = page->style->width - MIN(page->style->width, page->margin + 2);
     fit_spaces(out, 2);
     ink_begin(page->style, ink, out);
-    fit_text(out, text, MAX(room, LEAST_TEXT_WIDTH));
+    fit_start(out, text, text_room(page));
     while (out->count && out->at[out->count - 1] == ' ')
         out->count--;
     ink_end(page->style, ink, out);
@@ -109,11 +120,8 @@ static void write_headings(struct page *page, const char *title) {
     for (size_t column = 0; width > 1 && column < width; column++)
         write_right(page, page->report->events.at[column].name, event_width(page, column));
     buffer_text(page->out, width > 1 ? "\n" : "");
-    page->margin = 0;
-    for (size_t column = 0; column < width; column++) {
+    for (size_t column = 0; column < width; column++)
         write_right(page, page->has_totals ? "self % total %" : "%", event_width(page, column));
-        page->margin += event_width(page, column);
-    }
     ink_end(page->style, INK_BOLD, page->out);
     write_caption(page, INK_BOLD, "%s", title);
 }
@@ -228,13 +236,16 @@ static void write_file(struct page *page, const struct annotated_file *file,
 
     const struct source_text *source = source_files_get(&annotation->files, file->file);
     bool is_sound = source->state == SOURCE_UNCHANGED;
-    AUTO_FREE char *title = xasprintf(
-        "%s%s%s%s", source->path ? source->path : source->recorded_path, is_sound ? "" : " [",
-        is_sound ? "" : source_state_name(source->state), is_sound ? "" : "]");
+    AUTO(buffer_deinit) struct buffer path = {0}, fitted = {0};
+    text_append_printable(&path, source->path ? source->path : source->recorded_path);
+    fit_text(&fitted, buffer_string(&path), text_room(page) - strlen(" [unchecked]"));
+    AUTO_FREE char *title =
+        xasprintf("%s%s%s%s", buffer_string(&fitted), is_sound ? "" : " [",
+                  is_sound ? "" : source_state_name(source->state), is_sound ? "" : "]");
     if (file == page->function->source.files.at) {
         write_headings(page, title);
     } else {
-        fit_spaces(page->out, page->margin);
+        fit_spaces(page->out, margin_of(page));
         write_caption(page, INK_BOLD, "%s", title);
     }
     for (size_t row = 0; row < lines.count; row++) {
@@ -244,7 +255,7 @@ static void write_file(struct page *page, const struct annotated_file *file,
         const char *text = annotation_line_text(annotation, file->file, line->number);
         if (text && row && folding.is_shown.at[row - 1] &&
             lines.at[row - 1]->number + 1 < line->number) {
-            fit_spaces(page->out, page->margin);
+            fit_spaces(page->out, margin_of(page));
             write_rest(page, INK_FAINT, "    ⋮");
         }
         AUTO(buffer_deinit) struct buffer rest = {0};
@@ -297,7 +308,7 @@ static void write_loop_caption(struct page *page, struct gutter gutter, const st
     draw_bars(&lead, outer, outer);
     AUTO_FREE char *place = loop_place(page->code->run->dict, loop);
     AUTO_FREE char *vectors = vector_use_text(&loop->vectors);
-    fit_spaces(page->out, page->margin);
+    fit_spaces(page->out, margin_of(page));
     write_caption(page, INK_BOLD, "%*s %s┌ loop %s%s, %.2f %%%s%s", gutter.address_width, "",
                   buffer_string(&lead), place, loop->is_guessed ? " [guessed]" : "",
                   code_profile_percent(page->code, loop->total, 0), loop->is_innermost ? ", " : "",
@@ -309,7 +320,7 @@ static void write_line_caption(struct page *page, struct gutter gutter, size_t d
     AUTO(buffer_deinit) struct buffer bars = {0};
     draw_bars(&bars, depth, gutter.deepest);
     const char *text = annotation_line_text(page->annotation, place->file, place->line);
-    fit_spaces(page->out, page->margin);
+    fit_spaces(page->out, margin_of(page));
     write_caption(page, INK_FAINT, "%*s %s   ; %s:%u  %s", gutter.address_width, "",
                   buffer_string(&bars),
                   text_base_name(dict_file_path(page->code->run->dict, place->file)), place->line,

@@ -50,6 +50,10 @@ void fit_text(struct buffer *out, const char *text, size_t width) {
     cut_middle(out, text, width / 2, width);
 }
 
+void fit_start(struct buffer *out, const char *text, size_t width) {
+    cut_middle(out, text, width - 1, width);
+}
+
 /* The length of what starts at `at` and holds brackets that are not a list's; else 0. */
 static size_t literal_length(const char *at) {
     static const char *const literals[] = {"operator()", "(anonymous namespace)", "()", "->"};

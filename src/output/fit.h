@@ -5,6 +5,8 @@
 size_t fit_width(const char *text);
 /* Appends `text`, with an ellipsis for its middle if it is wider than `width`. */
 void fit_text(struct buffer *out, const char *text, size_t width);
+/* The same, with the ellipsis for its end. `width` is not 0. */
+void fit_start(struct buffer *out, const char *text, size_t width);
 /* The same for a C++ or Rust function. Template arguments and parameters go first, innermost
  * first, then the outer scopes; the function's own name stays longest. */
 void fit_symbol(struct buffer *out, const char *name, size_t width);

@@ -150,7 +150,7 @@ TEST(x86_arithmetic) {
         {"mov -0x4(%rbp),%eax; imul %ecx,%eax; lea 0x0(,%rax,4),%rdx; mov (%rsi,%rdx,1),%eax;"
          "sar $0x3,%eax; addl $0x1,-0x4(%rbp)",
          "scalar: 0 0 1"},
-        {"pause; sub $0x1,%eax", "scalar: 0 0 0 waits"},
+        {"pause; sub $0x1,%eax", "spins: 0 0 0 waits"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_use(ARCH_X86_64, cases[i][0], cases[i][1]);
