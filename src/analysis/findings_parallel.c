@@ -251,19 +251,20 @@ static void count_cpus_used(const struct evidence *evidence, const struct run_ac
 }
 
 /* Waiting alone may be the doing of another program, so the workers must also outnumber the CPUs
- * that they ran on. Names the first such node. */
+ * that they ran on, and those that any one was allowed. Names the first such node. */
 static bool find_oversubscription(const struct evidence *evidence,
                                   const struct run_activity *activity) {
     AUTO(map_free) node_cpu_counts nodes = {0};
     count_cpus_used(evidence, activity, &nodes);
     for (struct team team = {0}; next_team(evidence, LEVEL_NODE, &team);) {
+        string_id host = thread_host(evidence->dict, team.at[0]->thread);
+        size_t cpus = map_put(&nodes, host)->count;
         uint64_t waiting_ns = 0, running_ns = 0;
         for (size_t i = 0; i < team.count; i++) {
+            cpus = MAX(cpus, evidence->dict->threads.at[team.at[i]->thread].cpus_allowed);
             waiting_ns += activity->threads[team.at[i]->thread].ns[ACTIVITY_RUNNABLE];
             running_ns += activity->threads[team.at[i]->thread].ns[ACTIVITY_RUNNING];
         }
-        string_id host = thread_host(evidence->dict, team.at[0]->thread);
-        size_t cpus = map_put(&nodes, host)->count;
         double waiting_percent = percent_of(waiting_ns, waiting_ns + running_ns);
         if (!cpus || team.count <= cpus || waiting_percent < 100 * WAITING_SHARE)
             continue;

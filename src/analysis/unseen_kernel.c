@@ -10,7 +10,8 @@
 
 enum {
     QUIET_SAMPLES = 12,  /* so many in a row without a gap end a spell */
-    LONG_GAP_TICKS = 32, /* such a gap is one call or fault, not a part of what follows it */
+    LONG_GAP_TICKS = 32, /* such a gap may be one call or fault, and no part of what follows it */
+    LIKE_GAP_RATIO = 8,  /* to a spell's mean gap, up to which a long one is still its own */
     MANY_TURNS = 3,
 };
 
@@ -37,6 +38,14 @@ struct account {
     uint64_t ns, switches;
 };
 
+struct spell {
+    stack_id witness;             /* its latest */
+    uint64_t pending_ns;          /* gaps that wait for its first witness */
+    uint64_t long_ns, longest_ns; /* long gaps before that, which wait for its end */
+    uint64_t witnessed_ns, witnessed_gaps;
+    uint32_t quiet_samples;
+};
+
 struct ledger {
     uint64_t ran_ns;       /* in finished intervals */
     uint64_t accounted_ns; /* by samples, and by the gaps already given out */
@@ -45,10 +54,7 @@ struct ledger {
     stack_id previous;
     stack_id stand_ins[LEAVE_COUNT];   /* where it was last seen to leave so */
     uint32_t brief_turns[LEAVE_COUNT]; /* since the previous sample */
-    /* Of the current spell. */
-    stack_id witness;    /* its latest */
-    uint64_t pending_ns; /* gaps that wait for its first witness */
-    uint32_t quiet_samples;
+    struct spell spell;
 };
 
 struct search {
@@ -125,45 +131,79 @@ static uint64_t take_gap(const struct search *search, struct ledger *ledger, uin
     return ns;
 }
 
+static bool is_in_runtime(const struct search *search, stack_id stack) {
+    enum category category = search->owners[stack].category;
+    return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB;
+}
+
 /* Runtimes also enter the kernel without a wrapper, so a gap inside one is its own. Nothing comes
  * before a thread's first sample or after its last. */
 static bool is_inside_runtime(const struct search *search, stack_id before, stack_id after) {
-    enum category category = search->owners[after ? after : before].category;
-    return (category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB) &&
-           (!before || search->owners[before].category == category);
+    stack_id one = after ? after : before, other = before ? before : after;
+    return is_in_runtime(search, one) &&
+           search->owners[one].category == search->owners[other].category;
 }
 
-/* Says who gets the gap of `*ns` before a sample of `stack`, and leaves in `*ns` what can be given
- * out now. */
-static struct payee place_gap(const struct search *search, struct ledger *ledger, stack_id stack,
-                              uint64_t *ns) {
-    ledger->quiet_samples = *ns ? 0 : ledger->quiet_samples + 1;
-    if (*ns && ledger->brief_turns[LEAVE_YIELD] >= MANY_TURNS)
-        return payee_of_leave(ledger, LEAVE_YIELD);
-    if (search->calls[stack] || ledger->quiet_samples >= QUIET_SAMPLES) {
-        ledger->witness = search->calls[stack] ? stack : 0;
-        *ns += ledger->pending_ns;
-        ledger->pending_ns = ledger->quiet_samples = 0;
-        return (struct payee){ledger->witness};
+static void pay(struct search *search, const struct record *sample, struct payee payee,
+                uint64_t ns) {
+    if (ns && scan_wants(&search->scan, sample))
+        account_of(search, sample->thread, payee)->ns += ns;
+}
+
+static void end_spell(struct search *search, const struct record *sample, struct spell *spell) {
+    uint64_t mean_ns = spell->witnessed_ns / MAX(spell->witnessed_gaps, 1);
+    bool are_alike = spell->longest_ns <= LIKE_GAP_RATIO * mean_ns;
+    pay(search, sample, (struct payee){are_alike ? spell->witness : 0}, spell->long_ns);
+    pay(search, sample, (struct payee){0}, spell->pending_ns);
+    *spell = (struct spell){0};
+}
+
+static void pay_witness(struct search *search, const struct record *sample, struct spell *spell,
+                        uint64_t ns) {
+    pay(search, sample, (struct payee){spell->witness}, ns + spell->pending_ns);
+    spell->pending_ns = 0;
+    spell->witnessed_ns += ns;
+    spell->witnessed_gaps += ns > 0;
+}
+
+/* Gives out the gap of `ns` before a sample, or has it wait. */
+static void place_gap(struct search *search, const struct record *sample, uint64_t ns) {
+    struct ledger *ledger = &search->ledgers[sample->thread];
+    struct spell *spell = &ledger->spell;
+    stack_id stack = sample->stack;
+    spell->quiet_samples = ns || search->calls[stack] ? 0 : spell->quiet_samples + 1;
+    if (ns && ledger->brief_turns[LEAVE_YIELD] >= MANY_TURNS) {
+        pay(search, sample, payee_of_leave(ledger, LEAVE_YIELD), ns);
+    } else if (search->calls[stack]) {
+        spell->witness = stack;
+        pay_witness(search, sample, spell, ns);
+    } else if (spell->quiet_samples >= QUIET_SAMPLES) {
+        end_spell(search, sample, spell);
+    } else if (is_inside_runtime(search, ledger->previous, stack)) {
+        pay(search, sample, (struct payee){stack ? stack : ledger->previous}, ns);
+    } else if (spell->witness) {
+        pay_witness(search, sample, spell, ns);
+    } else if (ledger->brief_turns[LEAVE_SLEEP] >= MANY_TURNS) {
+        pay(search, sample, payee_of_leave(ledger, LEAVE_SLEEP), ns);
+    } else if (ns >= LONG_GAP_TICKS * search->period_ns) {
+        spell->long_ns += ns;
+        spell->longest_ns = MAX(spell->longest_ns, ns);
+    } else {
+        /* A gap at a runtime's edge is as likely inside as outside. */
+        stack_id edge = is_in_runtime(search, stack) ? stack : ledger->previous;
+        uint64_t inside_ns = is_in_runtime(search, edge) ? ns / 2 : 0;
+        pay(search, sample, (struct payee){edge}, inside_ns);
+        spell->pending_ns += ns - inside_ns;
     }
-    if (is_inside_runtime(search, ledger->previous, stack))
-        return (struct payee){stack ? stack : ledger->previous};
-    if (!ledger->witness && ledger->brief_turns[LEAVE_SLEEP] >= MANY_TURNS)
-        return payee_of_leave(ledger, LEAVE_SLEEP);
-    if (!ledger->witness && *ns < LONG_GAP_TICKS * search->period_ns) {
-        ledger->pending_ns += *ns;
-        *ns = 0;
-    }
-    return (struct payee){ledger->witness};
 }
 
 static void settle_gap(struct search *search, const struct record *sample, uint64_t ran_ns) {
     struct ledger *ledger = &search->ledgers[sample->thread];
     uint64_t ns = take_gap(search, ledger, ran_ns);
-    struct payee payee =
-        search->owners ? place_gap(search, ledger, sample->stack, &ns) : (struct payee){0};
-    if (ns && scan_wants(&search->scan, sample))
-        account_of(search, sample->thread, payee)->ns += ns;
+    if (search->owners)
+        place_gap(search, sample, ns);
+    else
+        pay(search, sample, (struct payee){0}, ns);
     ledger->previous = sample->stack;
     memset(ledger->brief_turns, 0, sizeof ledger->brief_turns);
 }
@@ -205,8 +245,7 @@ static void close_ledger(struct search *search, thread_id thread) {
                           .time_ns = ledger->last_ns,
                           .cpu = ledger->last_cpu};
     settle_gap(search, &last, ledger->ran_ns);
-    if (ledger->pending_ns && scan_wants(&search->scan, &last))
-        account_of(search, thread, (struct payee){0})->ns += ledger->pending_ns;
+    end_spell(search, &last, &ledger->spell);
 }
 
 /* A thread that ran for less than a period stays without time. */

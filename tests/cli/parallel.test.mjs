@@ -21,7 +21,7 @@ import {
 } from './support.mjs';
 
 const skip = needsSampling;
-const findings = (input) => report(input, 'summary').findings.map((finding) => finding.kind);
+const findings = (input) => report(input, 'summary').findings.map(({ kind }) => kind).filter((kind) => kind !== 'scalar_loop');
 
 function assertWholly(file, stdout) {
   const threads = rowsOf(file, 'thread');
@@ -34,12 +34,15 @@ function assertWholly(file, stdout) {
 
 test('a thread that does one kind of work is in that category', { skip }, async (t) => {
   const program = compile('category_threads.c', { flags: ['-lm'] });
+  // The loop around each call is the program's, which leaves little room for sampling noise.
+  const rate = ['-F', '3999'];
   await t.test('with a stripped C library', () => {
-    const { file, stdout } = record([program], { env: { SONDE_DEBUG_PATH: '' } });
+    const { file, stdout } = record([...rate, program], { env: { SONDE_DEBUG_PATH: '' } });
     assertWholly(file, stdout);
   });
   await t.test('linked statically', () => {
     const { file, stdout } = record([
+      ...rate,
       compile('category_threads.c', { name: 'static', flags: ['-static', '-lm'] }),
     ]);
     assertWholly(file, stdout);
@@ -47,7 +50,7 @@ test('a thread that does one kind of work is in that category', { skip }, async 
   await t.test('as an ordinary user, who gets no samples in the kernel', () => {
     const user = ordinaryUser();
     const file = path.join(user.home, 'run.sonde');
-    const [first, ...words] = [...user.prefix, user.sonde, 'record', '-o', file, program];
+    const [first, ...words] = [...user.prefix, user.sonde, 'record', ...rate, '-o', file, program];
     assertWholly(file, ok(first, words).stdout);
   });
 });

@@ -387,6 +387,9 @@ TEST(findings_name_each_fault_and_nothing_else) {
     assert_findings(pool_job(1, 100), "");
     assert_findings(pool_job(2, 400), "");
     assert_findings(fake_source(), "");
+    struct memory_source *crowded_out = taking_turns(1);
+    crowded_out->source.dict->threads.at[1].cpus_allowed = 2;
+    assert_findings(crowded_out, "");
     struct memory_source *alone = fake_source();
     work(alone, 1, "main", 500);
     run_on(alone, 1, 0, 500, 0, STATE_RUNNABLE);
