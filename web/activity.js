@@ -1,5 +1,5 @@
 // The section Activity: what each thread did over time.
-import { idRange, page, slightLast } from './data.js';
+import { idRange, page, SLIGHT_FRACTION, slightLast } from './data.js';
 import {
   addTip,
   card,
@@ -38,6 +38,12 @@ const ACTIVITIES = [
   ['unknown', 'records lost'],
 ];
 const OVERVIEW_HEIGHT = 64;
+const STRIP_HEIGHT = { least: 14, most: 48 };
+const BUSY_STRIPS_HEIGHT = 360;
+
+/** Of one thread. @param {ThreadStrip} strip */
+const stripWeight = ({ layers, threads }) =>
+  sumOf(layers.slice(0, page.categories.length).map(sumOf)) / threads;
 
 /** @param {ThreadStrip} strip @param {number} bin */
 function stripBin({ layers }, bin) {
@@ -110,11 +116,15 @@ function stripCanvas(run, strip, height, colors, full) {
 function stripsCard(scope) {
   const { run } = scope;
   const chosen = idRange(chosenPlace(run));
-  const strips = slightLast(
-    run.strips,
-    ({ layers, threads }) => sumOf(layers.slice(0, page.categories.length).flat()) / threads,
+  const strips = slightLast(run.strips, stripWeight);
+  const slight = mostOf(strips.map(stripWeight)) * SLIGHT_FRACTION;
+  const busy = new Set(strips.filter((strip) => stripWeight(strip) >= slight));
+  const tall = Math.min(
+    Math.max(Math.floor(BUSY_STRIPS_HEIGHT / busy.size), STRIP_HEIGHT.least),
+    STRIP_HEIGHT.most,
   );
-  const height = run.strips.length > 64 ? 14 : run.strips.length > 24 ? 18 : 26;
+  const heightOf = (/** @type {ThreadStrip} */ strip) =>
+    busy.has(strip) ? tall : STRIP_HEIGHT.least;
   const colors = [...categoryPaints(), ...ACTIVITIES.map(([color]) => themeColor(color))];
   const full = fullWeight(run);
   const isChosen = (/** @type {ThreadStrip} */ { row }) =>
@@ -123,7 +133,7 @@ function stripsCard(scope) {
     h(
       'div',
       {
-        style: `height:${height}px;line-height:${height}px`,
+        style: `line-height:${heightOf(strip)}px`,
         class: isChosen(strip) && 'chosen',
         title: stripLabel(strip),
       },
@@ -167,7 +177,7 @@ function stripsCard(scope) {
       h('div', { class: 'lane-names' }, labels),
       rangeChooser(
         scope,
-        strips.map((strip) => stripCanvas(run, strip, height, colors, full)),
+        strips.map((strip) => stripCanvas(run, strip, heightOf(strip), colors, full)),
         'strips',
       ),
     ),

@@ -26,8 +26,8 @@ import { categoryLines } from './time_range.js';
 const OPEN_ROWS = 150;
 const HEAT_MAP_PIXELS = 900;
 const HEAT_MAP_LEAST = { ranks: 8, others: 32 };
-/** A category that is below this in every row of some weight gets no column. */
-const COLUMN_LEAST_PERCENT = 1;
+/** A category gets a column with this much of the run, or of any row of some weight. */
+const COLUMN_LEAST_PERCENT = { ofRun: 1, ofRow: 5 };
 
 /** @type {Map<import('./data.js').Run, Set<Worker>>} */
 const openPlaces = new Map();
@@ -71,7 +71,8 @@ function categoryTree(run, chosen) {
   const heavy = run.rows.filter((place) => place.weight >= whole.weight / run.rows.length);
   const used = [...page.categories.keys()].filter((category) => whole.weights[category] > 0);
   const hasColumn = (/** @type {number} */ category) =>
-    heavy.some((place) => categoryShare(place, category) >= COLUMN_LEAST_PERCENT);
+    categoryShare(whole, category) >= COLUMN_LEAST_PERCENT.ofRun ||
+    heavy.some((place) => categoryShare(place, category) >= COLUMN_LEAST_PERCENT.ofRow);
   const byWeight = [...page.categories.keys()].sort((a, b) => whole.weights[b] - whole.weights[a]);
   /** @type {import('./table.js').Column<Worker>[]} */
   const columns = [
@@ -272,7 +273,7 @@ export function categoriesSection(run) {
       h('div', {}, heatMap(run, chosen), categoryTree(run, chosen)),
       h('aside', {}, topFunctions(run, chosen)),
     ),
-    reportCard('Functions across threads', 'functions-across-threads', run.reports.functions),
     reportCard('MPI calls across ranks', 'mpi-calls', run.reports.functions, 'mpi_calls'),
+    reportCard('Functions across threads', 'functions-across-threads', run.reports.functions),
   ];
 }

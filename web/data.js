@@ -72,7 +72,7 @@
  * @property {Strip[]} strips
  * @property {Cube} cube
  * @property {import('./source.js').HotCode[]} code
- * @property {ReportTable} [outliers]
+ * @property {Report} summary
  * @property {Record<string, Report>} reports
  */
 
@@ -144,12 +144,15 @@ export function findFunction(image, name) {
   return calledFunctions.get(`${image}\n${name}`) ?? -1;
 }
 
+/** Of the weight of the heaviest of its kind. */
+export const SLIGHT_FRACTION = 0.05;
+
 /**
- * Moves what has under a twentieth of the heaviest's weight to the end, heaviest first.
+ * Moves what is slight to the end, heaviest first.
  * @template T @param {T[]} items @param {(item: T) => number} weigh
  */
 export function slightLast(items, weigh) {
-  const slight = items.reduce((most, item) => Math.max(most, weigh(item)), 0) / 20;
+  const slight = items.reduce((most, item) => Math.max(most, weigh(item)), 0) * SLIGHT_FRACTION;
   return items
     .map((item) => ({ item, weight: Math.min(weigh(item), slight) }))
     .sort((a, b) => b.weight - a.weight)

@@ -210,7 +210,8 @@ function functionDetails(run, { pathTotals, sums, series }, row) {
 
 /** Whether sonde found a function's shares of two events to differ by more than sampling error.
  * @param {import('./data.js').Run} run @param {string[]} events */
-function outlierTest({ outliers }, events) {
+function outlierTest(run, events) {
+  const { outliers } = run.summary.tables;
   const names = new Set();
   if (outliers) {
     const [event, base, image, symbol] = ['event', 'base_event', 'image', 'symbol'].map((key) =>

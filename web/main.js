@@ -24,7 +24,8 @@ import { summarySection } from './summary.js';
  */
 
 /** @param {import('./data.js').Run} run @param {number} count */
-const hasSamplesAmong = ({ cube }, count) => cube.series.some((series) => series < count);
+const hasSamplesAmong = ({ cube }, count) =>
+  cube.step.some(Boolean) && cube.series.some((series) => series < count);
 
 /** @type {Section[]} */
 const SECTIONS = [

@@ -44,8 +44,9 @@ export function reportColumns(table) {
   });
   // A wait's place is a sentence about its stack, and stays last.
   if (table.columns.some(({ key, type }) => type === 'symbol' && key === 'place')) return columns;
-  /** @param {{type: string}} column */
-  const rank = ({ type }) => (type === 'symbol' ? 0 : type === 'image' ? 1 : 2);
+  /** @param {{type: string, key?: string}} column */
+  const rank = ({ type, key }) =>
+    type === 'symbol' || key === 'call' ? 0 : type === 'image' ? 1 : 2;
   return columns.sort((a, b) => rank(a) - rank(b));
 }
 

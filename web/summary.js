@@ -1,6 +1,7 @@
-// The section Summary, which sonde has written as HTML. This only adds links to it.
-import { findFunction, page } from './data.js';
+// The section Summary, which sonde has written as HTML. This makes its tables live.
+import { page } from './data.js';
 import { h, link } from './dom.js';
+import { reportColumns, reportTable } from './report.js';
 
 const writtenSummaries = [...document.querySelectorAll('.summary')];
 
@@ -10,24 +11,37 @@ const SUMMARY_LINKS = [
   ['rows', 'functions', 'All functions'],
 ];
 
+/** Names, then the percentage of each event, then the other figures.
+ * @param {import('./data.js').ReportTable} table */
+function summaryColumns(table) {
+  const columns = reportColumns(table).map((column) => {
+    const [key, event] = (column.key ?? '').split(/:(.*)/);
+    if (!event) return column;
+    return { ...column, above: null, title: { samples: undefined, percent: `${event} %` }[key] };
+  });
+  const isName = (/** @type {{type: string, key?: string}} */ { type, key }) =>
+    type === 'symbol' || type === 'image' || key === 'name';
+  return [...columns.filter(isName), ...columns.filter((column) => !isName(column))];
+}
+
 /** @param {import('./data.js').Run} run */
 export function summarySection(run) {
   const summary = /** @type {Element} */ (writtenSummaries[page.runs.indexOf(run)].cloneNode(true));
-  const whole = { time: null, place: null };
-  for (const row of summary.querySelectorAll('tr')) {
-    const cell = row.querySelector('td.symbol');
-    const id = cell
-      ? findFunction(
-          row.querySelector('.image')?.textContent ?? '',
-          cell.getAttribute('title') ?? '',
-        )
-      : -1;
-    if (id >= 0)
-      cell?.replaceChildren(link({ ...whole, view: 'functions', function: id }, cell.textContent));
+  for (const [name, table] of Object.entries(run.summary.tables)) {
+    const written = summary.querySelector(`[data-table=${name}] .scroll`)?.parentElement;
+    if (!written) continue;
+    const options = {
+      columns: summaryColumns(table),
+      pageRows: written.querySelectorAll('tbody tr').length,
+    };
+    written.replaceChildren(
+      written.children[0],
+      reportTable(`summary-${name === 'rows' ? 'functions' : name}`, table, options),
+    );
   }
   for (const [table, view, text] of SUMMARY_LINKS)
     summary
       .querySelector(`[data-table=${table}] h2`)
-      ?.append(h('small', {}, link({ ...whole, view }, text)));
+      ?.append(h('small', {}, link({ view, time: null, place: null }, text)));
   return [summary];
 }

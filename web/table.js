@@ -61,7 +61,7 @@ function tableCell(column, row, fullBar) {
   const text = () => (value === null ? '–' : (CELL_TEXTS[column.type] ?? String)(value));
   const cell = h('td', { class: column.type }, column.show ? column.show(row) : text());
   if (isFigure(column)) cell.classList.add('number');
-  if (value === 0 || value === null) cell.classList.add('faint');
+  if (value === null || (value === 0 && column.type !== 'int')) cell.classList.add('faint');
   if (column.type === 'symbol' || column.type === 'image') cell.title = value ?? '';
   if (column.type === 'percent')
     cell.style.setProperty('--share', percentOf(value ?? 0, fullBar).toFixed(1));

@@ -35,17 +35,18 @@ export function rangeSeconds({ run, from, to }) {
  */
 export function stackedCanvas(bins, height, colors, fractions) {
   const canvas = h('canvas', { class: 'bins', width: bins, height, style: `height:${height}px` });
-  const context = contextOf(canvas);
+  const image = new ImageData(bins, height);
+  const pixels = new DataView(image.data.buffer);
+  const opaque = colors.map((color) => parseInt(`${color.slice(1)}ff`, 16));
   for (let bin = 0; bin < bins; bin++) {
-    let top = height;
+    let [top, row] = [height, height];
     fractions(bin).forEach((fraction, layer) => {
-      if (!fraction) return;
-      const bottom = Math.round(top);
       top -= fraction * height;
-      context.fillStyle = colors[layer];
-      context.fillRect(bin, Math.round(top), 1, bottom - Math.round(top));
+      while (row > Math.max(Math.round(top), 0))
+        pixels.setUint32(4 * (--row * bins + bin), opaque[layer]);
     });
   }
+  contextOf(canvas).putImageData(image, 0, 0);
   return canvas;
 }
 

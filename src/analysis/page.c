@@ -23,10 +23,14 @@ enum {
     LEAST_SAMPLES_PER_BIN = 5, /* of a thread that is busy all the time */
 };
 
-static void keep_report(page_reports *reports, const char *name, struct report *report) {
+static void cut_tables(struct report *report) {
     vec_each (table, &report->tables)
         if (table_row_count(*table) > MOST_TABLE_ROWS)
             table_cut(*table, MOST_TABLE_ROWS);
+}
+
+static void keep_report(page_reports *reports, const char *name, struct report *report) {
+    cut_tables(report);
     vec_push(reports, (struct page_report){name, report});
 }
 
@@ -83,6 +87,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
     struct view_options for_reading = *page->options;
     for_reading.for_text = true;
     TRY(build_view("summary", &own->run, 1, &for_reading, &own->summary));
+    cut_tables(own->summary);
     const struct {
         const char *view;
         bool has_data;

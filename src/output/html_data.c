@@ -246,9 +246,7 @@ static void write_run(struct json *json, const struct page *page, size_t index,
     json_end_array(json);
     write_cube(json, &own->cube);
     html_code(json, "code", &own->annotation);
-    const struct table *outliers = report_find_table(own->summary, "outliers");
-    if (outliers)
-        write_table(json, outliers);
+    write_report(json, "summary", own->summary);
     write_reports(json, &own->reports);
     json_end_object(json);
 }

@@ -93,10 +93,11 @@ static void write_grid(const struct table *table, struct buffer *out) {
     buffer_text(out, "<div class=scroll><table><thead><tr>");
     vec_each (index, &order) {
         const struct column *column = &table->columns.at[*index];
-        buffer_text(out, is_text(column) ? "<th>" : "<th class=number>");
         if (column->member && column->type == COLUMN_PERCENT)
-            write_element(out, "", column->member, " ");
-        html_escape(out, title_of(column));
+            write_element(out, "<th class=\"number event\">", column->member, " ");
+        else
+            buffer_text(out, is_text(column) ? "<th>" : "<th class=number>");
+        html_escape(out, column->type == COLUMN_SYMBOL ? "function" : title_of(column));
     }
     buffer_text(out, "<tbody>");
     size_t count =
