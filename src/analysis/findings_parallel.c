@@ -251,7 +251,8 @@ static void count_cpus_used(const struct evidence *evidence, const struct run_ac
 }
 
 /* Waiting alone may be the doing of another program, so the workers must also outnumber the CPUs
- * that they ran on, and those that any one was allowed. Names the first such node. */
+ * that they ran on, and those that any one was allowed, and want them at the same time. Names the
+ * first such node. */
 static bool find_oversubscription(const struct evidence *evidence,
                                   const struct run_activity *activity) {
     AUTO(map_free) node_cpu_counts nodes = {0};
@@ -259,14 +260,18 @@ static bool find_oversubscription(const struct evidence *evidence,
     for (struct team team = {0}; next_team(evidence, LEVEL_NODE, &team);) {
         string_id host = thread_host(evidence->dict, team.at[0]->thread);
         size_t cpus = map_put(&nodes, host)->count;
-        uint64_t waiting_ns = 0, running_ns = 0;
+        uint64_t waiting_ns = 0, running_ns = 0, longest_ns = 0;
         for (size_t i = 0; i < team.count; i++) {
             cpus = MAX(cpus, evidence->dict->threads.at[team.at[i]->thread].cpus_allowed);
-            waiting_ns += activity->threads[team.at[i]->thread].ns[ACTIVITY_RUNNABLE];
-            running_ns += activity->threads[team.at[i]->thread].ns[ACTIVITY_RUNNING];
+            const uint64_t *ns = activity->threads[team.at[i]->thread].ns;
+            waiting_ns += ns[ACTIVITY_RUNNABLE];
+            running_ns += ns[ACTIVITY_RUNNING];
+            longest_ns = MAX(longest_ns,
+                             ns[ACTIVITY_RUNNABLE] + ns[ACTIVITY_RUNNING] + ns[ACTIVITY_SLEEPING]);
         }
         double waiting_percent = percent_of(waiting_ns, waiting_ns + running_ns);
-        if (!cpus || team.count <= cpus || waiting_percent < 100 * WAITING_SHARE)
+        if (!cpus || team.count <= cpus || waiting_percent < 100 * WAITING_SHARE ||
+            waiting_ns + running_ns <= cpus * longest_ns)
             continue;
         findings_add(evidence->report, "oversubscription",
                      "There are more busy threads than CPUs: use fewer, or widen their binding.",

@@ -113,6 +113,8 @@ static const struct option_spec specs[] = {
     {"assembly", 'a', OPTION_FLAG, AT(assembly), NULL, "show instructions"},
     {"source-dir", 0, OPTION_LIST, AT(source_folders), "DIR",
      "look under DIR for source files that have moved or changed"},
+    {"no-inlines", 0, OPTION_FLAG, AT(question.view.no_inlines), NULL,
+     "count inlined code at the line of its call"},
     {"full", 0, OPTION_FLAG, AT(full), NULL, "do not fold the cold stretches of long functions"},
     {0},
 };
@@ -130,7 +132,8 @@ const struct command cmd_annotate = {
                 "sonde annotate run.sonde --symbol 'dgemm*' --assembly --format csv",
     .options = (const struct option_group[]){{"Annotation", specs, 0},
                                              {"Output", print_option_specs, AT(print)},
-                                             QUESTION_GROUPS(AT(question)),
+                                             QUESTION_FILTERS(AT(question)),
+                                             QUESTION_INPUT(AT(question)),
                                              {0}},
     .arguments_size = sizeof(struct arguments),
     .run = run,

@@ -1,4 +1,4 @@
-/* What report, export and diff have in common: the inputs, seen through the filters. */
+/* What report, export, annotate and diff have in common: the inputs, seen through the filters. */
 #pragma once
 #include "cli/analysis_options.h"
 #include "cli/filter_options.h"
@@ -11,11 +11,14 @@ struct question_options {
 };
 
 /* The option groups of a `struct question_options` that lies at `base` in the arguments. */
-#define QUESTION_GROUPS(base)                                                                      \
-    {"Filters", filter_option_specs, (base) + offsetof(struct question_options, filter)},          \
-        {"Analysis", analysis_option_specs, (base) + offsetof(struct question_options, view)}, {   \
-        "Input", input_option_specs, (base) + offsetof(struct question_options, input)             \
-    }
+#define QUESTION_AT(base, member) ((base) + offsetof(struct question_options, member))
+#define QUESTION_FILTERS(base)                                                                     \
+    { "Filters", filter_option_specs, QUESTION_AT(base, filter) }
+#define QUESTION_ANALYSIS(base)                                                                    \
+    { "Analysis", analysis_option_specs, QUESTION_AT(base, view) }
+#define QUESTION_INPUT(base)                                                                       \
+    { "Input", input_option_specs, QUESTION_AT(base, input) }
+#define QUESTION_GROUPS(base) QUESTION_FILTERS(base), QUESTION_ANALYSIS(base), QUESTION_INPUT(base)
 
 struct question {
     struct filter filter;
