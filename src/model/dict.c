@@ -99,6 +99,11 @@ frame_id dict_add_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint
     return id;
 }
 
+frame_id dict_append_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint32_t flags) {
+    map_append(&dict->frames, addr, symbol, flags)->symbol = symbol;
+    return (frame_id)dict->frames.count - 1;
+}
+
 stack_id dict_append_stack(struct dict *dict, stack_id parent, frame_id frame) {
     stack_id id = (stack_id)dict->stacks.count;
     if (parent + 1 < id)

@@ -48,7 +48,8 @@ symbol_id dict_add_symbol(struct dict *dict, image_id image, const char *raw_nam
 /* The image's one row for code without a function: [jit] in a JIT image, else [unknown]. */
 symbol_id dict_add_unknown_symbol(struct dict *dict, image_id image);
 frame_id dict_add_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint32_t flags);
-/* Quicker than dict_add_stack, for a stack that is known to be new. */
+/* Quicker than adding, for a frame or a stack that is known to be new. */
+frame_id dict_append_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint32_t flags);
 stack_id dict_append_stack(struct dict *dict, stack_id parent, frame_id frame);
 event_id dict_add_event(struct dict *dict, const char *name);
 /* `name` is bare. */

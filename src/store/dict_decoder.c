@@ -136,14 +136,17 @@ static point_id read_point(struct decoder *decoder) {
     return dict_add_point(decoder->dict, group, name, kind, fields, count);
 }
 
-static frame_id read_frame(struct decoder *decoder) {
+static frame_id read_frame(struct decoder *decoder, uint32_t stored_id) {
     symbol_id symbol = get_id(decoder, FRAME_COLUMN_SYMBOL, TABLE_SYMBOLS);
     uint64_t offset = get_number(decoder, FRAME_COLUMN_OFFSET);
     uint32_t flags = (uint32_t)get_number(decoder, FRAME_COLUMN_FLAGS);
+    struct dict *dict = decoder->dict;
+    decoder->has_own_ids &= symbol != NO_ID && stored_id == dict->frames.count &&
+                            dict->symbols.count == decoder->ids->tables[TABLE_SYMBOLS].count;
     if (symbol == NO_ID)
         return NO_ID;
-    return dict_add_frame(decoder->dict, symbol,
-                          decoder->dict->symbols.at[symbol].key.start + offset, flags);
+    return (decoder->has_own_ids ? dict_append_frame : dict_add_frame)(
+        dict, symbol, dict->symbols.at[symbol].key.start + offset, flags);
 }
 
 /* The file's id of the frame that a stack row names below `above`, or NO_ID. */
@@ -187,7 +190,7 @@ static void read_row_with_id(struct decoder *decoder, enum table_kind table) {
     if (table == TABLE_STACKS)
         id = read_stack(decoder, stored_id);
     else if (table == TABLE_FRAMES)
-        id = read_frame(decoder);
+        id = read_frame(decoder, stored_id);
     else if (table == TABLE_POINTS)
         id = read_point(decoder);
     else if (table == TABLE_COMMS)
