@@ -151,6 +151,16 @@ static double serial_seconds(const struct dict *dict, const struct breakdown_row
                                                                               : 0;
 }
 
+/* A bound that spares most jobs a pass over their samples. */
+static double most_seconds_alone(const struct run *run, struct team team,
+                                 const struct breakdown_row *row) {
+    double most = row->work_seconds;
+    for (size_t i = 0; i < team.count; i++)
+        if (team.at[i] != row)
+            most = MIN(most, clock_seconds(run->end_ns - run->start_ns) - team.at[i]->work_seconds);
+    return most;
+}
+
 /* Where stacks do not show the regions, or there are none, it is the time that it works alone. */
 static struct error *measure_serial_time(const struct evidence *evidence, struct run *run,
                                          struct spread *ret) {
@@ -164,7 +174,8 @@ static struct error *measure_serial_time(const struct evidence *evidence, struct
             if (has_regions && has_stacks(dict, row->thread))
                 spread_add(ret, row->thread, serial_seconds(dict, row));
             else if (team.count >= 2 && thread_is_main(dict, row->thread) &&
-                     row->work_seconds >= SERIAL_SHARE * evidence->balance->max_seconds)
+                     most_seconds_alone(run, team, row) >=
+                         SERIAL_SHARE * evidence->balance->max_seconds)
                 any_by_time = by_time[dict->threads.at[row->thread].process] = true;
         }
     }
