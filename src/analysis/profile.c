@@ -34,11 +34,14 @@ static struct profile_entry *entry_of(struct profile *profile, struct places *pl
 static struct error *gather(struct run *run, struct profile *profile) {
     AUTO(places_deinit) struct places places = {0};
     vec_extend(&places.of_first_event, run->dict->stacks.count);
+    bool hides_functions = filter_chooses_code(run->filter);
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan.idle = profile->idle;
     scan_each (sample, &scan) {
         struct tally tally = {sample->count, sample->weight};
         tally_add(&entry_of(profile, &places, sample)->tally, tally);
+        if (!hides_functions || run->symbol_chosen[dict_stack_symbol(run->dict, sample->stack)])
+            tally_add(&map_put(&profile->threads, sample->thread, sample->event)->tally, tally);
         tally_add(&profile->totals[sample->event], tally);
     }
     return scan_end(&scan);
@@ -71,6 +74,7 @@ void profile_destroy(struct profile *profile) {
     if (!profile)
         return;
     vec_free(&profile->entries);
+    map_free(&profile->threads);
     free(profile->totals);
     free(profile->idle);
     free(profile);

@@ -1,5 +1,5 @@
-/* A run's samples summed by stack and event. Made in one pass, then shared by every view that
- * needs neither threads nor time. */
+/* A run's samples summed by stack and event, and by thread. Made in one pass, then shared by every
+ * view that needs neither time nor the stacks of each thread. */
 #pragma once
 #include "analysis/run.h"
 
@@ -11,10 +11,19 @@ struct profile_entry {
     struct tally tally;
 };
 
+struct profile_thread {
+    struct {
+        thread_id thread;
+        event_id event;
+    } key;
+    struct tally tally;
+};
+
 struct profile {
-    VEC(struct profile_entry) entries; /* not yet narrowed by the run's stack_match */
-    struct tally *totals;              /* by event id: what percentages are of */
-    struct tally *idle;                /* by event id: idle samples that were left out */
+    VEC(struct profile_entry) entries;  /* not yet narrowed by the run's stack_match */
+    MAP(struct profile_thread) threads; /* of the samples in the functions that the filter chose */
+    struct tally *totals;               /* by event id: what percentages are of */
+    struct tally *idle;                 /* by event id: idle samples that were left out */
 };
 
 /* Borrowed from the run. */

@@ -1,7 +1,7 @@
 #include "analysis/programs.h"
 
+#include "analysis/profile.h"
 #include "analysis/ranking.h"
-#include "analysis/scan.h"
 
 struct program {
     uint32_t key; /* its name, in `names` */
@@ -33,30 +33,26 @@ static uint32_t add_thread(struct programs *programs, const struct dict *dict, t
     return map_index(&programs->all, program);
 }
 
-static struct error *add_run(struct programs *programs, size_t index) {
+static void add_run(struct programs *programs, size_t index) {
     const struct series_set *set = programs->set;
     struct run *run = set->runs[index];
     AUTO_FREE uint32_t *after = xcalloc(run->dict->threads.count, sizeof *after); /* program + 1 */
     AUTO_FREE bool *process_seen = xcalloc(run->dict->processes.count, sizeof *process_seen);
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
-    scan_each (sample, &scan) {
-        if (!run->symbol_chosen[dict_stack_symbol(run->dict, sample->stack)])
-            continue;
-        if (!after[sample->thread])
-            after[sample->thread] =
-                add_thread(programs, run->dict, sample->thread, process_seen) + 1;
-        size_t first = (after[sample->thread] - 1) * set->all.count;
-        tally_add(&programs->tallies.at[first + set->of_event[index].at[sample->event]],
-                  (struct tally){sample->count, sample->weight});
+    vec_each (sampled, &run->profile->threads) {
+        thread_id thread = sampled->key.thread;
+        if (!after[thread])
+            after[thread] = add_thread(programs, run->dict, thread, process_seen) + 1;
+        size_t first = (after[thread] - 1) * set->all.count;
+        tally_add(&programs->tallies.at[first + set->of_event[index].at[sampled->key.event]],
+                  sampled->tally);
     }
-    return scan_end(&scan);
 }
 
-struct error *programs_add(const struct series_set *set, const struct view_options *options,
-                           struct report *report, struct table **ret) {
+struct table *programs_add(const struct series_set *set, const struct view_options *options,
+                           struct report *report) {
     AUTO(programs_deinit) struct programs programs = {set};
     for (size_t run = 0; run < set->run_count; run++)
-        TRY(add_run(&programs, run));
+        add_run(&programs, run);
     AUTO(vec_free) ranking order = {0};
     for (uint32_t id = 0; id < programs.all.count; id++) {
         const struct tally *tallies = &programs.tallies.at[id * set->all.count];
@@ -65,7 +61,7 @@ struct error *programs_add(const struct series_set *set, const struct view_optio
     }
     ranking_sort(&order);
 
-    struct table *table = *ret = report_add_table(report, "programs", "Programs");
+    struct table *table = report_add_table(report, "programs", "Programs");
     unsigned flags = set->run_count > 1 ? COLUMN_DATA_ONLY : COLUMN_OPTIONAL;
     report_add_event_columns(report, table);
     table_column(table, "processes", .type = COLUMN_INT, .flags = flags);
@@ -79,5 +75,5 @@ struct error *programs_add(const struct series_set *set, const struct view_optio
         table_int(table, program->threads);
         table_text(table, strtab_text(&programs.names, program->key));
     }
-    return NULL;
+    return table;
 }

@@ -3,6 +3,5 @@
 #include "analysis/series.h"
 
 /* Adds the table "programs". */
-MUST_CHECK struct error *programs_add(const struct series_set *set,
-                                      const struct view_options *options, struct report *report,
-                                      struct table **ret);
+struct table *programs_add(const struct series_set *set, const struct view_options *options,
+                           struct report *report);

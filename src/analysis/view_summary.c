@@ -40,8 +40,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat functions = {0};
     TRY(flat_init(&functions, runs, run_count, ROSTER_SYMBOLS));
-    struct table *table;
-    TRY(programs_add(&functions.series, options, report, &table));
+    struct table *table = programs_add(&functions.series, options, report);
     table->text_limit = TEXT_PROGRAMS;
     table->more = "--view threads";
     TRY(add_images(runs, run_count, options, report));

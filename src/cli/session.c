@@ -111,16 +111,26 @@ static struct error *add_tracing(struct session *session, const owned_text_list 
     return NULL;
 }
 
+/* Much of MPI's time is in the kernel. Where that may not be sampled, only a clock can tell how
+ * much is missing, and from where. */
+static const char *default_event(const struct session *session) {
+    const struct kernel_support *support = &session->sampling.support;
+    if (support->has_pmu && (support->may_sample_kernel || !session->launcher))
+        return "cycles";
+    if (!session->options->quiet)
+        message_note("%s, so sampling cpu-clock",
+                     support->has_pmu ? "cycles would leave out the ranks' time in the kernel"
+                                      : "this machine has no hardware counters (no PMU)");
+    return "cpu-clock";
+}
+
 static struct error *make_requests(struct session *session) {
     AUTO(text_list_free) owned_text_list tracepoints = {0};
     if (session->options->events.count)
         TRY(event_spec_parse_here(&session->options->events, &session->requests, &tracepoints));
     TRY(kernel_probe(&session->sampling.support));
     if (!session->options->events.count) {
-        bool has_pmu = session->sampling.support.has_pmu;
-        if (!has_pmu && !session->options->quiet)
-            message_note("this machine has no hardware counters (no PMU), so sampling cpu-clock");
-        const char *name = has_pmu ? "cycles" : "cpu-clock";
+        const char *name = default_event(session);
         TRY(event_spec_parse_here(&(text_list){&name, 1}, &session->requests, &tracepoints));
     }
     TRY(add_tracing(session, &tracepoints));

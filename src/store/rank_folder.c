@@ -10,6 +10,11 @@
 #include "store/record_decoder.h"
 #include "store/temp_file.h"
 
+/* Folding only bounds the memory of a pass, and costs more time than it saves. */
+enum {
+    UNFOLDED_RECORDS = 1 << 15,
+};
+
 /* A file of the run. Members and the combination's parts go in step. */
 struct member_file {
     const char *name;
@@ -117,7 +122,12 @@ static struct error *fold_samples(struct record_decoder *decoder, struct batch *
         TRY(record_decoder_next(decoder, &batch));
         if (!batch)
             return NULL;
+        bool is_worth_it = ret->records.count >= UNFOLDED_RECORDS;
         vec_each (sample, &batch->records) {
+            if (!is_worth_it) {
+                vec_push(&ret->records, *sample);
+                continue;
+            }
             struct fold_entry *entry =
                 map_put(&entries, sample->thread, sample->comm, sample->event, sample->stack);
             struct record *sum = entry->record ? &ret->records.at[entry->record - 1] : NULL;
