@@ -35,7 +35,7 @@ function assertWholly(file, stdout) {
 test('a thread that does one kind of work is in that category', { skip }, async (t) => {
   const program = compile('category_threads.c', { flags: ['-lm'] });
   // The loop around each call is the program's, which leaves little room for sampling noise.
-  const rate = ['-F', '3999'];
+  const rate = ['-e', 'cpu-clock', '-F', '3999'];
   await t.test('with a stripped C library', () => {
     const { file, stdout } = record([...rate, program], { env: { SONDE_DEBUG_PATH: '' } });
     assertWholly(file, stdout);

@@ -42,10 +42,13 @@ export function ok(program, args = [], options = {}) {
 export const sonde = (args, options) => run(sondePath, args, options);
 export const sondeOk = (args, options) => ok(sondePath, args, options);
 
-// Records into a new file and gives {file, stdout, stderr}. `args` ends in the command.
+// Records into a new file and gives {file, stdout, stderr}. `args` ends in the command. The event
+// is cpu-clock unless they name one, so that tests measure the same with and without a PMU.
 export function record(args, options) {
   const file = scratchPath('run.sonde');
-  return { file, ...sondeOk(['record', '-o', file, ...args], options) };
+  const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  const events = own.includes('-e') ? [] : ['-e', 'cpu-clock'];
+  return { file, ...sondeOk(['record', '-o', file, ...events, ...args], options) };
 }
 
 // A view of one input or several, parsed.
