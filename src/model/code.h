@@ -27,6 +27,7 @@ struct image {
     string_id path;
     string_id build_id; /* lower-case hexadecimal; 0 if there is none */
     enum image_kind kind;
+    uint64_t stamp; /* in place of a build id, see object_stamp; 0 if none, or if files differed */
 };
 
 enum symbol_kind {

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "object/build_id.h"
 #include "object/debug_file.h"
 #include "object/lines.h"
@@ -219,6 +220,12 @@ bool object_is_program(const struct object *object) {
 
 time_t object_modified(const struct object *object) {
     return object->modified.tv_sec;
+}
+
+uint64_t object_stamp(const struct object *object) {
+    uint64_t modified_ns =
+        (uint64_t)object->modified.tv_sec * NS_PER_S + (uint64_t)object->modified.tv_nsec;
+    return object->build_id || object->memory ? 0 : modified_ns ^ object->size << 32;
 }
 
 bool object_has_code(const struct object *object) {

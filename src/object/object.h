@@ -34,6 +34,8 @@ const char *object_soname(const struct object *object);
 /* Whether it was linked as a program, not as a library. */
 bool object_is_program(const struct object *object);
 time_t object_modified(const struct object *object);
+/* For a file without a build id: a number that changes whenever the file is written. Else 0. */
+uint64_t object_stamp(const struct object *object);
 /* False for a separate debug file. */
 bool object_has_code(const struct object *object);
 /* Parts of the file are read on first use. This is false once it has been overwritten or cut, and

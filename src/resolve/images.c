@@ -138,8 +138,13 @@ static image_id add_to_dict(struct images *images, const struct binary_query *qu
         kind = IMAGE_PROGRAM;
     if (object && object_has_code(object) && kind != IMAGE_VDSO)
         kind = object_is_program(object) ? IMAGE_PROGRAM : IMAGE_LIBRARY;
-    return dict_add_image(images->config.dict, query->path,
-                          object ? object_build_id(object) : query->build_id, kind);
+    struct dict *dict = images->config.dict;
+    size_t known = dict->images.count;
+    image_id id =
+        dict_add_image(dict, query->path, object ? object_build_id(object) : query->build_id, kind);
+    uint64_t stamp = object ? object_stamp(object) : 0;
+    dict->images.at[id].stamp = id == known || stamp == dict->images.at[id].stamp ? stamp : 0;
+    return id;
 }
 
 /* GNU ld leaves symbols out of the build id, so a file's successor may have its id and other names.

@@ -13,7 +13,10 @@ struct offer {
 };
 
 struct build {
-    uint32_t key; /* its id, in `build_ids` */
+    struct build_key {
+        uint64_t identity; /* in `identities` */
+        uint64_t stamp;
+    } key;
     struct object *object;
     struct functions *functions;
 };
@@ -21,7 +24,7 @@ struct build {
 struct symbolizer {
     const char *symfs;
     VEC(struct offer) offers;
-    struct strtab build_ids;
+    struct strtab identities;
     MAP(struct build) builds;
     owned_text_list problems;
 };
@@ -50,7 +53,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
     }
     vec_free(&symbolizer->offers);
     map_free(&symbolizer->builds);
-    strtab_deinit(&symbolizer->build_ids);
+    strtab_deinit(&symbolizer->identities);
     text_list_free(&symbolizer->problems);
     free(symbolizer);
 }
@@ -113,15 +116,32 @@ static struct object *find_build(struct symbolizer *symbolizer, const char *path
     return code ? code : debug;
 }
 
+/* Without a build id, only the very file will do. */
+static struct object *find_unchanged(struct symbolizer *symbolizer, const char *path,
+                                     uint64_t stamp) {
+    struct object *object = object_try(path, NULL);
+    if (object && object_stamp(object) == stamp)
+        return object;
+    vec_push(&symbolizer->problems,
+             xasprintf("%s (no build id) %s", path,
+                       binary_problem_text(object ? BINARY_DIFFERENT : BINARY_MISSING)));
+    object_destroy(object);
+    return NULL;
+}
+
 static const struct build *build_of(struct symbolizer *symbolizer, const struct dict *dict,
                                     image_id id) {
     const struct image *image = &dict->images.at[id];
-    const char *build_id = dict_text(dict, image->build_id);
-    uint32_t key = strtab_add(&symbolizer->build_ids, build_id);
+    const char *identity = dict_text(dict, image->key.identity),
+               *path = dict_text(dict, image->path);
+    struct build_key key = {strtab_add(&symbolizer->identities, identity), image->stamp};
     struct build *build = map_get(&symbolizer->builds, key);
     if (!build) {
         build = map_put(&symbolizer->builds, key);
-        build->object = key ? find_build(symbolizer, dict_text(dict, image->path), build_id) : NULL;
+        build->object = image->build_id
+                            ? find_build(symbolizer, path, dict_text(dict, image->build_id))
+                        : image->stamp ? find_unchanged(symbolizer, path, image->stamp)
+                                       : NULL;
         build->functions = build->object ? functions_create(build->object) : NULL;
     }
     return build;

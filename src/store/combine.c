@@ -59,6 +59,8 @@ static uint32_t add_plain_row(const struct adding *adding, enum table_kind table
     uint32_t id = schema_add_row(adding->into, table, &row);
     if (table == TABLE_EVENTS && id < known_events)
         sum_event(&adding->into->events.at[id], &row.event);
+    if (table == TABLE_IMAGES && adding->into->images.at[id].stamp != row.image.stamp)
+        adding->into->images.at[id].stamp = 0;
     return id;
 }
 

@@ -87,7 +87,9 @@ static bool get_members(struct decoder *decoder, const struct schema *schema, un
     for (size_t column = 1; column <= schema->member_count; column++) {
         const struct member *member = &schema->members[column - 1];
         uint64_t value;
-        if (member->type == MEMBER_DELTA) {
+        if (!decoder->section.columns[column].at) {
+            value = 0; /* the column is newer than the file */
+        } else if (member->type == MEMBER_DELTA) {
             value = get_delta(decoder, column);
         } else if (member->type == MEMBER_ENUM) {
             value = get_enum(decoder, column, member->detail);

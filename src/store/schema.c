@@ -62,6 +62,7 @@ static const struct member image_members[] = {
     MEMBER(image, path, MEMBER_TEXT),
     MEMBER(image, build_id, MEMBER_TEXT),
     MEMBER(image, kind, MEMBER_ENUM, IMAGE_JIT),
+    MEMBER(image, stamp, MEMBER_NUMBER),
 };
 
 static const struct member symbol_members[] = {

@@ -165,6 +165,17 @@ test('ranks get their lines from symbolize', recording, () => {
   for (const file of files) assertHotLine(file);
 });
 
+test('a program without a build id gives its lines until it is written again', recording, () => {
+  const build = () => compile('lines_hot.c', { name: 'no-id', flags: ['-g', '-Wl,--build-id=none'] });
+  const [early, late] = [record(['--no-lines', build()]).file, scratchPath('late.sonde')];
+  fs.copyFileSync(early, late);
+  sondeOk(['symbolize', early]);
+  assertHotLine(early);
+  build();
+  assert.match(sondeOk(['symbolize', late]).stderr, /no-id \(no build id\) does not match/);
+  assert.equal(report(late, 'lines').rows[0].line, null);
+});
+
 test('symbolize refuses what is not a recording, and leaves it alone', () => {
   const file = scratchPath('notes.txt');
   fs.writeFileSync(file, 'not a recording\n');
