@@ -15,25 +15,34 @@ import {
   sondePath,
 } from './support.mjs';
 
-const PAIRS = 60;
+const ROUNDS = 60;
 const cores = String(os.cpus().length);
 const [recording, load] = ['run.sonde', 'load'].map(scratchPath);
 const record = [sondePath, 'record', '-q', '-o', recording];
 
-/** The job times itself, so that sonde's start and end are left out. @param {string[]} wrapper */
-const jobSeconds = (wrapper) => Number(run([...wrapper, load, 'work', cores]).stdout);
+/** The job times itself, so that a recorder's start and end are left out. @param {string[]} wrapper */
+const jobSeconds = (wrapper) => Number(run([...wrapper, load, 'work', cores, '2']).stdout);
 
-/** Runs alternate with and without the recorder, as the machine's speed drifts. */
+/** Runs take turns, as the machine's speed drifts. perf without stacks shows the kernel's part. */
 function slowdown() {
-  heading(`A job on all ${cores} cores, ${PAIRS} pairs of runs`);
-  const percents = Array.from({ length: PAIRS }, (_, pair) => {
-    const first = jobSeconds(pair % 2 ? record : []);
-    const second = jobSeconds(pair % 2 ? [] : record);
-    return 100 * ((pair % 2 ? first / second : second / first) - 1);
+  heading(`A job on all ${cores} cores, ${ROUNDS} rounds`);
+  const perf = ['perf', 'record', '-q', '-N', '-F', '999', '-o', scratchPath('perf.data')];
+  const wrappers = [[], record, perf];
+  const rounds = Array.from({ length: ROUNDS }, (_, round) => {
+    const seconds = wrappers.map(() => 0);
+    for (let turn = round; turn < round + wrappers.length; turn++)
+      seconds[turn % wrappers.length] = jobSeconds(wrappers[turn % wrappers.length]);
+    return seconds;
   });
-  figure('slowdown at the defaults, median', quantile(percents, 0.5), '%', { atMost: 3 });
-  figure('lower quartile', quantile(percents, 0.25), '%');
-  figure('upper quartile', quantile(percents, 0.75), '%');
+  /** @param {string} label @param {number} index @param {number} [atMost] */
+  const show = (label, index, atMost) => {
+    const percents = rounds.map((seconds) => 100 * (seconds[index] / seconds[0] - 1));
+    figure(`slowdown ${label}, median`, quantile(percents, 0.5), '%', { atMost });
+    figure('  lower quartile', quantile(percents, 0.25), '%');
+    figure('  upper quartile', quantile(percents, 0.75), '%');
+  };
+  show("at sonde's defaults", 1, 3);
+  show('under perf without stacks', 2);
 }
 
 /** @param {string} title @param {string[]} words */
@@ -48,7 +57,7 @@ function strain(title, words) {
   figure('the recording', fs.statSync(recording).size / 1e6, 'MB');
 }
 
-if (have('gcc')) {
+if (have('gcc', 'perf')) {
   run(['gcc', '-O2', '-pthread', '-o', load, path.join(root, 'workloads/load.c')]);
   slowdown();
   strain('10 kHz on every core', ['-F', '10000', '--', load, 'work', cores, '20']);

@@ -24,13 +24,11 @@ function recordWithPerf() {
     const address = `0x${symbols.match(new RegExp(`^(\\w+) T ${name}$`, 'm'))?.[1]}`;
     return ['-a', `${group}:${name}=${address}`, '-a', `${group}:${name}_exit=${address}%return`];
   });
-  bench.run(['perf', 'probe', '-x', library, ...probes]);
-  try {
-    const events = `${group}:*,sched:sched_switch`;
-    bench.run(['perf', 'record', '-N', '-m', '32M', '-e', events, '--', ...command]);
-  } finally {
-    bench.run(['perf', 'probe', '--del', `${group}:*`]);
-  }
+  const script = `set -e; trap "perf probe -q -d '${group}:*'" EXIT
+    perf probe -q -x "$0" ${probes.join(' ')}
+    perf record -q -N -m 32M -e '${group}:*,sched:sched_switch' "$@"`;
+  // perf mounts tracefs if need be, and leaves it mounted.
+  bench.run(['unshare', '-m', 'sh', '-c', script, library, ...command]);
 }
 
 function compare() {

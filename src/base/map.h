@@ -46,6 +46,12 @@ struct map {
  * misses, so a map that is only loaded never pays. Until then map_get may miss it. */
 #define map_append(map, ...) MAP_CALL(map_add_unindexed, map, __VA_ARGS__)
 
+/* A lookup in a large map waits for memory twice. A caller that knows its keys ahead can ask for a
+ * key's slot early, and a little later for its entry. */
+#define map_prefetch(map, wants_entry, ...)                                                        \
+    map_fetch(&(map)->raw, (typeof((map)->at->key)[]){__VA_ARGS__}, sizeof(map)->at->key,          \
+              (wants_entry) * sizeof *(map)->at)
+
 /* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
 void map_free(void *map);
 void map_clear(void *map);
@@ -102,4 +108,13 @@ static inline __attribute__((always_inline)) void *
 map_find_or_add(struct map *map, const void *key, size_t key_size, size_t entry_size) {
     void *entry = map_find(map, key, key_size, entry_size);
     return entry ? entry : map_add(map, key, key_size, entry_size);
+}
+
+static inline __attribute__((always_inline)) void map_fetch(const struct map *map, const void *key,
+                                                            size_t key_size, size_t entry_size) {
+    const uint64_t *slot = map->indexed ? &map->slots[map_hash(key, key_size) & map->mask] : NULL;
+    if (slot && entry_size && *slot)
+        __builtin_prefetch((char *)map->entries + ((uint32_t)*slot - 1) * entry_size);
+    else
+        __builtin_prefetch(slot);
 }

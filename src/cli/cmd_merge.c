@@ -53,7 +53,7 @@ static void add_lines_of_ranks(struct merge *merge, const char *symfs) {
     if (!has_ranks)
         return;
     struct symbolizer *symbolizer = symbolizer_create(symfs);
-    struct enrich_options options = {merge_frame_samples(merge), .progress = message_progress};
+    struct enrich_options options = {merge_stack_samples(merge), .progress = message_progress};
     symbolize(symbolizer, dict, &options, &(struct symbolize_totals){0});
     const owned_text_list *problems = symbolizer_problems(symbolizer);
     if (problems->count)

@@ -33,7 +33,7 @@ static struct error *count_samples(struct source *source, u64_list *ret) {
         TRY(source->next(source, &batch));
         if (!batch)
             return NULL;
-        dict_count_frames(source->dict, batch, ret);
+        dict_count_stacks(source->dict, batch, ret);
     }
 }
 

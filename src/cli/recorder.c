@@ -126,7 +126,7 @@ static struct error *add_lines(struct recorder *recorder) {
         return NULL;
     enrich(
         session_images(recorder->session),
-        &(struct enrich_options){.frame_samples = &session_totals(recorder->session)->frame_samples,
+        &(struct enrich_options){.stack_samples = &session_totals(recorder->session)->stack_samples,
                                  .should_stop = wants_to_stop,
                                  .context = &recorder->target,
                                  .progress = is_quiet(recorder) ? NULL : message_progress});

@@ -66,7 +66,7 @@ struct session {
 static struct error *count_and_pass_on(struct sink *counter, const struct batch *batch) {
     struct session *session = (struct session *)counter;
     struct session_totals *totals = &session->totals;
-    dict_count_frames(session->dict, batch, &totals->frame_samples);
+    dict_count_stacks(session->dict, batch, &totals->stack_samples);
     vec_each (record, &batch->records) {
         totals->hits += record->kind == RECORD_HIT;
         if (record->kind != RECORD_SAMPLE)
@@ -232,7 +232,7 @@ static void end_resolving(struct session *session) {
     vec_free(&session->events);
     vec_free(&session->totals.samples);
     vec_free(&session->totals.weights);
-    vec_free(&session->totals.frame_samples);
+    vec_free(&session->totals.stack_samples);
 }
 
 static struct error *set_up(struct session *session) {

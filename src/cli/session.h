@@ -46,7 +46,7 @@ struct images *session_images(const struct session *session);
 
 struct session_totals {
     u64_list samples, weights; /* by event */
-    u64_list frame_samples;    /* see dict_count_frames */
+    u64_list stack_samples;    /* see dict_count_stacks */
     uint64_t hits;
 };
 

@@ -20,7 +20,7 @@
 
 struct perf_data {
     struct sink counting_sink; /* finds the hot frames on the way to the caller's */
-    u64_list frame_samples;
+    u64_list stack_samples;
     const struct import *import;
     struct dict *dict;
     struct perf_meta meta;
@@ -47,7 +47,7 @@ static void perf_data_deinit(struct perf_data *data) {
     perf_queue_deinit(&data->queue);
     perf_reader_deinit(&data->reader);
     perf_meta_deinit(&data->meta);
-    vec_free(&data->frame_samples);
+    vec_free(&data->stack_samples);
 }
 
 /* Resolving */
@@ -55,7 +55,7 @@ static void perf_data_deinit(struct perf_data *data) {
 static struct error *count_and_pass(struct sink *sink, const struct batch *batch) {
     struct perf_data *data = (struct perf_data *)sink;
     if (data->import->detail >= DETAIL_LINES)
-        dict_count_frames(data->dict, batch, &data->frame_samples);
+        dict_count_stacks(data->dict, batch, &data->stack_samples);
     return data->import->sink->add(data->import->sink, batch);
 }
 
@@ -290,7 +290,7 @@ static struct error *finish(struct perf_data *data) {
     TRY(resolver_flush(data->resolver));
     const struct import *import = data->import;
     if (import->detail >= DETAIL_LINES)
-        enrich(data->images, &(struct enrich_options){.frame_samples = &data->frame_samples,
+        enrich(data->images, &(struct enrich_options){.stack_samples = &data->stack_samples,
                                                       .thorough = import->detail == DETAIL_CODE,
                                                       .progress = import->stream->progress});
     return NULL;

@@ -186,12 +186,12 @@ size_t dict_symbol_stem_length(const struct dict *dict, symbol_id symbol) {
     return length;
 }
 
-void dict_count_frames(const struct dict *dict, const struct batch *batch,
-                       u64_list *frame_samples) {
-    vec_extend(frame_samples, dict->frames.count);
+void dict_count_stacks(const struct dict *dict, const struct batch *batch,
+                       u64_list *stack_samples) {
+    vec_extend(stack_samples, dict->stacks.count);
     vec_each (record, &batch->records)
         if (record->kind == RECORD_SAMPLE)
-            frame_samples->at[dict->stacks.at[record->stack].key.frame] += record->count;
+            stack_samples->at[record->stack] += record->count;
 }
 
 uint64_t dict_start_ns(const struct dict *dict) {

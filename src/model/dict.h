@@ -68,8 +68,8 @@ PRINTF_LIKE(2, 3) void dict_warn(struct dict *dict, const char *format, ...);
 /* The length of a shown name without what marks a compiler's copy, such as .constprop.3. */
 size_t dict_symbol_stem_length(const struct dict *dict, symbol_id symbol);
 
-/* Adds the samples of a batch to the counts of the frames that they fell in. */
-void dict_count_frames(const struct dict *dict, const struct batch *batch, u64_list *frame_samples);
+/* Adds the samples of a batch to the counts of their stacks. */
+void dict_count_stacks(const struct dict *dict, const struct batch *batch, u64_list *stack_samples);
 
 /* The earliest start and the latest end among the origins. */
 uint64_t dict_start_ns(const struct dict *dict);

@@ -74,13 +74,19 @@ static const struct function *find_symbol(struct functions *functions, uint64_t 
     return NULL;
 }
 
-static const struct function *find_stub(struct functions *functions, uint64_t addr) {
+static bool find_stub(struct functions *functions, uint64_t addr, struct function *ret) {
     if (first_use(&functions->has_stub_sections))
         plt_read_sections(functions->object, &functions->stub_sections);
     /* Reading the stubs means reading every relocation, so it waits until one is sampled. */
     if (function_list_find(&functions->stub_sections, addr) && first_use(&functions->has_stubs))
         plt_read(functions->object, &functions->symbols, &functions->stubs);
-    return function_list_find(&functions->stubs, addr);
+    const struct function *stub = function_list_find(&functions->stubs, addr);
+    if (!stub)
+        return false;
+    AUTO_FREE char *name = stub->name ? xasprintf("%s@plt", stub->name) : NULL;
+    *ret = *stub;
+    ret->name = name ? strtab_keep(&functions->symbols.names, name) : NULL;
+    return true;
 }
 
 static const char *name_starting_at(const function_list *list, uint64_t start) {
@@ -121,9 +127,8 @@ static bool find_label(struct functions *functions, uint64_t addr, struct functi
 
 bool functions_find(struct functions *functions, uint64_t elf_addr, struct function *ret) {
     const struct function *found = find_symbol(functions, elf_addr);
-    if (!found)
-        found = find_stub(functions, elf_addr);
     if (found)
         *ret = *found;
-    return found || find_range(functions, elf_addr, ret) || find_label(functions, elf_addr, ret);
+    return found || find_stub(functions, elf_addr, ret) || find_range(functions, elf_addr, ret) ||
+           find_label(functions, elf_addr, ret);
 }

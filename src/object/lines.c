@@ -11,6 +11,10 @@
 #include "object/scopes.h"
 #include "object/sorted.h"
 
+enum {
+    USUAL_COMPRESSION = 3,
+};
+
 struct unit {
     Dwarf_Die die;
     bool is_read;
@@ -49,13 +53,18 @@ static struct object *holder_of(struct object *object) {
     return debug_file && debug_section(debug_file, "line", &header) ? debug_file : NULL;
 }
 
-uint64_t lines_compressed_size(struct object *object) {
+struct lines_size lines_size_of(struct object *object) {
     const struct object *holder = holder_of(object);
-    uint64_t size = 0;
+    struct lines_size size = {0};
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; holder && (section = elf_nextscn(object_elf(holder), section));)
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
-            size += header.sh_size;
+    for (Elf_Scn *section = NULL; holder && (section = elf_nextscn(object_elf(holder), section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
+            header.sh_flags & SHF_ALLOC)
+            continue;
+        bool is_compressed = header.sh_flags & SHF_COMPRESSED;
+        size.compressed += is_compressed ? header.sh_size : 0;
+        size.inflated += header.sh_size * (is_compressed ? USUAL_COMPRESSION : 1);
+    }
     return size;
 }
 

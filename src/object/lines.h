@@ -20,8 +20,12 @@ MUST_CHECK struct error *lines_open(struct object *object, struct lines **ret);
 /* Accepts NULL. */
 void lines_destroy(struct lines *lines);
 
-/* The bytes that lines_open would have to inflate first, which is most of what it can cost. */
-uint64_t lines_compressed_size(struct object *object);
+struct lines_size {
+    uint64_t compressed, inflated; /* the bytes of the compressed sections, and then of all */
+};
+
+/* What lines_open would have to read first, which is most of what it can cost. */
+struct lines_size lines_size_of(struct object *object);
 
 /* Replaces the contents of `ret` with the places of an address, innermost first; with none if it
  * has no line. Returns an address above `elf_addr` up to which the answer is the same. */

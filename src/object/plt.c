@@ -17,7 +17,7 @@ struct slot {
 
 struct reader {
     struct object *object;
-    struct symbols *symbols;
+    const struct symbols *symbols;
     MAP(struct slot) slots;
     function_list *stubs;
 };
@@ -98,12 +98,8 @@ static void add_stub(struct reader *reader, uint64_t start, uint64_t size, uint6
     struct function *last = reader->stubs->count ? vec_last(reader->stubs) : NULL;
     if (last && function_covers(last, start))
         last->size = start - last->start;
-    struct function stub = {.start = start, .size = size};
-    if (slot->name && *slot->name) {
-        AUTO_FREE char *name = xasprintf("%s@plt", slot->name);
-        stub.name = strtab_keep(&reader->symbols->names, name);
-    }
-    vec_push(reader->stubs, stub);
+    vec_push(reader->stubs,
+             (struct function){start, size, slot->name && *slot->name ? slot->name : NULL});
 }
 
 /* Steps over `size` bytes if they start with `opcode`. */
@@ -155,7 +151,7 @@ void plt_read_sections(const struct object *object, function_list *ret) {
     function_list_sort(ret);
 }
 
-void plt_read(struct object *object, struct symbols *symbols, function_list *ret) {
+void plt_read(struct object *object, const struct symbols *symbols, function_list *ret) {
     static const char *const relocations[] = {".rela.plt", ".rela.dyn", ".rela.iplt",
                                               ".rel.plt",  ".rel.dyn",  ".rel.iplt"};
     struct reader reader = {.object = object, .symbols = symbols, .stubs = ret};

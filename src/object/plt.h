@@ -5,5 +5,6 @@
 
 /* Fills an empty list with the extents of the sections of stubs, sorted. */
 void plt_read_sections(const struct object *object, function_list *ret);
-/* Fills an empty list with the stubs, sorted. Their names, `name@plt`, go to `symbols->names`. */
-void plt_read(struct object *object, struct symbols *symbols, function_list *ret);
+/* Fills an empty list with the stubs, sorted. Each has the name of the function that it leads to.
+ */
+void plt_read(struct object *object, const struct symbols *symbols, function_list *ret);

@@ -4,8 +4,10 @@
 #include "resolve/naming.h"
 
 enum {
-    CHEAP_COMPRESSED_SIZE = 1 << 20,
-    COSTLY_IMAGE_PERCENT = 25,
+    LARGE_DWARF_SIZE = 1 << 20,       /* once inflated; it is read for an image that is on... */
+    LARGE_STACKS_PERCENT = 2,         /* ...this share of the stacks */
+    COSTLY_COMPRESSED_SIZE = 1 << 20, /* as a distribution's for libc; its image must have... */
+    COSTLY_SAMPLES_PERCENT = 25,      /* ...this share of the samples */
     CODE_BUDGET = 24 << 10, /* bytes; a function with HOT_PERCENT of the samples is kept anyway */
     HOT_PERCENT = 3,
     CODE_SIZE_LIMIT = 1 << 20,
@@ -20,6 +22,7 @@ struct sampled_function {
 struct image_work {
     image_id image;
     uint64_t samples;
+    uint64_t entries; /* samples, counted once for each time that their stack enters it */
     u32_list frames;
     VEC(struct sampled_function) kept; /* those whose code is to be kept */
 };
@@ -28,12 +31,12 @@ struct plan {
     struct dict *dict;
     const struct enrich_options *options;
     uint64_t samples, frames_done;
+    u64_list frame_samples;
     VEC(struct image_work) images; /* by image id until they are sorted */
 };
 
 static uint64_t samples_of(const struct plan *plan, frame_id frame) {
-    const u64_list *samples = plan->options->frame_samples;
-    return frame < samples->count ? samples->at[frame] : 0;
+    return plan->frame_samples.at[frame];
 }
 
 static int compare_functions(const void *left, const void *right) {
@@ -70,10 +73,27 @@ static void choose_code(struct plan *plan) {
     }
 }
 
+static void count_samples(struct plan *plan) {
+    const struct dict *dict = plan->dict;
+    const u64_list *own = plan->options->stack_samples;
+    AUTO_FREE uint64_t *below = xcalloc(own->count, sizeof *below);
+    vec_extend(&plan->frame_samples, dict->frames.count);
+    for (stack_id stack = (stack_id)own->count; stack--;) {
+        stack_id parent = dict_stack_parent(dict, stack);
+        image_id image = dict_symbol_image(dict, dict_stack_symbol(dict, stack));
+        uint64_t total = below[stack] + own->at[stack];
+        plan->frame_samples.at[dict->stacks.at[stack].key.frame] += own->at[stack];
+        below[parent] += total;
+        if (image != dict_symbol_image(dict, dict_stack_symbol(dict, parent)))
+            plan->images.at[image].entries += total;
+    }
+}
+
 static void make_plan(struct plan *plan) {
     const struct dict *dict = plan->dict;
     for (image_id image = 0; image < dict->images.count; image++)
         vec_push(&plan->images, (struct image_work){image});
+    count_samples(plan);
     for (frame_id frame = 0; frame < dict->frames.count; frame++) {
         symbol_id symbol = dict->frames.at[frame].symbol;
         struct image_work *work = &plan->images.at[dict_symbol_image(dict, symbol)];
@@ -136,8 +156,13 @@ bool enrich_keep_code(struct dict *dict, symbol_id symbol, struct object *object
 
 static bool lines_are_worth_reading(const struct plan *plan, const struct image_work *work,
                                     struct object *object) {
-    return plan->options->thorough || lines_compressed_size(object) <= CHEAP_COMPRESSED_SIZE ||
-           (work->samples && 100 * work->samples >= COSTLY_IMAGE_PERCENT * plan->samples);
+    if (plan->options->thorough)
+        return true;
+    struct lines_size size = lines_size_of(object);
+    if (size.compressed > COSTLY_COMPRESSED_SIZE)
+        return work->samples && 100 * work->samples >= COSTLY_SAMPLES_PERCENT * plan->samples;
+    return size.inflated <= LARGE_DWARF_SIZE ||
+           100 * work->entries >= LARGE_STACKS_PERCENT * plan->samples;
 }
 
 static void locate_frame(struct locator *locator, struct frame *frame) {
@@ -171,6 +196,7 @@ void enrich_from(struct dict *dict, struct object *(*object_of)(void *files, ima
         vec_free(&work->kept);
     }
     vec_free(&plan.images);
+    vec_free(&plan.frame_samples);
 }
 
 static struct object *mapped_object(void *images, image_id image) {

@@ -7,9 +7,8 @@
 #include "resolve/images.h"
 
 struct enrich_options {
-    const u64_list *frame_samples; /* as dict_count_frames leaves them */
-    /* Without this, a large compressed debug file, such as a distribution's for libc, is read only
-     * if a quarter of the samples fell in its image. */
+    const u64_list *stack_samples; /* as dict_count_stacks leaves them */
+    /* Without this, DWARF that is costly to read is read only for an image that matters. */
     bool thorough;
     bool (*should_stop)(void *context); /* asked between steps; may be NULL */
     void *context;

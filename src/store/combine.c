@@ -4,9 +4,9 @@
 #include "store/ranks.h"
 #include "store/schema.h"
 
-/* Thousands of ranks may each word the same trouble differently. */
 enum {
-    WARNING_LIMIT = 24,
+    WARNING_LIMIT = 24, /* thousands of ranks may each word the same trouble differently */
+    ROWS_AHEAD = 8,
 };
 
 void combination_deinit(struct combination *combination) {
@@ -96,10 +96,29 @@ static stack_id add_stack(const struct adding *adding, const struct stack *stack
                           new_id(adding, TABLE_FRAMES, stack->key.frame));
 }
 
+/* Much of a large job's report would go to waiting for these two tables. gcc drops calls to a
+ * function that only prefetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void
+prefetch(const struct adding *adding, enum table_kind table, size_t id, bool wants_entry) {
+    const struct dict *from = adding->from;
+    if (table == TABLE_FRAMES && id < from->frames.count) {
+        struct frame_key key = from->frames.at[id].key;
+        map_prefetch(&adding->into->frames, wants_entry, key.addr,
+                     new_id(adding, TABLE_SYMBOLS, key.first_symbol), key.flags);
+    } else if (table == TABLE_STACKS && id < from->stacks.count &&
+               dict_stack_parent(from, id) < adding->ids->tables[table].count) {
+        map_prefetch(&adding->into->branches, wants_entry,
+                     new_id(adding, TABLE_STACKS, dict_stack_parent(from, id)),
+                     new_id(adding, TABLE_FRAMES, from->stacks.at[id].key.frame));
+    }
+}
+
 static void add_table(const struct adding *adding, enum table_kind table) {
     const struct dict *from = adding->from;
     struct rows rows = schema_rows(from, table);
     for (size_t id = schemas[table].built_in; id < rows.count; id++) {
+        prefetch(adding, table, id + 2 * ROWS_AHEAD, false);
+        prefetch(adding, table, id + ROWS_AHEAD, true);
         uint32_t added;
         if (table == TABLE_STACKS)
             added = add_stack(adding, &from->stacks.at[id]);

@@ -8,14 +8,8 @@ enum {
     BUDGET_BASE = 128 << 20,
     BUDGET_PER_FILE_BYTE = 1024,
     ROW_COST = 64,
+    SLOT_COST = 8,
     WARNING_LIMIT = 1000,
-};
-
-struct slot {
-    struct {
-        uint32_t above, number;
-    } key;
-    uint32_t frame;
 };
 
 struct decoder {
@@ -32,7 +26,7 @@ struct decoder {
 
     /* These are in the file's own ids. */
     u32_list stack_frames;
-    MAP(struct slot) slots;
+    VEC(u32_list) slots; /* by frame: those seen below it, in the order of their numbers */
 };
 
 static bool spend(struct decoder *decoder, uint64_t count, uint64_t cost) {
@@ -155,14 +149,19 @@ static frame_id read_frame(struct decoder *decoder, uint32_t stored_id) {
 static uint32_t read_slot(struct decoder *decoder, uint32_t above) {
     uint64_t code = get_number(decoder, STACK_COLUMN_SLOT);
     uint32_t number = (uint32_t)(code / 2);
-    if (code & 1) {
-        uint32_t frame = get_stored_id(decoder, STACK_COLUMN_FRAME);
-        if (above != NO_ID)
-            map_put(&decoder->slots, above, number)->frame = frame;
+    uint32_t frame = code & 1 ? get_stored_id(decoder, STACK_COLUMN_FRAME) : NO_ID;
+    if (above >= decoder->ids->tables[TABLE_FRAMES].count)
         return frame;
-    }
-    const struct slot *slot = map_get(&decoder->slots, above, number);
-    return slot ? slot->frame : NO_ID;
+    vec_extend(&decoder->slots, (size_t)above + 1);
+    u32_list *below = &decoder->slots.at[above];
+    if (!(code & 1))
+        return number < below->count ? below->at[number] : NO_ID;
+    /* Numbers are skipped only where a chunk was lost. */
+    if (number >= below->count && !spend(decoder, (uint64_t)number + 1 - below->count, SLOT_COST))
+        return frame;
+    while (below->count <= number)
+        vec_push(below, NO_ID);
+    return below->at[number] = frame;
 }
 
 static stack_id read_stack(struct decoder *decoder, uint32_t stored_id) {
@@ -310,6 +309,8 @@ struct error *dict_decode(struct chunk_reader *reader, const struct chunk_index 
         if (chunk->kind == CHUNK_DEFINITIONS && !error && !(origins_only && dict->origins.count))
             error = read_chunk(&decoder, reader, chunk);
     vec_free(&decoder.stack_frames);
-    map_free(&decoder.slots);
+    vec_each (below, &decoder.slots)
+        vec_free(below);
+    vec_free(&decoder.slots);
     return error;
 }

@@ -10,7 +10,7 @@ struct merge {
     struct spool *spool;
     struct source *spooled; /* once set, it owns the dictionary */
     u64_list record_ends;   /* for each part, the number of records up to its end */
-    u64_list frame_samples;
+    u64_list stack_samples;
     uint64_t record_count;
     struct batch batch;
     progress_fn progress;
@@ -39,7 +39,7 @@ void merge_destroy(struct merge *merge) {
     spool_destroy(merge->spool);
     combination_deinit(&merge->combination);
     vec_free(&merge->record_ends);
-    vec_free(&merge->frame_samples);
+    vec_free(&merge->stack_samples);
     vec_free(&merge->batch.records);
     free(merge);
 }
@@ -92,7 +92,7 @@ struct error *merge_add(struct merge *merge, struct source *source) {
             break;
         vec_each (record, &batch->records)
             translate(merge->combination.dict, source->dict, &ids, record);
-        dict_count_frames(merge->combination.dict, batch, &merge->frame_samples);
+        dict_count_stacks(merge->combination.dict, batch, &merge->stack_samples);
         merge->record_count += batch->records.count;
         TRY(sink->add(sink, batch));
     }
@@ -100,8 +100,8 @@ struct error *merge_add(struct merge *merge, struct source *source) {
     return NULL;
 }
 
-const u64_list *merge_frame_samples(const struct merge *merge) {
-    return &merge->frame_samples;
+const u64_list *merge_stack_samples(const struct merge *merge) {
+    return &merge->stack_samples;
 }
 
 static struct error *write_records(struct merge *merge, struct sink *sink) {

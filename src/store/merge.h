@@ -14,7 +14,7 @@ void merge_destroy(struct merge *merge);
 MUST_CHECK struct error *merge_add(struct merge *merge, struct source *source);
 /* The dictionary of all that was added. */
 struct dict *merge_dict(struct merge *merge);
-/* By frame of that dictionary: the samples that fell in it. */
-const u64_list *merge_frame_samples(const struct merge *merge);
+/* By stack of that dictionary: its samples. */
+const u64_list *merge_stack_samples(const struct merge *merge);
 /* Call it once, after adding one source or more. */
 MUST_CHECK struct error *merge_write(struct merge *merge, int fd);

@@ -8,7 +8,7 @@
 
 enum {
     WORKER_LIMIT = 16,
-    JOBS_AHEAD_PER_WORKER = 2,
+    JOBS_AHEAD_PER_WORKER = 4,
 };
 
 struct pool {
