@@ -36,8 +36,9 @@ static void fixture_init(struct fixture *fixture, const char *build_id) {
         fixture->dict, SELF, build_id ? build_id : object_build_id(fixture->self), IMAGE_PROGRAM);
     fixture->frame = dict_add_frame(fixture->dict, dict_add_unknown_symbol(fixture->dict, image),
                                     offset, FRAME_OFFSET);
-    vec_extend(&fixture->samples, fixture->frame + 1);
-    fixture->samples.at[fixture->frame] = 1;
+    stack_id stack = dict_add_stack(fixture->dict, 0, fixture->frame);
+    vec_extend(&fixture->samples, stack + 1);
+    fixture->samples.at[stack] = 1;
 }
 
 static void fixture_deinit(struct fixture *fixture) {
