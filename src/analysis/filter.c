@@ -17,11 +17,8 @@ struct error *filter_parse_ranges(const char *text, range_list *ret) {
     AUTO(text_list_free) owned_text_list items = {0};
     text_split(text, ",", &items);
     vec_each (item, &items) {
-        char *rest = *item;
-        const char *first_text = strsep(&rest, "-");
         uint64_t first, last;
-        if (!text_to_u64(first_text, &first) || !text_to_u64(rest ? rest : first_text, &last) ||
-            last < first || last > INT64_MAX)
+        if (!text_to_range(*item, &first, &last) || last > INT64_MAX)
             return error_usage("'%s' is not a list of numbers such as 0,2-5", text);
         vec_push(ret, (struct range){(int64_t)first, (int64_t)last});
     }

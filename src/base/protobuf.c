@@ -22,17 +22,6 @@ void protobuf_fixed64(struct buffer *out, unsigned field, uint64_t value) {
     buffer_bytes(out, &value, sizeof value);
 }
 
-void protobuf_double(struct buffer *out, unsigned field, double value) {
-    tag(out, field, WIRE_FIXED64);
-    buffer_bytes(out, &value, sizeof value);
-}
-
-void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size) {
-    tag(out, field, WIRE_SIZED);
-    buffer_varint(out, size);
-    buffer_bytes(out, bytes, size);
-}
-
 void protobuf_string(struct buffer *out, unsigned field, const char *text) {
     size_t begun = protobuf_begin(out, field);
     text_append_printable(out, text);

@@ -4,8 +4,6 @@
 
 void protobuf_uint(struct buffer *out, unsigned field, uint64_t value);
 void protobuf_fixed64(struct buffer *out, unsigned field, uint64_t value);
-void protobuf_double(struct buffer *out, unsigned field, double value);
-void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size);
 /* Readers demand UTF-8, so the text is made printable. */
 void protobuf_string(struct buffer *out, unsigned field, const char *text);
 

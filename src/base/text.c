@@ -69,6 +69,13 @@ bool text_to_u64(const char *text, uint64_t *ret) {
     return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
+bool text_to_range(const char *text, uint64_t *first, uint64_t *last) {
+    const char *dash = strchrnul(text, '-');
+    AUTO_FREE char *start = xstrndup(text, (size_t)(dash - text));
+    return text_to_u64(start, first) && text_to_u64(*dash ? dash + 1 : text, last) &&
+           *first <= *last;
+}
+
 bool text_to_double(const char *text, double *ret) {
     char *end;
     *ret = strtod(text, &end);

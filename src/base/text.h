@@ -24,6 +24,8 @@ void text_split(const char *text, const char *separators, owned_text_list *ret);
 bool text_split_lines(const char *text, size_t size, owned_text_list *ret);
 /* Whether all of `text` is one number: decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, uint64_t *ret);
+/* The same for one number or a range, as in 2-5. */
+bool text_to_range(const char *text, uint64_t *first, uint64_t *last);
 bool text_to_double(const char *text, double *ret);
 /* Whether `text` is `pattern` itself or matches it as a shell glob. Names such as `[kernel]` and
  * `operator[]` look like globs, which is why both count. */

@@ -22,11 +22,8 @@ bool cpus_parse(const char *text, u32_list *ret) {
     cpu_mask mask = {0};
     text_split(text, ",", &ranges);
     vec_each (range, &ranges) {
-        char *rest = *range;
-        const char *first_text = strsep(&rest, "-");
         uint64_t first, last;
-        if (!text_to_u64(first_text, &first) || !text_to_u64(rest ? rest : first_text, &last) ||
-            first > last || last >= CPU_LIMIT)
+        if (!text_to_range(*range, &first, &last) || last >= CPU_LIMIT)
             return false;
         for (uint64_t cpu = first; cpu <= last; cpu++)
             CPU_SET_S(cpu, sizeof mask, mask);

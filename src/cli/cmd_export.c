@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/exporter.h"
 #include "cli/message.h"
-#include "cli/output_file.h"
+#include "cli/output_stream.h"
 #include "cli/print.h"
 #include "cli/question.h"
 
@@ -71,30 +71,18 @@ static struct error *warn_about_runs(const run_list *runs) {
     return error;
 }
 
-static struct error *write_stream(const struct exporter *exporter,
-                                  const struct export_request *request, FILE *stream) {
-    AUTO(buffer_deinit) struct buffer out = {.stream = stream};
-    TRY(exporter->write(request, &out));
-    buffer_flush(&out);
-    return NULL;
-}
-
-static struct error *write_file(const struct exporter *exporter,
-                                const struct export_request *request, const char *path) {
-    struct output_file file;
-    TRY(output_file_create(path, OUTPUT_REPLACE, &file));
-    if (file.kept_old)
-        message_note("%s was a recording, and is now %s.old", path, path);
-    FILE *stream = fdopen(file.fd, "w");
-    if (!stream)
-        alloc_failed();
-    struct error *error = write_stream(exporter, request, stream);
-    bool failed = ferror(stream);
-    if (fclose(stream) || failed)
-        error = error_first(error, error_errno("cannot write %s", path));
-    if (error && file.is_regular)
+static struct error *write_output(const struct exporter *exporter,
+                                  const struct export_request *request, const char *path) {
+    AUTO(buffer_deinit) struct buffer out = {.stream = stdout};
+    bool is_regular = false;
+    TRY(output_stream_create(path, &is_regular, &out.stream));
+    struct error *error = exporter->write(request, &out);
+    if (!error)
+        buffer_flush(&out);
+    error = error_first(error, output_stream_close(path, out.stream));
+    if (error && is_regular)
         unlink(path);
-    if (!error && file.is_regular)
+    if (!error && is_regular)
         message_note("wrote %s%s%s", path, exporter->next_step ? "; " : "",
                      exporter->next_step ? exporter->next_step : "");
     return error;
@@ -116,8 +104,7 @@ static struct error *run(struct invocation *invocation) {
         .embed_source = arguments->embed_source,
         .source_dirs = arguments->source_dirs,
     };
-    return strcmp(arguments->output, "-") ? write_file(exporter, &request, arguments->output)
-                                          : write_stream(exporter, &request, stdout);
+    return write_output(exporter, &request, arguments->output);
 }
 
 #define AT(member) offsetof(struct arguments, member)

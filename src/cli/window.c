@@ -1,8 +1,8 @@
 #include "cli/window.h"
 
 #include "analysis/run.h"
+#include "cli/input.h"
 #include "model/memory_source.h"
-#include "object/demangle.h"
 
 struct sum {
     struct {
@@ -77,12 +77,8 @@ static void destroy_but_dict(struct source *source) {
 
 struct source *window_source(struct window *window) {
     struct dict *dict = window->dict;
-    for (; window->demangled < dict->symbols.count; window->demangled++) {
-        struct symbol *symbol = &dict->symbols.at[window->demangled];
-        AUTO_FREE char *name = demangle(dict_text(dict, symbol->key.raw_name));
-        if (name)
-            symbol->name = dict_add_string(dict, name);
-    }
+    input_demangle(dict, window->demangled);
+    window->demangled = (symbol_id)dict->symbols.count;
     size_t oldest = (window->current + 1) % window->intervals.count;
     dict->origins.at[0].start_ns = window->intervals.at[oldest].start_ns;
     struct memory_source *memory = memory_source_create(dict);
