@@ -115,8 +115,11 @@ test('every usual set of fields gives the same functions', { skip }, () => {
   assert.deepEqual(totals(script(plain)), totals(plain));
 });
 
-test('tracepoints count as samples', { skip: skip || needsRoot }, () => {
-  const file = perfRecord(['-e', 'syscalls:sys_enter_clock_nanosleep', '-e', 'sched:sched_switch']);
+test('tracepoints count as samples', { skip: skip || needsRoot || needs('unshare') }, () => {
+  const file = scratchPath('perf.data');
+  const names = 'syscalls:sys_enter_clock_nanosleep,sched:sched_switch';
+  // perf mounts tracefs if need be, and leaves it mounted.
+  ok('unshare', ['-m', 'perf', 'record', '-q', '-N', '--no-bpf-event', '-o', file, '-e', names, '--', target]);
   for (const input of [file, script(file)]) {
     const { events } = report(input, 'images');
     assert.equal(events.find((event) => event.name.endsWith('nanosleep')).samples, 12);
