@@ -1,6 +1,6 @@
 // Reading perf's files, beside perf itself. `node bench/import.mjs [SAMPLES]`
-import { figure, have, heading, measure, measureBest, ratio, run, scratchPath, sizeOf, sondePath,
-  workloads } from './support.mjs';
+import { figure, have, heading, measure, measureBest, measureInTurns, ratio, run, scratchPath, sizeOf,
+  sondePath, workloads } from './support.mjs';
 
 const wantedSamples = Number(process.argv[2] ?? 700_000);
 const pipedBytes = 5e9;
@@ -8,8 +8,6 @@ const { apache } = workloads;
 
 /** @param {string} input @param {string} name */
 const view = (input, name) => [sondePath, 'report', input, '--view', name];
-/** @param {string[]} command @param {number} times */
-const seconds = (command, times = 3) => measureBest(times, command, { discard: true }).cpuSeconds;
 
 /** @param {string} input @returns {number} */
 const samplesIn = (input) =>
@@ -31,20 +29,24 @@ function recordApache() {
 /** @param {string} file */
 function compareReports(file) {
   const perfReport = ['perf', 'report', '-i', file, '--stdio'];
-  const flat = seconds([...perfReport, '--no-children', '-g', 'none', '--sort', 'dso,sym']);
-  const tree = seconds(perfReport, 1);
   const recording = scratchPath('run.sonde');
   run([sondePath, 'merge', file, '-o', recording]);
-  ratio('symbols of perf.data, against perf report', flat, seconds(view(file, 'symbols')), 3);
-  ratio('tree of perf.data, against perf report', tree, seconds(view(file, 'tree')), 15);
-  ratio('symbols of a recording, against perf report', flat, seconds(view(recording, 'symbols')), 10);
+  const [flat, symbols, recorded] = measureInTurns(7, [
+    [...perfReport, '--no-children', '-g', 'none', '--sort', 'dso,sym'],
+    view(file, 'symbols'),
+    view(recording, 'symbols'),
+  ]).map((cost) => cost.cpuSeconds);
+  const [peerTree, tree] = measureInTurns(2, [perfReport, view(file, 'tree')]).map((cost) => cost.cpuSeconds);
+  ratio('symbols of perf.data, against perf report', flat, symbols, 3);
+  ratio('tree of perf.data, against perf report', peerTree, tree, 15);
+  ratio('symbols of a recording, against perf report', flat, recorded, 10);
 }
 
 /** @param {string} file */
 function compareText(file) {
   const text = scratchPath('script.txt');
   const written = measure(['sh', '-c', 'perf script -i "$0" > "$1"', file, text]).cpuSeconds;
-  const read = seconds(view(text, 'symbols'));
+  const read = measureBest(3, view(text, 'symbols'), { discard: true }).cpuSeconds;
   ratio('reading text, against perf script writing it', written, read, 3);
   figure('text read', sizeOf(text) / 1e6 / read, 'MB/s');
 

@@ -1,5 +1,5 @@
 // A folder of 4,096 rank files of 10,000 samples each, and how its cost grows from a tenth as many.
-import { figure, heading, measure, run, sizeOf, scratchPath, sondePath, toolPath } from './support.mjs';
+import { figure, heading, measureInTurns, run, sizeOf, scratchPath, sondePath, toolPath } from './support.mjs';
 
 const RANKS = Number(process.env.RANKS ?? 4096);
 const [few, many] = [Math.round(RANKS / 10), RANKS].map((ranks) => {
@@ -9,9 +9,7 @@ const [few, many] = [Math.round(RANKS / 10), RANKS].map((ranks) => {
 });
 
 for (const view of ['summary', 'symbols', 'categories']) {
-  const [small, large] = [few, many].map((job) =>
-    measure([sondePath, 'report', job, '--view', view], { discard: true }),
-  );
+  const [small, large] = measureInTurns(3, [few, many].map((job) => [sondePath, 'report', job, '--view', view]));
   heading(`${view} of ${RANKS} ranks (${Math.round(sizeOf(many) / 1e6)} MB)`);
   figure('time', large.wallSeconds, 's', { atMost: 10 });
   figure('CPU', large.cpuSeconds, 's');

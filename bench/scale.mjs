@@ -1,5 +1,5 @@
 // One recording of 100 million samples, and how its cost grows from a tenth as many.
-import { figure, heading, measureBest, run, sizeOf, scratchPath, sondePath, toolPath } from './support.mjs';
+import { figure, heading, measureInTurns, run, sizeOf, scratchPath, sondePath, toolPath } from './support.mjs';
 
 const SAMPLES = 100e6;
 const [short, long] = [SAMPLES / 10, SAMPLES].map((samples) => {
@@ -11,9 +11,7 @@ const [short, long] = [SAMPLES / 10, SAMPLES].map((samples) => {
 heading('100 million samples');
 figure('size', sizeOf(long) / SAMPLES, 'B/sample');
 for (const view of ['summary', 'symbols', 'tree']) {
-  const [small, large] = [short, long].map((file) =>
-    measureBest(2, [sondePath, 'report', file, '--view', view], { discard: true }),
-  );
+  const [small, large] = measureInTurns(3, [short, long].map((file) => [sondePath, 'report', file, '--view', view]));
   heading(view);
   figure('CPU', large.cpuSeconds, 's');
   figure('memory', large.peakBytes / 1e6, 'MB', { atMost: 500 });

@@ -67,6 +67,9 @@ export function measure(command, options) {
   return { ...JSON.parse(fs.readFileSync(report, 'utf8')), ...output };
 }
 
+/** @param {ReturnType<typeof measure>[]} costs */
+const leastCpu = (costs) => costs.sort((a, b) => a.cpuSeconds - b.cpuSeconds)[0];
+
 /**
  * The run with the least CPU time, which is the least disturbed.
  * @param {number} times
@@ -74,8 +77,17 @@ export function measure(command, options) {
  * @param {RunOptions} [options]
  */
 export function measureBest(times, command, options) {
-  const costs = Array.from({ length: times }, () => measure(command, options));
-  return costs.sort((a, b) => a.cpuSeconds - b.cpuSeconds)[0];
+  return leastCpu(Array.from({ length: times }, () => measure(command, options)));
+}
+
+/**
+ * The same for several commands, which take turns, so that a slow spell of the machine hits all.
+ * @param {number} times
+ * @param {string[][]} commands
+ */
+export function measureInTurns(times, commands) {
+  const rounds = Array.from({ length: times }, () => commands.map((each) => measure(each, { discard: true })));
+  return commands.map((_, index) => leastCpu(rounds.map((costs) => costs[index])));
 }
 
 /** @param {number[]} values @param {number} fraction 0.5 for the median */

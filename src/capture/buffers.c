@@ -63,11 +63,12 @@ struct error *buffers_init(struct buffers *buffers, const struct sampling *sampl
     uint64_t allowance = rings_allowance(local_ranks);
     if (spare.count) {
         spare_size = fit(wanted, spare_budget, allowance / SPARE_SHARE, spare.count);
-        TRY(rings_add(&buffers->rings, &spare, &spare_size));
+        TRY(rings_add(&buffers->rings, &spare, SIZE_MAX, &spare_size));
         allowance -= MIN(allowance, spare.count * (spare_size + (size_t)sysconf(_SC_PAGESIZE)));
     }
     buffers->ring_size = fit(wanted, is_rank ? rank_budget : lone_budget, allowance, bound.count);
-    TRY(rings_add(&buffers->rings, &bound, &buffers->ring_size));
+    TRY(rings_add(&buffers->rings, &bound, sampling_roomy_size(sampling, requests),
+                  &buffers->ring_size));
 
     AUTO(vec_free) request_list copies = {0};
     if (spare.count)

@@ -77,7 +77,7 @@ const char *counters_thread_name(struct counters *counters, int32_t tid) {
 
 /* With inherit_stat, each task that ends writes its counts to a ring. */
 static struct error *follow_threads(struct counters *counters, const u32_list *cpus) {
-    TRY(rings_add(&counters->rings, cpus, &(size_t){RING_SIZE}));
+    TRY(rings_add(&counters->rings, cpus, SIZE_MAX, &(size_t){RING_SIZE}));
     vec_each (request, counters->requests)
         perf_layout_add_attr(&counters->layout, &request->attr);
     vec_each (event, &counters->set.events) {

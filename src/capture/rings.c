@@ -10,7 +10,6 @@
 
 enum {
     DEFAULT_MLOCK_KB = 516,
-    WAKE_FRACTION = 4,
 };
 
 static size_t page_size(void) {
@@ -27,10 +26,10 @@ uint64_t rings_allowance(uint32_t sharers) {
     return per_cpu * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) / MAX(sharers, 1) + limit.rlim_cur;
 }
 
-static struct error *add_one(ring_list *rings, uint32_t cpu, size_t size) {
+static struct error *add_one(ring_list *rings, uint32_t cpu, size_t size, size_t roomy_size) {
     struct perf_event_attr attr = kernel_dummy_attr();
     attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(size / WAKE_FRACTION);
+    attr.wakeup_watermark = (uint32_t)(size / (size < roomy_size ? 4 : 2));
     int fd = kernel_open_event(&attr, 0, (int)cpu, -1, 0);
     if (fd < 0)
         return kernel_explain(errno, "a buffer", &attr, 0);
@@ -52,16 +51,17 @@ static void drop_from(ring_list *rings, size_t first) {
     }
 }
 
-static struct error *add_all(ring_list *rings, const u32_list *cpus, size_t size) {
+static struct error *add_all(ring_list *rings, const u32_list *cpus, size_t size,
+                             size_t roomy_size) {
     vec_each (cpu, cpus)
-        TRY(add_one(rings, *cpu, size));
+        TRY(add_one(rings, *cpu, size, roomy_size));
     return NULL;
 }
 
-struct error *rings_add(ring_list *rings, const u32_list *cpus, size_t *size) {
+struct error *rings_add(ring_list *rings, const u32_list *cpus, size_t roomy_size, size_t *size) {
     size_t first = rings->count;
     for (*size = MAX(*size, page_size());; *size /= 2) {
-        struct error *error = add_all(rings, cpus, *size);
+        struct error *error = add_all(rings, cpus, *size, roomy_size);
         if (!error || (error->system_code != EPERM && error->system_code != ENOMEM))
             return error;
         error_destroy(error);

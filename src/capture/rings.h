@@ -18,8 +18,10 @@ typedef VEC(struct ring) ring_list;
 uint64_t rings_allowance(uint32_t sharers);
 
 /* Appends a ring for each of `cpus`, all of `*size` bytes (a power of two), or of a half, a quarter
- * and so on if the kernel refuses; `*size` then says. */
-MUST_CHECK struct error *rings_add(ring_list *rings, const u32_list *cpus, size_t *size);
+ * and so on if the kernel refuses; `*size` then says. A ring wakes its reader when it is a quarter
+ * full, or half full if it has `roomy_size`. */
+MUST_CHECK struct error *rings_add(ring_list *rings, const u32_list *cpus, size_t roomy_size,
+                                   size_t *size);
 void rings_free(ring_list *rings);
 /* Sends the records of the event `fd` to its CPU's ring. */
 MUST_CHECK struct error *rings_connect(const ring_list *rings, uint32_t cpu, int fd);

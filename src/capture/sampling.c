@@ -115,15 +115,19 @@ static uint32_t wanted_copy(const struct sampling *sampling) {
     return sampling->stack_bytes ? sampling->stack_bytes : SAMPLING_STACK_LIMIT;
 }
 
-size_t sampling_ring_size(const struct sampling *sampling, const request_list *requests) {
+size_t sampling_roomy_size(const struct sampling *sampling, const request_list *requests) {
     double bytes_per_s = 0;
     vec_each (request, requests)
         if (has_stack(request))
             bytes_per_s += peak_rate(request) * (wanted_copy(sampling) + RECORD_OVERHEAD);
         else if (request->attr.sample_period)
             bytes_per_s += software_rate * RECORD_OVERHEAD;
-    size_t size = SMALLEST_RING;
-    while (size < LARGEST_RING && (double)size < bytes_per_s * wanted_hold_s)
+    return (size_t)MIN(bytes_per_s * wanted_hold_s, UINT32_MAX);
+}
+
+size_t sampling_ring_size(const struct sampling *sampling, const request_list *requests) {
+    size_t size = SMALLEST_RING, roomy_size = sampling_roomy_size(sampling, requests);
+    while (size < LARGEST_RING && size < roomy_size)
         size *= 2;
     return size;
 }

@@ -32,5 +32,7 @@ void sampling_prepare(const struct sampling *sampling, struct event_request *req
 
 /* The size of ring that would suit these prepared requests. */
 size_t sampling_ring_size(const struct sampling *sampling, const request_list *requests);
+/* What it would take, without bounds, to last as long as is wanted with no reader. */
+size_t sampling_roomy_size(const struct sampling *sampling, const request_list *requests);
 /* Adds stacks to the requests, for rings of `ring_size` bytes. */
 void sampling_add_stacks(const struct sampling *sampling, request_list *requests, size_t ring_size);

@@ -19,7 +19,7 @@ enum {
     RANK_HZ = 199, /* a rank's delays reach every other through collectives */
 };
 
-static const uint64_t drain_interval_ns = 40 * NS_PER_MS, rank_drain_interval_ns = 100 * NS_PER_MS;
+static const uint64_t drain_interval_ns = 50 * NS_PER_MS, rank_drain_interval_ns = 100 * NS_PER_MS;
 
 #define AT(member) offsetof(struct session_options, member)
 

@@ -1,16 +1,17 @@
 #include "resolve/leaves.h"
 
 enum {
-    SET_BITS = 14,
+    SET_BITS = 13,
     WAYS = 3,
     GRAIN_BYTES = 256, /* when only functions matter, addresses this near share a set */
 };
 
-/* All of `size` bytes from `addr` give this stack. */
+/* All of `size` bytes from `addr` give this stack. A file's addresses are its own, so that all
+ * processes share a slot. */
 struct slot {
+    const struct mapped_image *image; /* NULL for the kernel */
     uint64_t addr;
     uint32_t size;
-    uint32_t version; /* of the space; 0 for the kernel */
     stack_id stack;
 };
 
@@ -33,15 +34,11 @@ void leaves_destroy(struct leaves *leaves) {
     free(leaves);
 }
 
-/* `space` is NULL for the kernel. */
-static frame_id frame_at(struct leaves *leaves, const struct space *space, int32_t pid,
+/* `mapping` is NULL for the kernel. */
+static frame_id frame_at(struct leaves *leaves, const struct mapping *mapping, int32_t pid,
                          uint64_t addr) {
-    if (!space)
-        return images_kernel_frame(leaves->images, addr, 0);
-    const struct mapping *mapping = space_find(space, addr);
-    return mapping ? images_frame(leaves->images, mapping->image, pid, mapping->bias,
-                                  addr - mapping->bias, 0)
-                   : 0;
+    return mapping ? images_frame(leaves->images, mapping->image, pid, mapping->bias, addr, 0)
+                   : images_kernel_frame(leaves->images, addr, 0);
 }
 
 /* Code made at run time and modules come and go, and so may reuse an address. */
@@ -55,8 +52,8 @@ static bool stays(const struct leaves *leaves, frame_id id) {
 }
 
 /* Stretches the slot of one address over as much of its grain as its function covers. */
-static void widen(struct leaves *leaves, const struct space *space, int32_t pid, struct frame frame,
-                  struct slot *slot) {
+static void widen(struct leaves *leaves, const struct mapping *mapping, int32_t pid,
+                  struct frame frame, struct slot *slot) {
     struct symbol symbol = leaves->dict->symbols.at[frame.symbol];
     uint64_t offset = frame.key.addr - symbol.key.start, within = slot->addr % GRAIN_BYTES;
     if (frame.key.flags & FRAME_OFFSET || offset >= symbol.size)
@@ -65,7 +62,7 @@ static void widen(struct leaves *leaves, const struct space *space, int32_t pid,
     uint64_t last = slot->addr + MIN(symbol.size - offset, GRAIN_BYTES - within) - 1;
     /* Unwind data may cover several functions at once, as it does the stubs of a PLT. */
     if (symbol.kind == SYMBOL_RANGE) {
-        frame_id other = frame_at(leaves, space, pid, last);
+        frame_id other = frame_at(leaves, mapping, pid, last);
         if (leaves->dict->frames.at[other].symbol != frame.symbol)
             return;
     }
@@ -77,24 +74,24 @@ stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
                         const struct perf_record *record) {
     struct dict *dict = leaves->dict;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (mode == PERF_RECORD_MISC_KERNEL)
-        space = NULL;
-    else if (mode != PERF_RECORD_MISC_USER) /* a guest's or a hypervisor's address */
+    const struct mapping *mapping =
+        mode == PERF_RECORD_MISC_USER ? space_find(space, record->sample.ip) : NULL;
+    if (!mapping && mode != PERF_RECORD_MISC_KERNEL) /* unmapped, a guest's or a hypervisor's */
         return dict_add_stack(dict, STACK_TRUNCATED, 0);
-    uint64_t addr = record->sample.ip;
-    uint32_t version = space ? space_version(space) : 0;
+    const struct mapped_image *image = mapping ? mapping->image : NULL;
+    uint64_t addr = record->sample.ip - (mapping ? mapping->bias : 0);
     uint64_t grain = record->sample.function_only ? addr / GRAIN_BYTES : addr;
-    uint64_t mixed = (grain + ((uint64_t)version << 32)) * 0x9e3779b97f4a7c15;
+    uint64_t mixed = (grain + ((uint64_t)(uintptr_t)image << 24)) * 0x9e3779b97f4a7c15;
     struct slot *set = leaves->sets[mixed >> (64 - SET_BITS)];
     for (int way = 0; way < WAYS; way++)
-        if (addr - set[way].addr < set[way].size && set[way].version == version)
+        if (addr - set[way].addr < set[way].size && set[way].image == image)
             return set[way].stack;
 
-    frame_id frame = frame_at(leaves, space, record->pid, addr);
-    struct slot slot = {addr, 1, version};
+    frame_id frame = frame_at(leaves, mapping, record->pid, addr);
+    struct slot slot = {image, addr, 1};
     bool is_kept = stays(leaves, frame);
     if (record->sample.function_only) {
-        widen(leaves, space, record->pid, dict->frames.at[frame], &slot);
+        widen(leaves, mapping, record->pid, dict->frames.at[frame], &slot);
         frame = dict_add_frame(dict, dict->frames.at[frame].symbol, 0, 0);
     }
     slot.stack = dict_add_stack(dict, STACK_TRUNCATED, frame);

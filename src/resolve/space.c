@@ -22,7 +22,8 @@ struct space {
 };
 
 static const struct mapping *mapping_at(const struct layout *layout, size_t index) {
-    return &layout->slots[index < layout->gap ? index : index + layout->capacity - layout->count];
+    return &layout->slots[index +
+                          ((layout->capacity - layout->count) & -(size_t)(index >= layout->gap))];
 }
 
 static uint32_t new_version(void) {
@@ -63,13 +64,11 @@ static struct layout *unshare_layout(struct space *space) {
 
 /* The index of the first mapping that ends after `addr`. */
 static size_t first_ending_after(const struct layout *layout, uint64_t addr) {
-    size_t low = 0, high = layout->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (mapping_at(layout, middle)->end > addr)
-            high = middle;
-        else
-            low = middle + 1;
+    size_t low = 0;
+    /* The steps depend only on the count, so the processor has no branch to guess. */
+    for (size_t count = layout->count, half; count; count = half) {
+        half = count / 2;
+        low += (count - half) & -(size_t)(mapping_at(layout, low + half)->end <= addr);
     }
     return low;
 }
