@@ -153,13 +153,12 @@ static bool is_from_this_boot(const struct kernel *kernel) {
 
 static void seek_kernel(struct kernel *kernel, struct names *names) {
     const char *build_id = build_id_of(kernel, names->key);
-    if (!kernel->live && seek_cached_list(build_id, names))
-        return;
     bool running = is_running(kernel, names->key, NULL) || (!build_id && is_from_this_boot(kernel));
     uint64_t text, stext;
     if (running && running_kernel_start(kernel->running, &text, &stext))
         use_source(names, NAMES_RUNNING, text, stext);
-    else if (kernel->live || !seek_vmlinux(kernel, build_id, names))
+    else if (kernel->live ||
+             !(seek_cached_list(build_id, names) || seek_vmlinux(kernel, build_id, names)))
         dict_warn(kernel->dict, "Kernel functions have no names: %s.",
                   running    ? "/proc/kallsyms hides its addresses. Run as root, or ask for "
                                "`sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`"

@@ -3,6 +3,8 @@
 enum {
     SET_BITS = 13,
     WAYS = 3,
+    NEAR_BITS = 9,
+    NEAR_SHIFT = 17,   /* addresses this near are mostly in one mapping */
     GRAIN_BYTES = 256, /* when only functions matter, addresses this near share a set */
 };
 
@@ -15,10 +17,16 @@ struct slot {
     stack_id stack;
 };
 
+struct near_mapping {
+    struct mapping mapping;
+    uint32_t version; /* of the space */
+};
+
 struct leaves {
     struct dict *dict;
     struct images *images;
     bool live;
+    struct near_mapping near[1 << NEAR_BITS];
     struct slot sets[1 << SET_BITS][WAYS];
 };
 
@@ -32,6 +40,20 @@ struct leaves *leaves_create(struct dict *dict, struct images *images, bool live
 
 void leaves_destroy(struct leaves *leaves) {
     free(leaves);
+}
+
+static const struct mapping *mapping_of(struct leaves *leaves, const struct space *space,
+                                        uint64_t addr) {
+    uint32_t version = space_version(space);
+    struct near_mapping *near =
+        &leaves->near[((addr >> NEAR_SHIFT) * 0x9e3779b97f4a7c15) >> (64 - NEAR_BITS)];
+    if (near->version == version &&
+        addr - near->mapping.start < near->mapping.end - near->mapping.start)
+        return &near->mapping;
+    const struct mapping *mapping = space_find(space, addr);
+    if (mapping && !mapped_image_is_anonymous(mapping->image))
+        *near = (struct near_mapping){*mapping, version};
+    return mapping;
 }
 
 /* `mapping` is NULL for the kernel. */
@@ -75,7 +97,7 @@ stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
     struct dict *dict = leaves->dict;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     const struct mapping *mapping =
-        mode == PERF_RECORD_MISC_USER ? space_find(space, record->sample.ip) : NULL;
+        mode == PERF_RECORD_MISC_USER ? mapping_of(leaves, space, record->sample.ip) : NULL;
     if (!mapping && mode != PERF_RECORD_MISC_KERNEL) /* unmapped, a guest's or a hypervisor's */
         return dict_add_stack(dict, STACK_TRUNCATED, 0);
     const struct mapped_image *image = mapping ? mapping->image : NULL;

@@ -2,9 +2,9 @@
 
 #include "store/schema.h"
 
-/* The size is checked this often, and after every hit. */
 enum {
-    SIZE_CHECK_RECORDS = 256,
+    SIZE_CHECK_RECORDS = 256, /* the size is checked this often, and after every hit */
+    RECENT_CONTEXTS = 64,
 };
 
 struct context {
@@ -25,7 +25,8 @@ struct record_encoder {
     u32_list comms;
 
     MAP(struct context) contexts;
-    u64_list values; /* the last of each context's */
+    uint32_t recent[RECENT_CONTEXTS]; /* guesses at the next record's context, which save hashing */
+    u64_list values;                  /* the last of each context's */
     struct section_writer context_section, record_section;
     struct pending {
         struct chunk chunk;
@@ -124,13 +125,27 @@ static void add_values(struct record_encoder *encoder, struct context *context,
     }
 }
 
+static struct context *context_of(struct record_encoder *encoder, const struct record *record) {
+    struct context_key key = {record->kind,
+                              record->stack != 0,
+                              record->thread,
+                              record->comm,
+                              record->cpu,
+                              record->event,
+                              record->kind == RECORD_HIT ? 0 : record->count};
+    uint32_t *recent =
+        &encoder->recent[(key.thread * 11 + key.subject * 3 + key.kind) % RECENT_CONTEXTS];
+    if (*recent >= encoder->contexts.count ||
+        !map_same_key(&encoder->contexts.at[*recent].key, &key, sizeof key))
+        *recent = map_intern(&encoder->contexts, key);
+    return &encoder->contexts.at[*recent];
+}
+
 static void add_record(struct record_encoder *encoder, const struct batch *batch,
                        const struct record *record) {
     struct buffer *columns = encoder->record_section.columns;
     struct pending *pending = &encoder->pending;
-    struct context *context =
-        map_put(&encoder->contexts, record->kind, record->stack != 0, record->thread, record->comm,
-                record->cpu, record->event, record->kind == RECORD_HIT ? 0 : record->count);
+    struct context *context = context_of(encoder, record);
     if (encoder->contexts.count > encoder->context_section.rows)
         define_context(encoder, context);
     encoder->record_section.rows++;
