@@ -246,7 +246,12 @@ FRAME void run_jit(void) {
     memcpy(code, jit_code, size);
     mprotect(code, size, PROT_READ | PROT_EXEC);
     __builtin___clear_cache(code, code + size);
-    REPEAT((void (*)(long, void (*)(void)))code)(ROUNDS, in_jit);
+    /* Uneven rounds, lest the samples fall into step with the two loops and miss one. */
+    long rounds = 0;
+    REPEAT {
+        rounds = 1 + (rounds * 7919 + ROUNDS / 3) % (2L * ROUNDS);
+        ((void (*)(long, void (*)(void)))code)(rounds, in_jit);
+    }
 }
 
 #ifndef STATIC
