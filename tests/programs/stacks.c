@@ -247,11 +247,8 @@ FRAME void run_jit(void) {
     mprotect(code, size, PROT_READ | PROT_EXEC);
     __builtin___clear_cache(code, code + size);
     /* Uneven rounds, lest the samples fall into step with the two loops and miss one. */
-    long rounds = 0;
-    REPEAT {
-        rounds = 1 + (rounds * 7919 + ROUNDS / 3) % (2L * ROUNDS);
-        ((void (*)(long, void (*)(void)))code)(rounds, in_jit);
-    }
+    unsigned seed = 1;
+    REPEAT((void (*)(long, void (*)(void)))code)(1 + rand_r(&seed) % (2 * ROUNDS), in_jit);
 }
 
 #ifndef STATIC
