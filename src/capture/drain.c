@@ -49,6 +49,7 @@ struct drain {
     uint64_t complete_ns; /* every ring has been read past this time */
     struct buffer wrapped;
     struct pace pace;
+    long threads; /* that began, less those that ended */
     struct drain_losses losses;
     struct perf_record *gap; /* the loss record for the samples being dropped, until collected */
 
@@ -117,6 +118,7 @@ static void keep(void *context, const char *bytes, size_t size) {
         return;
     }
     drain->losses.overflowed |= record.type == PERF_RECORD_LOST;
+    drain->threads += (record.type == PERF_RECORD_FORK) - (record.type == PERF_RECORD_EXIT);
     size_t load = drain->blocks.count / MIN(drain->rings->count, MARK_RINGS_LIMIT);
     bool is_switch =
         record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
@@ -152,7 +154,8 @@ static void *run(void *context) {
     vec_push(&fds, (struct pollfd){drain->stop_fd, POLLIN});
     vec_each (ring, drain->rings)
         vec_push(&fds, (struct pollfd){ring->fd, POLLIN});
-    priority_claim_urgent();
+    AUTO(priority_deinit) struct priority priority;
+    priority_init(&priority);
 
     /* A program maps its files at its start, and they must be opened before they can vanish. */
     for (uint64_t wait_ns = 2 * NS_PER_MS; !fds.at[0].revents;
@@ -160,6 +163,7 @@ static void *run(void *context) {
         poll(fds.at, fds.count, (int)(wait_ns / NS_PER_MS));
         if (read_rings(drain, clock_ns(CLOCK_MONOTONIC) - publishing_delay_ns))
             eventfd_write(drain->ready_fd, 1);
+        priority_follow_load(&priority, drain->threads);
     }
     return NULL;
 }

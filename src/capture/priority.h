@@ -1,8 +1,18 @@
-/* A recorder needs about a hundredth of a CPU, but on time. Among a thousand busy threads, an equal
- * share is less than that. Each function is for the calling thread, and takes what is allowed. */
+/* A recorder needs about a hundredth of a CPU, but on time. It runs at the job's own priority, and
+ * never at a real-time one. Only among hundreds of busy threads is an equal share less than it
+ * needs; while that lasts it lowers its nice value, if it may. */
 #pragma once
+#include <stdbool.h>
 
-/* For a thread that does brief work which cannot wait. */
-void priority_claim_urgent(void);
-/* For a thread that must keep up in the long run. Processes that it starts inherit this. */
-void priority_claim_share(void);
+struct priority {
+    int load_fd, usual_nice;
+    long crowd; /* of threads */
+    bool is_raised;
+};
+
+/* Also asks for short turns for the calling thread, which Linux 6.12 and later give sooner. */
+void priority_init(struct priority *priority);
+void priority_deinit(struct priority *priority);
+/* Sets the nice value of the calling thread and the main one by how many threads want to run. The
+ * job's `threads` count as such: once they all do, this one may get no turn in which to notice. */
+void priority_follow_load(struct priority *priority, long threads);

@@ -6,7 +6,6 @@
 #include "capture/event_names.h"
 #include "capture/event_set.h"
 #include "capture/event_spec.h"
-#include "capture/priority.h"
 #include "cli/machine.h"
 #include "cli/message.h"
 #include "cli/session_accounts.h"
@@ -284,7 +283,6 @@ void session_destroy(struct session *session) {
 
 struct error *session_start(struct session *session, struct sink *sink) {
     session->sink = sink;
-    priority_claim_share();
     TRY(drain_create(&session->buffers.rings, &session->layout,
                      session->launcher ? rank_drain_interval_ns : drain_interval_ns,
                      &session->drain));
