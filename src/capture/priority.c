@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched/types.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
