@@ -219,7 +219,8 @@ test('a perf.data file is annotated', { skip: recording.skip || needs('perf') },
 
 test('32-bit code is read as such', { skip: recording.skip || (process.arch !== 'x64' && 'needs x86-64') }, (t) => {
   const program = compile('stacks_32.c', { flags: ['-m32', '-O0', '-nostdlib', '-static', '-fno-pie'] });
-  if (run('env', [program]).status !== 0) return t.skip('this kernel runs no 32-bit programs');
+  const reason = support.needs32BitKernel(program);
+  if (reason) return t.skip(reason);
   const { file } = record(['--', program]);
   fs.rmSync(program);
   assert.match(annotate(file, '--assembly', '--symbol', 'inner').rows[0].text, /^push +%ebp$/);

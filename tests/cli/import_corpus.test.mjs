@@ -10,7 +10,7 @@ const corpus = process.env.SONDE_CORPUS ?? path.join(root, '../shared/corpus');
 const answers = path.join(corpus, 'expected.json');
 const expected = fs.existsSync(answers) ? JSON.parse(fs.readFileSync(answers, 'utf8')) : null;
 
-test('the corpus has files', { skip: !expected && `needs ${answers}` }, () => {
+test('the corpus has files', { skip: !expected && 'needs the corpus of public captures: set SONDE_CORPUS' }, () => {
   assert.ok(Object.keys(expected).length > 0);
 });
 

@@ -6,7 +6,7 @@ import test from 'node:test';
 import * as binutils from './binutils.mjs';
 import * as support from './support.mjs';
 
-const { compile, needs, needsRoot, ok, record, report, run, scratch, scratchPath } = support;
+const { compile, needs, needsRoot, ok, record, report, scratch, scratchPath } = support;
 const recording = { skip: support.needsSampling };
 const asRoot = { skip: needsRoot };
 process.env.SONDE_DEBUG_PATH = '';
@@ -94,9 +94,7 @@ test('a rebuild that keeps the build id has its own names', recording, () => {
   assertHot(report(file, 'symbols', '--pid', stdout.trim()).rows, 'first', 'other');
 });
 
-const needsNamespaces = run('unshare', ['-mpf', 'true']).status !== 0 && 'needs namespaces';
-
-test('files and JIT maps are found inside a container', { skip: needsNamespaces }, () => {
+test('files and JIT maps are found inside a container', { skip: support.needsNamespaces() }, () => {
   const script =
     'exec 3< "$0"; mount -t tmpfs none /tmp; cat <&3 > /tmp/inner; chmod +x /tmp/inner; ' +
     '/tmp/inner early';

@@ -4,16 +4,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import * as binutils from './binutils.mjs';
-import { compile, needs, ok, run, scratchPath } from './support.mjs';
+import { compile, needs, ok, scratchPath } from './support.mjs';
 
 const { covering, lookUp, symbols } = binutils;
 const libc = binutils.libraryPath('libc.so.6');
 const sources = ['names_target.c', 'names_library.c'];
 const needsLibcSymbols = !fs.existsSync(binutils.debugPath(libc)) && 'needs libc6-dbg';
 const needsCross = needs('aarch64-linux-gnu-gcc');
-const needs32 =
-  run('gcc', ['-m32', '-E', '-include', 'errno.h', '-xc', '/dev/null']).status !== 0 &&
-  'needs gcc-multilib';
 const find = (file, name) => symbols(file).find((symbol) => symbol.name === name);
 const nameAt = (file, at, options) => lookUp(file, [at], options)[0].name;
 
@@ -83,7 +80,7 @@ const toolchains = [
     flags: ['-fcf-protection', '-Wl,-z,ibtplt'],
     skip: process.arch !== 'x64' && 'needs x86-64',
   },
-  { name: 'i686', flags: ['-m32'], skip: needs32 },
+  { name: 'i686', compiler: 'i686-linux-gnu-gcc', skip: needs('i686-linux-gnu-gcc') },
   { name: 'aarch64', compiler: 'aarch64-linux-gnu-gcc', skip: needsCross },
   {
     name: 'aarch64 with BTI and PAC',

@@ -8,13 +8,13 @@ import { rowsOf, table } from './parallel_support.mjs';
 import {
   assertNear,
   compile,
+  needsInToolchain,
   needsSampling,
   ok,
   ordinaryUser,
   record,
   report,
   root,
-  run,
   scratchPath,
   sonde,
   sondeOk,
@@ -57,14 +57,11 @@ test('a thread that does one kind of work is in that category', { skip }, async 
 
 const openMp = (compiler) => compile('omp_uneven.c', { compiler, flags: ['-fopenmp'] });
 const team = (threads, policy) => ({ env: { OMP_NUM_THREADS: threads, OMP_WAIT_POLICY: policy } });
-const builds = (...words) =>
-  run('sh', ['-c', `echo 'int main(){}' | ${words.join(' ')} -o /dev/null`]).status !== 0 &&
-  `needs ${words.join(' ')}`;
 
 for (const compiler of ['gcc', 'clang'])
   test(
     `the loop in a region is the program's, and the wait is OMP: ${compiler}`,
-    { skip: skip || builds(compiler, '-fopenmp -xc -') },
+    { skip: skip || needsInToolchain(compiler, 'include/omp.h') },
     () => {
       const { file, stdout } = record([openMp(compiler), '0', '400', '100'], team(2, 'active'));
       const threads = rowsOf(file, 'thread');
@@ -107,7 +104,7 @@ test('threads that share a CPU are oversubscribed, and scale badly', { skip }, (
   assertNear(scaling.functions[0].speedup[1], 3, 0.4);
 });
 
-test("an inlined TBB lambda is the program's", { skip: skip || builds('g++ -xc++ - -ltbb') }, () => {
+test("an inlined TBB lambda is the program's", { skip: skip || needsInToolchain('g++', 'libtbb.so') }, () => {
   const source = path.join(root, 'workloads/hpc/tbb_imb.cpp');
   const { file } = record(['-d', '0.5', compile(source, { compiler: 'g++', flags: ['-ltbb'] })]);
   const [{ percent }] = rowsOf(file, 'run');

@@ -15,12 +15,13 @@ import {
   compile,
   folded,
   needs,
+  needs32BitKernel,
+  needsNamespaces,
   needsRoot,
   needsSampling,
   ok,
   record,
   report,
-  run,
   scratch,
   scratchPath,
   share,
@@ -149,9 +150,8 @@ test("stacks from perf's own captures", { skip: skip || needs('perf') }, () => {
 });
 
 const unshare = ['unshare', '--pid', '--mount', '--fork'];
-const needsUnshare = () => run('env', [...unshare, 'true']).status !== 0 && 'cannot make namespaces';
 
-test('a program in other pid and mount namespaces', { skip: needsRoot || needsUnshare() }, () => {
+test('a program in other pid and mount namespaces', { skip: needsRoot || needsNamespaces() }, () => {
   const folder = path.join(scratch, 'inside');
   fs.mkdirSync(folder);
   const script = 'mount -t tmpfs none "$0" && cp stacks "$0/hidden" && "$0/hidden" "$@"';
@@ -163,6 +163,7 @@ test('a program in other pid and mount namespaces', { skip: needsRoot || needsUn
 test('a 32-bit program gets its chain', { skip: skip || (process.arch !== 'x64' && 'needs x86-64') }, (t) => {
   const flags = ['-m32', '-O0', '-nostdlib', '-static', '-fno-pie'];
   const small = compile('stacks_32.c', { flags });
-  if (run('env', [small]).status !== 0) return t.skip('this kernel runs no 32-bit programs');
+  const reason = needs32BitKernel(small);
+  if (reason) return t.skip(reason);
   assertCallers(folded(record(['--', small]).file), 'inner', '_start;outer');
 });

@@ -91,18 +91,30 @@ export function assertNear(actual, expected, tolerance, what = 'value') {
   );
 }
 
-// Each of these gives false, or the reason for a test's `skip` option.
+// Each of these gives false, or the reason for a test's `skip` option. They ask the machine, and
+// never whether sonde works or a test's program builds: a fault there must fail the test.
 export function needs(...programs) {
   const found = (program) => run('sh', ['-c', 'command -v "$0"', program]).status === 0;
   const missing = programs.filter((program) => !found(program));
   return missing.length > 0 && `needs ${missing.join(', ')}`;
 }
 
+// A header or library on a compiler's own paths, such as include/omp.h or libtbb.so.
+export const needsInToolchain = (compiler, file) =>
+  needs(compiler) ||
+  (ok(compiler, [`-print-file-name=${file}`]).stdout.trim() === file && `needs ${file} for ${compiler}`);
+
+// bash gives 126 for a file that the kernel does not execute.
+export const needs32BitKernel = (program) =>
+  run('bash', ['-c', '"$0"', program]).status === 126 && 'needs a kernel that runs 32-bit programs';
+
+export const needsNamespaces = () =>
+  needs('unshare') || (run('unshare', ['-mpf', 'true']).status !== 0 && 'needs namespaces');
+
 export const needsRoot = process.getuid() !== 0 && 'needs root';
 
 const paranoid = Number(fs.readFileSync('/proc/sys/kernel/perf_event_paranoid', 'utf8'));
-export const needsSampling =
-  needsRoot && paranoid > 2 && `perf_event_paranoid is ${paranoid}: needs 2 or less, or root`;
+export const needsSampling = needsRoot && paranoid > 2 && 'needs root, or perf_event_paranoid 2 or less';
 
 // The words that run a command as an ordinary user, and a copy of sonde that this user can reach.
 // The user may write to `home`.

@@ -1,13 +1,15 @@
 // The guest's checks of hardware counters, on this machine's own PMU if it has one.
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { compile, needsSampling, record, scratchPath, sonde } from '../cli/support.mjs';
+import { compile, needs, needsSampling, record, run, scratchPath } from '../cli/support.mjs';
 import { assertCounted, rowOf } from './counters.mjs';
 
-function needsEvents(events) {
-  const { status } = sonde(['record', '-e', events, '-o', scratchPath('try.sonde'), '--', 'true']);
-  return needsSampling || (status !== 0 && `this machine cannot sample ${events}`);
-}
+// perf is asked, so that a fault in sonde cannot pass for a missing PMU.
+const needsEvents = (events) =>
+  needsSampling ||
+  needs('perf') ||
+  (run('perf', ['record', '-N', '-e', events, '-o', scratchPath('try.data'), '--', 'true']).status !== 0 &&
+    `needs a PMU that samples ${events}`);
 
 const rounds = 200_000_000;
 const pair = 'cycles:u,instructions:u';

@@ -13,7 +13,7 @@ const engine = builds
   .find((folder) => fs.existsSync(path.join(folder, 'trace_processor.wasm')));
 
 // False, or the reason for a test's `skip` option.
-export const needsPerfetto = !engine && "needs Perfetto's engine: run scripts/fetch-perfetto";
+export const needsPerfetto = !engine && "needs Perfetto's trace processor: run scripts/fetch-perfetto, with micromamba";
 
 // Field numbers and values of trace_processor.proto.
 const STREAM = { message: 1 };
