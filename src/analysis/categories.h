@@ -31,9 +31,3 @@ void categories_describe(const struct categories *categories, struct report *rep
 static inline uint32_t categories_others(const struct categories *categories) {
     return (uint32_t)categories->names.count - 1;
 }
-
-/* Whether time in this category is the cost of running in parallel rather than work. */
-static inline bool category_is_runtime(uint32_t category) {
-    return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB ||
-           category == CATEGORY_PTHREAD;
-}

@@ -78,3 +78,9 @@ const char *libc_bare_name(const char *name);
 char *library_short_name(const char *path);
 /* A pattern with a slash is for the path; any other is for the file's name or its short name. */
 bool library_matches(const char *pattern, const char *path);
+
+/* Whether time in this category is the cost of running in parallel rather than work. */
+static inline bool category_is_runtime(uint32_t category) {
+    return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB ||
+           category == CATEGORY_PTHREAD;
+}

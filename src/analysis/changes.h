@@ -1,6 +1,6 @@
 /* The costs of two runs, matched by name: what a diff is made of. */
 #pragma once
-#include "analysis/view.h"
+#include "analysis/options.h"
 
 enum diff_grain {
     DIFF_BY_FUNCTION,

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "analysis/heading.h"
 #include "analysis/scan.h"
 #include "base/clock.h"
 
@@ -129,7 +130,7 @@ static void describe_images(const struct dict *dict, struct table *table) {
 }
 
 struct error *contents_describe(struct run *run, struct report *report) {
-    TRY(report_describe_run(report, run, false));
+    TRY(heading_describe_run(report, run, false));
     describe_origins(run->dict, report_add_table(report, "rows", "Recorders"));
     TRY(count_contents(run, report_add_table(report, "contents", "Contents")));
     describe_counters(run->dict, report_add_table(report, "counters", "Counters"));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/heading.h"
 #include "analysis/ranking.h"
 #include "analysis/units.h"
 
@@ -155,8 +156,8 @@ struct error *diff_build(struct run *const runs[2], const struct diff_options *d
                          struct regression *ret) {
     AUTO(changes_deinit) struct changes changes = {0};
     report->ignores_samples = diff->grain == DIFF_BY_SPAN;
-    TRY(report_describe_run(report, runs[0], true));
-    TRY(report_describe_run(report, runs[1], true));
+    TRY(heading_describe_run(report, runs[0], true));
+    TRY(heading_describe_run(report, runs[1], true));
     TRY(changes_find(&changes, runs, diff->grain, options, report));
     struct judge judge = {&changes, diff, diff->grain == DIFF_BY_SPAN};
     *ret = (struct regression){0};

@@ -2,8 +2,8 @@
  * Stacks that differ only in addresses are one. */
 #pragma once
 #include "analysis/inlines.h"
+#include "analysis/options.h"
 #include "analysis/ranking.h"
-#include "analysis/view.h"
 
 /* Paths form a tree of names. 0 is the empty path. */
 struct folded_path {

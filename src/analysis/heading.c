@@ -79,7 +79,7 @@ static bool is_tracepoint(const struct run *run, event_id event) {
     return run->dict->events.at[event].flags & EVENT_TRACEPOINT;
 }
 
-void heading_add_lines(struct report *report, const struct run *run, const char *label) {
+static void add_all_lines(struct report *report, const struct run *run, const char *label) {
     AUTO(buffer_deinit) struct buffer text = {0};
     describe_run(run, label, &text);
     add_line(report, "Run", &text);
@@ -157,7 +157,7 @@ static const char *why_empty(const struct run *run, bool ignores_samples) {
                                           : "the recording has no samples";
 }
 
-void heading_add_warnings(struct report *report, const struct run *run, const char *label) {
+static void add_all_warnings(struct report *report, const struct run *run, const char *label) {
     AUTO_FREE char *prefix = label ? xasprintf("%s: ", label) : xstrdup("");
     warn_of_loss(report, run->dict, prefix);
     vec_each (event, &run->events)
@@ -167,4 +167,22 @@ void heading_add_warnings(struct report *report, const struct run *run, const ch
     const char *why = why_empty(run, report->ignores_samples);
     if (why)
         report_warn(report, "%s%s", prefix, why);
+}
+
+struct error *heading_describe_run(struct report *report, struct run *run, bool among_several) {
+    const struct dict *dict = run->dict;
+    const struct profile *profile;
+    TRY(profile_of(run, &profile));
+    const char *label = among_several ? strtab_keep(&report->strings, run->label) : NULL;
+    vec_each (event, &run->events) {
+        const char *name = strtab_keep(&report->strings, dict_event_name(dict, *event));
+        AUTO_FREE char *both = label ? xasprintf("%s %s", label, name) : xstrdup(name);
+        vec_push(&report->events, (struct report_event){
+                                      name, label, dict->events.at[*event], profile->totals[*event],
+                                      profile->idle[*event], strtab_keep(&report->strings, both)});
+    }
+    report->lost += dict->counters[COUNTER_LOST_SAMPLES];
+    add_all_lines(report, run, label);
+    add_all_warnings(report, run, label);
+    return NULL;
 }

@@ -2,6 +2,6 @@
 #pragma once
 #include "analysis/report.h"
 
-/* Both need the run's profile to have been made. `label` is NULL unless there are several runs. */
-void heading_add_lines(struct report *report, const struct run *run, const char *label);
-void heading_add_warnings(struct report *report, const struct run *run, const char *label);
+/* Adds a run's heading, events, loss and warnings. `among_several` labels them with the run. */
+MUST_CHECK struct error *heading_describe_run(struct report *report, struct run *run,
+                                              bool among_several);

@@ -2,7 +2,9 @@
  * chains, all from newest to oldest. Every operation takes constant time on average, and memory
  * follows the number that are open at once. All zeroes is empty. */
 #pragma once
-#include "analysis/pairer.h"
+#include "analysis/span.h"
+#include "base/map.h"
+#include "base/vec.h"
 
 typedef uint32_t span_slot; /* 0 is none */
 

@@ -6,7 +6,7 @@
  * alone decides. Each function is classed once, and each stack follows from its parent. */
 #pragma once
 #include "analysis/category_rules.h"
-#include "analysis/view.h"
+#include "analysis/options.h"
 
 enum owner_flag {
     OWNER_IN_REGION = 1,     /* an OMP or TBB frame is somewhere in the stack */

@@ -4,6 +4,7 @@
 #include "analysis/profile.h"
 #include "analysis/scan.h"
 #include "analysis/schedule.h"
+#include "analysis/view.h"
 
 /* These keep the page under 10 MB. The runs share all but the last three. */
 enum {

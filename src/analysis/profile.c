@@ -69,13 +69,3 @@ event_id profile_main_event(const struct run *run, const struct profile *profile
             return *event;
     return run->events.at[0];
 }
-
-void profile_destroy(struct profile *profile) {
-    if (!profile)
-        return;
-    vec_free(&profile->entries);
-    map_free(&profile->threads);
-    free(profile->totals);
-    free(profile->idle);
-    free(profile);
-}

@@ -1,8 +1,5 @@
 #include "analysis/report.h"
 
-#include "analysis/heading.h"
-#include "analysis/profile.h"
-
 struct report *report_create(const char *view) {
     struct report *report = xcalloc(1, sizeof *report);
     report->view = strtab_keep(&report->strings, view);
@@ -21,24 +18,6 @@ void report_destroy(struct report *report) {
     vec_free(&report->warnings);
     strtab_deinit(&report->strings);
     free(report);
-}
-
-struct error *report_describe_run(struct report *report, struct run *run, bool among_several) {
-    const struct dict *dict = run->dict;
-    const struct profile *profile;
-    TRY(profile_of(run, &profile));
-    const char *label = among_several ? strtab_keep(&report->strings, run->label) : NULL;
-    vec_each (event, &run->events) {
-        const char *name = strtab_keep(&report->strings, dict_event_name(dict, *event));
-        AUTO_FREE char *both = label ? xasprintf("%s %s", label, name) : xstrdup(name);
-        vec_push(&report->events, (struct report_event){
-                                      name, label, dict->events.at[*event], profile->totals[*event],
-                                      profile->idle[*event], strtab_keep(&report->strings, both)});
-    }
-    report->lost += dict->counters[COUNTER_LOST_SAMPLES];
-    heading_add_lines(report, run, label);
-    heading_add_warnings(report, run, label);
-    return NULL;
 }
 
 struct table *report_add_table(struct report *report, const char *key, const char *title) {

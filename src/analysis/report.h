@@ -22,7 +22,7 @@ struct report {
     text_list heading; /* lines above the tables, in text only */
     VEC(struct report_event) events;
     uint64_t lost;
-    bool ignores_samples; /* report_describe_run need not warn that there are none */
+    bool ignores_samples; /* heading_describe_run need not warn that there are none */
     /* In the order that text shows them. The one with the key "rows" is what CSV holds. */
     VEC(struct table *) tables;
     text_list notes;    /* what the reader should know about these figures */
@@ -34,9 +34,6 @@ struct report *report_create(const char *view);
 /* Accepts NULL. */
 void report_destroy(struct report *report);
 
-/* Adds a run's heading, events, loss and warnings. `among_several` labels them with the run. */
-MUST_CHECK struct error *report_describe_run(struct report *report, struct run *run,
-                                             bool among_several);
 /* The report owns the table. */
 struct table *report_add_table(struct report *report, const char *key, const char *title);
 /* Adds the columns samples[] and percent[] for each of the report's events, pair by pair. */

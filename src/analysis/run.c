@@ -1,7 +1,5 @@
 #include "analysis/run.h"
 
-#include "analysis/profile.h"
-
 static struct error *no_such_event(const struct run *run, const char *pattern) {
     AUTO(buffer_deinit) struct buffer names = {0};
     vec_each (event, &run->dict->events)

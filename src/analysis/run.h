@@ -1,20 +1,8 @@
 /* One input, seen through the user's filter: what every analysis starts from. */
 #pragma once
 #include "analysis/filter.h"
+#include "analysis/tally.h"
 #include "model/source.h"
-
-struct tally {
-    uint64_t samples, weight;
-};
-
-static inline void tally_add(struct tally *sum, struct tally part) {
-    sum->samples += part.samples;
-    sum->weight += part.weight;
-}
-
-static inline double percent_of(uint64_t part, uint64_t whole) {
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 /* What a multiplexed event's weights must be multiplied by to stand for the whole run. */
 static inline double event_scale(const struct event *event) {

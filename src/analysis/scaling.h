@@ -2,7 +2,7 @@
  * time is its wall time, and a function's is its own time in its slowest thread. Efficiency is the
  * speed-up over the growth in working threads (see balance.h). */
 #pragma once
-#include "analysis/view.h"
+#include "analysis/options.h"
 
 struct scaling_point {
     double seconds, speedup, efficiency; /* NaN where they have no meaning */

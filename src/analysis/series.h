@@ -1,7 +1,7 @@
 /* A series is one chosen event of one run: a pair of columns in a table of functions. Series are
  * numbered as a report's `events` are: run by run, each in recording order. */
 #pragma once
-#include "analysis/view.h"
+#include "analysis/options.h"
 
 struct series {
     size_t run;

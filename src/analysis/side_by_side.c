@@ -1,5 +1,6 @@
 #include "analysis/side_by_side.h"
 
+#include "analysis/heading.h"
 #include "analysis/join.h"
 
 typedef VEC(struct report *) report_list;
@@ -28,7 +29,7 @@ static struct error *build_part(view_builder build, struct run *run,
                                 report_list *parts) {
     struct report *part = report_create(report->view);
     vec_push(parts, part);
-    TRY(report_describe_run(part, run, true));
+    TRY(heading_describe_run(part, run, true));
     part->warnings.count = 0; /* the whole report has these */
     TRY(build(run, options, part));
     vec_each (table, &part->tables)

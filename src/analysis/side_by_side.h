@@ -2,7 +2,7 @@
  * become one: rows that have a `samples` array are matched by their other cells, and all others
  * follow one another under a first column `run`. */
 #pragma once
-#include "analysis/view.h"
+#include "analysis/options.h"
 
 typedef struct error *(*view_builder)(struct run *run, const struct view_options *options,
                                       struct report *report);

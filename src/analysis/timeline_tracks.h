@@ -1,7 +1,7 @@
 /* The places of a timeline: tracks, which are made and announced when first asked for, and one
  * clock for all nodes. A track's address never changes. */
 #pragma once
-#include "analysis/timeline.h"
+#include "analysis/timeline_writer.h"
 
 struct tracks;
 

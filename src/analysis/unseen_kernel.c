@@ -1,6 +1,5 @@
 #include "analysis/unseen_kernel.h"
 
-#include "analysis/categories.h"
 #include "analysis/scan.h"
 #include "analysis/switch_cost.h"
 #include "analysis/system_calls.h"

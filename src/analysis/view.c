@@ -1,5 +1,6 @@
 #include "analysis/view.h"
 
+#include "analysis/heading.h"
 #include "analysis/side_by_side.h"
 
 #define X(name) extern const struct view view_##name;
@@ -27,17 +28,10 @@ struct error *view_find(const char *name, const struct view **ret) {
 static struct error *fill(const struct view *view, struct run *const *runs, size_t run_count,
                           const struct view_options *options, struct report *report) {
     for (size_t i = 0; i < run_count; i++)
-        TRY(report_describe_run(report, runs[i], run_count > 1));
+        TRY(heading_describe_run(report, runs[i], run_count > 1));
     if (view->build_across)
         return view->build_across(runs, run_count, options, report);
     return side_by_side(view->build, runs, run_count, options, report);
-}
-
-void view_apply_limit(const struct view_options *options, struct report *report) {
-    struct table *rows = report_find_table(report, "rows");
-    if (options->has_limit && rows &&
-        !(rows->columns.count && rows->columns.at[0].flags & COLUMN_SECTION))
-        table_cut(rows, options->limit);
 }
 
 struct error *view_build(const struct view *view, struct run *const *runs, size_t run_count,

@@ -2,6 +2,7 @@
 #include "analysis/inclusive.h"
 #include "analysis/ranking.h"
 #include "analysis/units.h"
+#include "analysis/view.h"
 
 /* What text shows unless told otherwise. */
 enum {

@@ -1,6 +1,7 @@
 #include "analysis/breakdown.h"
 #include "analysis/thread_columns.h"
 #include "analysis/thread_order.h"
+#include "analysis/view.h"
 #include "base/clock.h"
 
 #define SLIGHT_PERCENT 1.0

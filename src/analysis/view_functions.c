@@ -1,6 +1,7 @@
 #include "analysis/mpi_calls.h"
 #include "analysis/ranking.h"
 #include "analysis/thread_columns.h"
+#include "analysis/view.h"
 
 enum {
     TEXT_FUNCTIONS = 30,

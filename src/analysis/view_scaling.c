@@ -1,4 +1,5 @@
 #include "analysis/scaling.h"
+#include "analysis/view.h"
 
 enum {
     TEXT_FUNCTIONS = 20,

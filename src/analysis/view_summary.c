@@ -4,6 +4,7 @@
 #include "analysis/side_by_side.h"
 #include "analysis/summary_parallel.h"
 #include "analysis/trust.h"
+#include "analysis/view.h"
 
 enum {
     TEXT_PROGRAMS = 5,

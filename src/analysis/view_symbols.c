@@ -1,4 +1,5 @@
 #include "analysis/outliers.h"
+#include "analysis/view.h"
 
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {

@@ -1,5 +1,6 @@
 #include "analysis/calltree.h"
 #include "analysis/inclusive.h"
+#include "analysis/view.h"
 
 /* Unless told otherwise, text folds branches below this fraction of what the tree holds. */
 static const double text_fraction = 0.005;

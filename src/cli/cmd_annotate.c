@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "analysis/annotation.h"
+#include "analysis/heading.h"
 #include "analysis/units.h"
 #include "cli/command.h"
 #include "cli/message.h"
@@ -78,7 +79,7 @@ static struct error *annotate(const struct arguments *arguments, const struct qu
         .source_folders = arguments->source_folders,
     };
     AUTO(annotation_deinit) struct annotation annotation = {0};
-    TRY(report_describe_run(report, question->runs.at[0], false));
+    TRY(heading_describe_run(report, question->runs.at[0], false));
     TRY(code_profile_init(&annotation.code, question->runs.at[0]));
     TRY(choose_functions(question, &annotation.code, report));
     TRY(annotation_build(&annotation, &options, report));

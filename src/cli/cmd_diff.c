@@ -7,12 +7,12 @@
 
 struct arguments {
     enum diff_grain grain;
-    struct option_real fail_above, min_change, min_share;
+    struct optional_real fail_above, min_change, min_share;
     struct print_options print;
     struct question_options question;
 };
 
-static double value_or(struct option_real option, double otherwise) {
+static double value_or(struct optional_real option, double otherwise) {
     return option.given ? option.value : otherwise;
 }
 

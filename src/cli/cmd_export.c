@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "analysis/heading.h"
 #include "cli/command.h"
 #include "cli/exporter.h"
 #include "cli/message.h"
@@ -65,7 +66,7 @@ static struct error *warn_about_runs(const run_list *runs) {
     struct report *report = report_create("export");
     struct error *error = NULL;
     for (size_t i = 0; i < runs->count && !error; i++)
-        error = report_describe_run(report, runs->at[i], runs->count > 1);
+        error = heading_describe_run(report, runs->at[i], runs->count > 1);
     print_warnings(report);
     report_destroy(report);
     return error;

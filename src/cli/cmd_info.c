@@ -1,7 +1,7 @@
 #include "analysis/contents.h"
 #include "cli/command.h"
-#include "cli/input.h"
 #include "cli/print.h"
+#include "cli/runs.h"
 
 struct arguments {
     struct print_options print;
@@ -14,7 +14,7 @@ static struct error *run(struct invocation *invocation) {
     if (invocation->operands.count > 1)
         return error_usage("info describes one input at a time");
     AUTO(run_list_free) run_list runs = {0};
-    TRY(input_open_runs(&invocation->operands, &arguments->input, &everything, &runs));
+    TRY(runs_open(&invocation->operands, &arguments->input, &everything, &runs));
     struct report *report = report_create("info");
     struct error *error = contents_describe(runs.at[0], report);
     if (!error)

@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output_file.h"
+#include "cli/runs.h"
 #include "resolve/symbolize.h"
 #include "store/merge.h"
 
@@ -67,6 +67,7 @@ static struct error *merge_all(struct merge *merge, const text_list *inputs,
                                const struct arguments *arguments) {
     struct input_options options = arguments->input;
     options.detail = DETAIL_CODE;
+    options.progress = message_progress;
     for (size_t i = 0; i < MAX(inputs->count, 1); i++) {
         message_progress("reading", i, inputs->count);
         TRY(add_input(merge, inputs->count ? inputs->at[i] : NULL, &options));

@@ -102,7 +102,7 @@ static struct error *read_interval(const char *text, struct counting_options *op
     options->interval_ns = roundup(ms, INTERVAL_STEP_MS) * NS_PER_MS;
     if (rest)
         options->target.duration_s =
-            (struct option_real){true, clock_seconds(options->interval_ns) * (double)*times};
+            (struct optional_real){true, clock_seconds(options->interval_ns) * (double)*times};
     return NULL;
 }
 

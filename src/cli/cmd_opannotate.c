@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "cli/binary_disassembler.h"
 #include "cli/command.h"
+#include "cli/message.h"
 #include "cli/oprofile_options.h"
+#include "cli/oprofile_specs.h"
 #include "cli/output_stream.h"
 #include "cli/print.h"
 #include "output/opannotate.h"
@@ -65,7 +67,7 @@ static struct error *read_profile(struct job *job, const text_list *words) {
         TRY(oprofile_input_specify(&job->input, *word));
     TRY(oprofile_narrow(common, &job->input.choice));
     job->input.choice.with_frames = true;
-    TRY(oprofile_input_open(&job->input, common->session_dir, DETAIL_CODE));
+    TRY(oprofile_input_open(&job->input, common->session_dir, DETAIL_CODE, &message_console));
     TRY(op_profile_add(&job->profile, job->input.run, &job->input.choice));
     if (!job->profile.rows.count)
         return error_new("no samples match the profile specification");

@@ -3,6 +3,7 @@
 #include "capture/sampling.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/message.h"
 #include "cli/oprofile_options.h"
 #include "cli/output_file.h"
 #include "cli/recorder.h"
@@ -18,7 +19,7 @@ static struct error *merge_into(struct merge *merge, const char *earlier, const 
     const char *paths[] = {earlier, latest};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct source *source;
-        TRY(input_open(paths[i], &(struct input_options){0}, &source));
+        TRY(input_open(paths[i], &(struct input_options){.progress = message_progress}, &source));
         struct error *error = merge_add(merge, source);
         source->destroy(source);
         TRY(error);
@@ -70,7 +71,8 @@ static struct error *run(struct invocation *invocation) {
         (arguments->by_thread ? ORIGIN_BY_THREAD : 0) | (arguments->by_cpu ? ORIGIN_BY_CPU : 0);
     options.session.stacks = arguments->with_stacks ? SAMPLING_FULL_STACKS : SAMPLING_NO_STACKS;
     TRY(output_folder_create(folder));
-    struct error *error = recorder_run(&options, &invocation->operands, &invocation->exit_status);
+    struct error *error =
+        recorder_run(&options, &invocation->operands, &message_console, &invocation->exit_status);
     return error_first(error, settle_earlier(arguments, current));
 }
 

@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/message.h"
 #include "cli/oprofile_options.h"
+#include "cli/oprofile_specs.h"
 #include "cli/output_stream.h"
 #include "output/opreport.h"
 
@@ -96,7 +98,8 @@ static struct error *report(struct arguments *arguments, const text_list *words,
     for (size_t i = 0; i < count; i++) {
         TRY(narrow(arguments, &inputs[i].choice));
         TRY(oprofile_input_open(&inputs[i], arguments->common.session_dir,
-                                arguments->layout.places ? DETAIL_CODE : DETAIL_STACKS));
+                                arguments->layout.places ? DETAIL_CODE : DETAIL_STACKS,
+                                &message_console));
         TRY(op_profile_add(&profile, inputs[i].run, &inputs[i].choice));
     }
     return print(arguments, &profile);

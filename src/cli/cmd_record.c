@@ -1,5 +1,7 @@
 #include "cli/command.h"
+#include "cli/message.h"
 #include "cli/recorder.h"
+#include "cli/recording_options.h"
 
 #define AT(member) offsetof(struct recorder_options, member)
 
@@ -15,7 +17,8 @@ static const struct option_spec output_specs[] = {
 };
 
 static struct error *run(struct invocation *invocation) {
-    return recorder_run(invocation->arguments, &invocation->operands, &invocation->exit_status);
+    return recorder_run(invocation->arguments, &invocation->operands, &message_console,
+                        &invocation->exit_status);
 }
 
 const struct command cmd_record = {

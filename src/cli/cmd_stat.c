@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "cli/output_stream.h"
 #include "cli/print.h"
+#include "cli/recording_options.h"
 #include "cli/stat_table.h"
 #include "output/csv_report.h"
 
@@ -14,7 +15,7 @@ enum {
 struct arguments {
     struct counting_options counting;
     bool per_thread, per_cpu;
-    struct option_uint interval_ms, repeats;
+    struct optional_uint interval_ms, repeats;
     const char *output;
     struct print_options print;
 };

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/print.h"
+#include "cli/recording_options.h"
 #include "cli/screen.h"
 #include "cli/session.h"
 #include "cli/target_options.h"
@@ -23,8 +24,8 @@ static const double shortest_interval_s = 0.05, longest_interval_s = 3600;
 struct arguments {
     struct target_options target;
     struct session_options session;
-    struct option_real interval_s;
-    struct option_uint count;
+    struct optional_real interval_s;
+    struct optional_uint count;
 };
 
 struct top {
@@ -152,6 +153,7 @@ static struct error *run(struct invocation *invocation) {
     scope->machine |= !scope->pids.count && !scope->cgroup && !invocation->operands.count;
     arguments->session.stacks = SAMPLING_NO_STACKS;
     arguments->session.samples_only = true;
+    arguments->session.console = &message_console;
     AUTO(target_spec_deinit) struct target_spec spec;
     TRY(target_options_resolve(scope, &invocation->operands, &spec));
 

@@ -7,8 +7,8 @@ struct filter_options {
     text_list events, pids, tids, comms, ranks, cpus, images, symbols;
     const char *time;
     bool idle;
-    struct option_real threshold;
-    struct option_uint limit;
+    struct optional_real threshold;
+    struct optional_uint limit;
 };
 
 extern const struct option_spec filter_option_specs[];

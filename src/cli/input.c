@@ -5,21 +5,13 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "cli/message.h"
 #include "cli/output_file.h"
-#include "cli/run_label.h"
 #include "import/import.h"
 #include "object/demangle.h"
 #include "store/rank_folder.h"
 #include "store/recording.h"
 #include "store/spool.h"
 #include "store/temp_file.h"
-
-const struct option_spec input_option_specs[] = {
-    {"symfs", 0, OPTION_TEXT, offsetof(struct input_options, symfs), "DIR",
-     "look for the binaries of a perf.data file under DIR"},
-    {NULL},
-};
 
 static struct error *import_into_source(struct stream *stream, const struct input_options *options,
                                         struct source **ret) {
@@ -59,7 +51,7 @@ static struct error *check_packing(struct stream *stream) {
 static struct error *open_stream(int fd, const char *name, const struct input_options *options,
                                  struct source **ret) {
     AUTO(stream_deinit) struct stream stream;
-    stream_init(&stream, fd, message_progress);
+    stream_init(&stream, fd, options->progress);
     stream_want(&stream, FILE_MAGIC_SIZE);
     TRY(error_wrap(error_first(stream_error(&stream), check_packing(&stream)), "%s", name));
     if (!stream.left)
@@ -71,7 +63,7 @@ static struct error *open_stream(int fd, const char *name, const struct input_op
         TRY(error_wrap(temp_file_from_stream(stream.at, stream.left, fd, &copy), "%s", name));
         lseek(copy, 0, SEEK_SET);
         stream_deinit(&stream);
-        stream_init(&stream, copy, message_progress);
+        stream_init(&stream, copy, options->progress);
     }
     if (!is_recording)
         return error_wrap(import_into_source(&stream, options, ret), "%s", name);
@@ -86,7 +78,7 @@ static struct error *open_folder(const char *path, int folder, const struct inpu
     if (data >= 0 &&
         (!faccessat(folder, "kcore_dir", F_OK, 0) || !faccessat(folder, "data.0", F_OK, 0)))
         return open_stream(data, path, options, ret);
-    return rank_folder_open(path, message_progress, ret);
+    return rank_folder_open(path, options->progress, ret);
 }
 
 static struct error *open_source(const char *path, const struct input_options *options,
@@ -119,25 +111,4 @@ struct error *input_open(const char *path, const struct input_options *options,
     TRY(open_source(path ? path : LATEST_RUN, options, ret));
     input_demangle((*ret)->dict, 0);
     return NULL;
-}
-
-struct error *input_open_runs(const text_list *operands, const struct input_options *options,
-                              const struct filter *filter, run_list *ret) {
-    size_t count = MAX(operands->count, 1);
-    AUTO(text_list_free) owned_text_list labels = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct source *source = NULL;
-        TRY(input_open(operands->count ? operands->at[i] : NULL, options, &source));
-        vec_push(&labels, run_label_choose(source->dict, operands, i, &labels));
-        struct run *run = NULL;
-        TRY(run_create(source, labels.at[i], filter, &run));
-        vec_push(ret, run);
-    }
-    return NULL;
-}
-
-void run_list_free(run_list *runs) {
-    vec_each (run, runs)
-        run_destroy(*run);
-    vec_free(runs);
 }

@@ -65,3 +65,6 @@ void message_error(struct error *error) {
     say("", error->message);
     error_destroy(error);
 }
+
+const struct console message_console = {message_note, message_warning, message_error,
+                                        message_progress};

@@ -1,7 +1,9 @@
 /* What sonde says on stderr. Text is made printable, as it may hold a profiled program's names. */
 #pragma once
-#include "base/error.h"
-#include "base/progress.h"
+#include "base/console.h"
+
+/* The functions below, for library code. */
+extern const struct console message_console;
 
 /* Each message starts "sonde: "; its further lines are indented. */
 PRINTF_LIKE(1, 2) void message_note(const char *format, ...);

@@ -5,27 +5,12 @@
 
 #include "base/text.h"
 #include "cli/input.h"
-#include "cli/message.h"
 #include "cli/output_file.h"
 
 #define USUAL_SESSION_DIR "oprofile_data"
-#define MERGES "lib,cpu,tid,tgid,unitmask,all"
-#define AT(member) offsetof(struct oprofile_options, member)
 
 enum {
     DEMANGLE_NONE = 2,
-};
-
-const struct option_spec oprofile_option_specs[] = {
-    {"threshold", 't', OPTION_TEXT, AT(threshold), "PERCENT", "leave out smaller rows"},
-    {"merge", 'm', OPTION_LIST, AT(merge), "WHAT,...", "add up over " MERGES},
-    {"exclude-dependent", 'x', OPTION_FLAG, AT(only_applications), NULL,
-     "leave out libraries and the kernel"},
-    {"include-symbols", 'i', OPTION_LIST, AT(included), "NAME,...", "only these symbols"},
-    {"exclude-symbols", 'e', OPTION_LIST, AT(excluded), "NAME,...", "all but these symbols"},
-    {"demangle", 'D', OPTION_CHOICE, AT(demangling), "normal|smart|none", "how to show C++ names"},
-    {"session-dir", 0, OPTION_TEXT, AT(session_dir), "DIR", "instead of ./oprofile_data"},
-    {0},
 };
 
 struct error *oprofile_find_words(const text_list *lists, const char *option, const char *names,
@@ -54,7 +39,7 @@ struct error *oprofile_narrow(const struct oprofile_options *options, struct op_
                       &unused,
                       &all};
     AUTO(vec_free) u32_list chosen = {0};
-    TRY(oprofile_find_words(&options->merge, "--merge", MERGES, &chosen));
+    TRY(oprofile_find_words(&options->merge, "--merge", OPROFILE_MERGES, &chosen));
     vec_each (merge, &chosen)
         *merges[*merge] = true;
     for (size_t i = 0; all && i < COUNT_OF(merges); i++)
@@ -156,17 +141,18 @@ static char *find_recording(const struct oprofile_input *input, const char *sess
 }
 
 struct error *oprofile_input_open(struct oprofile_input *input, const char *session_dir,
-                                  enum detail detail) {
+                                  enum detail detail, const struct console *console) {
     AUTO_FREE char *path = find_recording(input, session_dir);
     if (access(path, F_OK))
         return error_new("there are no samples at %s; run operf first, or give --session-dir",
                          path);
     struct source *source;
-    TRY(input_open(path, &(struct input_options){.detail = detail}, &source));
+    TRY(input_open(path, &(struct input_options){.detail = detail, .progress = console->progress},
+                   &source));
     const struct dict *dict = source->dict;
     vec_each (warning, &dict->warnings)
-        message_warning("%s", dict_text(dict, *warning));
+        console->warning("%s", dict_text(dict, *warning));
     if (dict->counters[COUNTER_LOST_SAMPLES])
-        message_warning("%" PRIu64 " samples were lost", dict->counters[COUNTER_LOST_SAMPLES]);
+        console->warning("%" PRIu64 " samples were lost", dict->counters[COUNTER_LOST_SAMPLES]);
     return run_create(source, path, &input->choice.filter, &input->run);
 }

@@ -2,7 +2,7 @@
  * `image:*libc* event:LLC_MISSES session:previous`. */
 #pragma once
 #include "analysis/oprofile.h"
-#include "cli/options.h"
+#include "base/console.h"
 #include "model/detail.h"
 
 /* The options that opreport and opannotate both take. */
@@ -13,7 +13,7 @@ struct oprofile_options {
     unsigned demangling;
 };
 
-extern const struct option_spec oprofile_option_specs[];
+#define OPROFILE_MERGES "lib,cpu,tid,tgid,unitmask,all"
 
 MUST_CHECK struct error *oprofile_narrow(const struct oprofile_options *options,
                                          struct op_choice *choice);
@@ -35,6 +35,6 @@ struct oprofile_input {
 void oprofile_input_deinit(struct oprofile_input *input);
 /* Takes one word of a specification, which it borrows. */
 MUST_CHECK struct error *oprofile_input_specify(struct oprofile_input *input, const char *word);
-/* Sets `run`, and prints the recording's warnings. */
+/* Sets `run`, and passes on the recording's warnings. */
 MUST_CHECK struct error *oprofile_input_open(struct oprofile_input *input, const char *session_dir,
-                                             enum detail detail);
+                                             enum detail detail, const struct console *console);

@@ -33,8 +33,8 @@ static struct error *choose(const struct option_spec *spec, const char *text, un
 }
 
 static struct error *store(const struct bound_option *option, const char *text) {
-    struct option_uint *whole = option->member;
-    struct option_real *real = option->member;
+    struct optional_uint *whole = option->member;
+    struct optional_real *real = option->member;
     switch (option->spec->type) {
     case OPTION_FLAG:
         *(bool *)option->member = true;

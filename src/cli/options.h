@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "base/optional.h"
 #include "base/vec.h"
 
 /* Each names the type of the member that receives the value. Members start as zero. */
@@ -10,20 +11,10 @@ enum option_type {
     OPTION_FLAG, /* bool */
     OPTION_TEXT, /* const char * */
     OPTION_LIST, /* text_list, one entry each time the option is given; freed by the parser */
-    OPTION_UINT, /* struct option_uint */
-    OPTION_REAL, /* struct option_real; never negative */
+    OPTION_UINT, /* struct optional_uint */
+    OPTION_REAL, /* struct optional_real; never negative */
     /* unsigned: the index of the word in `argument`, which reads "first|second|third" */
     OPTION_CHOICE,
-};
-
-struct option_uint {
-    bool given;
-    uint64_t value;
-};
-
-struct option_real {
-    bool given;
-    double value;
 };
 
 struct option_spec {

@@ -12,7 +12,7 @@ enum print_format {
 
 struct print_options {
     enum print_format format;
-    struct option_uint width;
+    struct optional_uint width;
 };
 
 extern const struct option_spec print_option_specs[];

@@ -10,7 +10,7 @@ struct error *question_open(struct question *question, const struct question_opt
     TRY(filter_options_apply(&options->filter, &question->filter, &question->view));
     struct input_options input = options->input;
     input.detail = detail;
-    return input_open_runs(operands, &input, &question->filter, &question->runs);
+    return runs_open(operands, &input, &question->filter, &question->runs);
 }
 
 void question_close(struct question *question) {

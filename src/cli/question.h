@@ -2,7 +2,7 @@
 #pragma once
 #include "cli/analysis_options.h"
 #include "cli/filter_options.h"
-#include "cli/input.h"
+#include "cli/runs.h"
 
 struct question_options {
     struct filter_options filter;

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/message.h"
 #include "cli/output_file.h"
 #include "cli/recorder_summary.h"
 #include "resolve/enrich.h"
@@ -17,6 +16,7 @@ static const uint64_t flush_interval_ns = 800 * NS_PER_MS;
 
 struct recorder {
     const struct recorder_options *options;
+    const struct console *console;
     struct target target;
     const struct launcher *launcher; /* NULL unless this is a rank */
     struct dict *dict;
@@ -67,13 +67,15 @@ static bool is_quiet(const struct recorder *recorder) {
 
 static struct error *set_up(struct recorder *recorder, struct session_options *options) {
     options->quiet = is_quiet(recorder);
+    options->console = recorder->console;
     TRY(session_create(options, &recorder->target, recorder->launcher, recorder->dict,
                        &recorder->session));
     recorder->dict->origins.at[0].label = dict_add_string(recorder->dict, recorder->options->label);
     recorder->dict->origins.at[0].flags |= recorder->options->origin_flags;
     TRY(create_file(recorder));
     if (recorder->file.kept_old && !options->quiet && !recorder->options->is_session)
-        message_note("the earlier recording at %s is kept, renamed with .old", recorder->path);
+        recorder->console->note("the earlier recording at %s is kept, renamed with .old",
+                                recorder->path);
     TRY(store_writer_create(recorder->file.fd, recorder->dict, &recorder->writer));
     TRY(session_start(recorder->session, store_writer_sink(recorder->writer)));
     return error_wrap(store_writer_flush(recorder->writer), "%s", recorder->path);
@@ -124,23 +126,24 @@ static bool wants_to_stop(void *target) {
 static struct error *add_lines(struct recorder *recorder) {
     if (recorder->launcher || recorder->options->no_lines)
         return NULL;
-    enrich(
-        session_images(recorder->session),
-        &(struct enrich_options){.stack_samples = &session_totals(recorder->session)->stack_samples,
-                                 .should_stop = wants_to_stop,
-                                 .context = &recorder->target,
-                                 .progress = is_quiet(recorder) ? NULL : message_progress});
+    enrich(session_images(recorder->session),
+           &(struct enrich_options){
+               .stack_samples = &session_totals(recorder->session)->stack_samples,
+               .should_stop = wants_to_stop,
+               .context = &recorder->target,
+               .progress = is_quiet(recorder) ? NULL : recorder->console->progress});
     recorder->dict->origins.at[0].recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     return store_writer_flush(recorder->writer);
 }
 
 static struct error *record(struct recorder *recorder) {
     if (!recorder->target.spec->argv && !recorder->target.spec->duration_ns && !is_quiet(recorder))
-        message_note("recording; press Ctrl-C to stop");
+        recorder->console->note("recording; press Ctrl-C to stop");
     TRY(follow(recorder));
     TRY(close_records(recorder));
     TRY(add_lines(recorder));
     recorder_summarize(&(struct recorder_outcome){
+        .console = recorder->console,
         .dict = recorder->dict,
         .totals = session_totals(recorder->session),
         .launch = &recorder->target.launch,
@@ -158,7 +161,8 @@ static struct error *supervise(struct recorder *recorder, struct session_options
     if (error && (error->is_usage || !recorder->launcher))
         return error;
     if (error) {
-        message_error(error_wrap(error, "rank %d runs unprofiled", recorder->launcher->rank));
+        recorder->console->error(
+            error_wrap(error, "rank %d runs unprofiled", recorder->launcher->rank));
         session_destroy(recorder->session);
         recorder->session = NULL;
         return target_start(&recorder->target);
@@ -167,12 +171,12 @@ static struct error *supervise(struct recorder *recorder, struct session_options
     error = error_wrap(record(recorder), "the recording %s ends early", recorder->path);
     if (!error || !recorder->target.launch.pid)
         return error;
-    message_error(error);
+    recorder->console->error(error);
     return NULL;
 }
 
 struct error *recorder_run(const struct recorder_options *options, const text_list *command,
-                           int *exit_status) {
+                           const struct console *console, int *exit_status) {
     if (options->output && !strcmp(options->output, "-"))
         return error_usage("a recording cannot go to stdout, which is the command's; name a file");
     AUTO(target_spec_deinit) struct target_spec spec;
@@ -181,6 +185,7 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     struct session_options session_options = options->session;
     struct recorder recorder = {
         .options = options,
+        .console = console,
         .launcher = spec.argv && !options->is_session && launcher_detect(environ, &launcher)
                         ? &launcher
                         : NULL,
@@ -196,7 +201,7 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     session_destroy(recorder.session);
     store_writer_destroy(recorder.writer);
     if (recorder.file.fd >= 0 && close(recorder.file.fd))
-        message_error(error_errno("cannot finish writing %s", recorder.path));
+        console->error(error_errno("cannot finish writing %s", recorder.path));
     dict_destroy(recorder.dict);
     free(recorder.path);
     *exit_status = target_finish(&recorder.target);

@@ -18,4 +18,5 @@ struct recorder_options {
 /* `*exit_status` is the command's, if there is one. Once the command has started, a failure of the
  * recording is reported here and leaves the command to finish. */
 MUST_CHECK struct error *recorder_run(const struct recorder_options *options,
-                                      const text_list *command, int *exit_status);
+                                      const text_list *command, const struct console *console,
+                                      int *exit_status);

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "cli/message.h"
 
 static double percent(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
@@ -16,12 +15,13 @@ static void warn_of_gaps(const struct recorder_outcome *outcome) {
     if (dict->origins.at[0].rank != NO_RANK)
         buffer_printf(&who, "rank %d: ", dict->origins.at[0].rank);
     vec_each (warning, &dict->warnings)
-        message_warning("%s%s", buffer_string(&who), dict_text(dict, *warning));
+        outcome->console->warning("%s%s", buffer_string(&who), dict_text(dict, *warning));
     if (dict->counters[COUNTER_LOST_SAMPLES])
-        message_warning("%s%" PRIu64 " samples were lost, as they came faster than they could be "
-                        "read; lower the rate or --stack-size%s",
-                        buffer_string(&who), dict->counters[COUNTER_LOST_SAMPLES],
-                        geteuid() ? ", or raise 'ulimit -l'" : "");
+        outcome->console->warning("%s%" PRIu64
+                                  " samples were lost, as they came faster than they could be "
+                                  "read; lower the rate or --stack-size%s",
+                                  buffer_string(&who), dict->counters[COUNTER_LOST_SAMPLES],
+                                  geteuid() ? ", or raise 'ulimit -l'" : "");
 }
 
 static void append_stacks(struct buffer *out, const uint64_t *counters) {
@@ -52,32 +52,35 @@ static void tell_contents(const struct recorder_outcome *outcome) {
     buffer_printf(&line, " in %.2f s", clock_seconds(origin->end_ns - origin->start_ns));
     if (origin->stacks != STACKS_NONE)
         append_stacks(&line, dict->counters);
-    message_note("%s%s", origin->rank == NO_RANK ? "" : "rank 0: ", buffer_string(&line));
+    outcome->console->note("%s%s", origin->rank == NO_RANK ? "" : "rank 0: ", buffer_string(&line));
 
     uint64_t unseen_ns = dict->counters[COUNTER_UNSEEN_KERNEL_NS];
     double unseen = percent(unseen_ns, dict->counters[COUNTER_TARGET_CPU_NS]);
     if (unseen >= 0.5)
-        message_note("%.2f s in the kernel (%.0f %% of the CPU time) could not be sampled; to see "
-                     "it, use sudo or: sudo sysctl kernel.perf_event_paranoid=1",
-                     clock_seconds(unseen_ns), MIN(unseen, 100));
+        outcome->console->note(
+            "%.2f s in the kernel (%.0f %% of the CPU time) could not be sampled; to see "
+            "it, use sudo or: sudo sysctl kernel.perf_event_paranoid=1",
+            clock_seconds(unseen_ns), MIN(unseen, 100));
 }
 
 static void tell_next_step(const struct recorder_outcome *outcome) {
     if (outcome->dict->origins.at[0].rank == NO_RANK)
-        message_note("wrote %s (%.0f kB)", outcome->path, (double)outcome->file_bytes / 1e3 + 0.5);
+        outcome->console->note("wrote %s (%.0f kB)", outcome->path,
+                               (double)outcome->file_bytes / 1e3 + 0.5);
     else
-        message_note("each rank writes its file in %s", outcome->path);
+        outcome->console->note("each rank writes its file in %s", outcome->path);
     const char *quote = strpbrk(outcome->path, " ;&|<>()$*") ? "'" : "";
     AUTO_FREE char *input =
         outcome->is_latest ? xstrdup("") : xasprintf(" %s%s%s", quote, outcome->path, quote);
     if (outcome->next_step)
-        message_note("next: %s", outcome->next_step);
+        outcome->console->note("next: %s", outcome->next_step);
     else if (outcome->totals->hits)
-        message_note("next: sonde report%s --view spans\n  or: sonde export%s --to perfetto -o "
-                     "trace.pftrace",
-                     input, input);
+        outcome->console->note(
+            "next: sonde report%s --view spans\n  or: sonde export%s --to perfetto -o "
+            "trace.pftrace",
+            input, input);
     else
-        message_note("next: sonde report%s", input);
+        outcome->console->note("next: sonde report%s", input);
 }
 
 void recorder_summarize(const struct recorder_outcome *outcome) {
@@ -87,9 +90,9 @@ void recorder_summarize(const struct recorder_outcome *outcome) {
         return;
     const char *signal_name = sigabbrev_np(launch->fatal_signal);
     if (launch->fatal_signal)
-        message_note("the command was ended by SIG%s", signal_name ? signal_name : "RT");
+        outcome->console->note("the command was ended by SIG%s", signal_name ? signal_name : "RT");
     tell_contents(outcome);
     tell_next_step(outcome);
     if (launch->pid && !launch->ended)
-        message_note("waiting for the command to end");
+        outcome->console->note("waiting for the command to end");
 }

@@ -1,8 +1,9 @@
-/* The few lines on stderr that end a recording: what it holds, what it lacks, what to type next. */
+/* The few lines that end a recording: what it holds, what it lacks, what to type next. */
 #pragma once
 #include "cli/session.h"
 
 struct recorder_outcome {
+    const struct console *console;
     const struct dict *dict;
     const struct session_totals *totals;
     const struct launch *launch;

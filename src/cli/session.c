@@ -7,7 +7,6 @@
 #include "capture/event_set.h"
 #include "capture/event_spec.h"
 #include "cli/machine.h"
-#include "cli/message.h"
 #include "cli/session_accounts.h"
 #include "cli/target_options.h"
 #include "resolve/enrich.h"
@@ -19,26 +18,6 @@ enum {
 };
 
 static const uint64_t drain_interval_ns = 50 * NS_PER_MS, rank_drain_interval_ns = 100 * NS_PER_MS;
-
-#define AT(member) offsetof(struct session_options, member)
-
-const struct option_spec session_event_specs[] = {
-    {"event", 'e', OPTION_LIST, AT(events), "EVENT,...",
-     "events to sample: cycles:u, page-faults/period=10/, r01c2, {a,b}, sched:sched_switch, "
-     "CPU_CLK_UNHALTED:1000000. Default: cycles, or cpu-clock without a PMU"},
-    {"frequency", 'F', OPTION_UINT, AT(frequency_hz), "HZ",
-     "samples a second for events without a rate of their own. Default: 999, or 199 under an MPI "
-     "launcher"},
-    {0},
-};
-
-const struct option_spec session_stack_specs[] = {
-    {"stacks", 0, OPTION_CHOICE, AT(stacks), "full|fp|none",
-     "call stacks: from unwind data (the default), by frame pointer, or none"},
-    {"stack-size", 0, OPTION_UINT, AT(stack_bytes), "BYTES",
-     "how much of the stack a sample copies, up to 65528. Default: as much as the buffers allow"},
-    {0},
-};
 
 struct session {
     struct sink counter; /* between the resolver and `sink` */
@@ -102,6 +81,7 @@ static struct error *add_tracing(struct session *session, const owned_text_list 
     if (tracepoints->count && session->options->samples_only)
         return error_usage("%s is a tracepoint; 'sonde record' takes those", tracepoints->at[0]);
     struct tracing_options options = session->options->tracing;
+    options.console = session->options->console;
     options.tracepoints = (text_list){(const char **)tracepoints->at, tracepoints->count};
     struct trace_scope scope = {(const char *const *)spec->argv, (const pid_t *)spec->pids.at,
                                 spec->pids.count, spec->cgroup, spec->kind == TARGET_MACHINE};
@@ -117,9 +97,10 @@ static const char *default_event(const struct session *session) {
     if (support->has_pmu && (support->may_sample_kernel || !session->launcher))
         return "cycles";
     if (!session->options->quiet)
-        message_note("%s, so sampling cpu-clock",
-                     support->has_pmu ? "cycles would leave out the ranks' time in the kernel"
-                                      : "this machine has no hardware counters (no PMU)");
+        session->options->console->note("%s, so sampling cpu-clock",
+                                        support->has_pmu
+                                            ? "cycles would leave out the ranks' time in the kernel"
+                                            : "this machine has no hardware counters (no PMU)");
     return "cpu-clock";
 }
 

@@ -1,21 +1,20 @@
 /* A live measurement from end to end: it opens events on a target, and turns what they produce
  * into a dictionary and records for a sink. `record` writes them to a file; `top` shows them. */
 #pragma once
+#include "base/optional.h"
 #include "capture/target.h"
 #include "cli/tracing.h"
 #include "resolve/launcher.h"
 
 struct session_options {
     text_list events;
-    struct option_uint frequency_hz, stack_bytes;
+    struct optional_uint frequency_hz, stack_bytes;
     unsigned stacks; /* enum sampling_stacks */
     struct tracing_options tracing;
     bool samples_only; /* no switches and no tracing */
-    bool quiet;        /* no notes on stderr */
+    bool quiet;        /* no notes */
+    const struct console *console;
 };
-
-/* -e and -F; --stacks and --stack-size. */
-extern const struct option_spec session_event_specs[], session_stack_specs[];
 
 struct session;
 

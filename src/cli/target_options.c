@@ -6,18 +6,6 @@
 
 static const double longest_duration_s = 1e9;
 
-#define AT(member) offsetof(struct target_options, member)
-
-const struct option_spec target_option_specs[] = {
-    {"pid", 'p', OPTION_LIST, AT(pids), "PID,...",
-     "running processes, with their threads and the children they start from now on"},
-    {"cgroup", 0, OPTION_TEXT, AT(cgroup), "DIR", "every task in this cgroup and those below it"},
-    {"all", 'a', OPTION_FLAG, AT(machine), NULL, "the whole machine"},
-    {"duration", 'd', OPTION_REAL, AT(duration_s), "SECONDS",
-     "stop measuring after this long. A command is left to run to its end"},
-    {0},
-};
-
 /* Unless threads are asked for, a thread's id stands for its process. */
 static struct error *parse_pids(const char *list, struct target_spec *spec) {
     AUTO(text_list_free) owned_text_list words = {0};

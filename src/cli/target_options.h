@@ -1,17 +1,15 @@
-/* The options that say what to measure and for how long, shared by record, stat and top. */
+/* What to measure and for how long, as the user said it. */
 #pragma once
+#include "base/optional.h"
 #include "capture/target.h"
-#include "cli/options.h"
 
 struct target_options {
     text_list pids;
     bool names_threads; /* `pids` are single threads */
     const char *cgroup;
     bool machine;
-    struct option_real duration_s;
+    struct optional_real duration_s;
 };
-
-extern const struct option_spec target_option_specs[];
 
 /* `command` is the operands, which may be none. Call target_spec_deinit afterwards, also on
  * failure. */

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "capture/near_names.h"
 #include "capture/probe_events.h"
-#include "cli/message.h"
 #include "resolve/probe_hits.h"
 #include "resolve/tracepoint.h"
 
@@ -19,18 +18,6 @@
 enum {
     /* The kernel takes a twentieth of a second to release each. */
     TRACEPOINT_LIMIT = 1000,
-};
-
-const struct option_spec tracing_option_specs[] = {
-    {"probe", 0, OPTION_LIST, offsetof(struct tracing_options, probes), "SPEC",
-     "time the functions that match GLOB[@FILE]; also NAME+OFFSET, NAME%return"},
-    {"sdt", 0, OPTION_LIST, offsetof(struct tracing_options, sdts), "SPEC",
-     "trace the SDT probes that match PROVIDER:GLOB[@FILE]"},
-    {"probes", 0, OPTION_LIST, offsetof(struct tracing_options, files), "FILE",
-     "read probes from a file, one on each line"},
-    {"sched", 0, OPTION_FLAG, offsetof(struct tracing_options, sched), NULL,
-     "trace who runs, why each thread waits and who wakes it"},
-    {0},
 };
 
 struct traced_event {
@@ -123,12 +110,12 @@ static struct error *add_tracepoints(struct tracing *tracing, const text_list *p
 /* These are opened on the target's own tasks. A wake-up fires in the waker, so those that come from
  * other programs or from an idle CPU's interrupts are seen only when the whole machine is traced.
  */
-static struct error *add_scheduler(struct tracing *tracing, const struct trace_scope *scope,
-                                   request_list *requests) {
+static struct error *add_scheduler(struct tracing *tracing, const struct console *console,
+                                   const struct trace_scope *scope, request_list *requests) {
     tracing->wants_switches = true;
     if (!tracing->tracefs) {
-        message_note("without root, --sched shows when the target's own threads ran, but not "
-                     "where they blocked or who woke them");
+        console->note("without root, --sched shows when the target's own threads ran, but not "
+                      "where they blocked or who woke them");
         return NULL;
     }
     if (!scope->whole_machine)
@@ -186,7 +173,7 @@ static struct error *set_up(struct tracing *tracing, const struct tracing_option
         error_destroy(tracefs_open(&tracing->tracefs));
     TRY(add_tracepoints(tracing, &tracepoints, requests));
     if (options->sched)
-        TRY(add_scheduler(tracing, scope, requests));
+        TRY(add_scheduler(tracing, options->console, scope, requests));
     return has_probes ? add_probes(tracing, scope, requests) : NULL;
 }
 

@@ -3,18 +3,17 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/console.h"
 #include "capture/request.h"
 #include "capture/trace_scope.h"
-#include "cli/options.h"
 #include "resolve/resolver.h"
 
 struct tracing_options {
     text_list probes, sdts, files;
     text_list tracepoints; /* GROUP:NAME or a glob, from -e; not in the option table */
     bool sched;
+    const struct console *console; /* needed with `sched` */
 };
-
-extern const struct option_spec tracing_option_specs[];
 
 struct tracing;
 

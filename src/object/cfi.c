@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "object/debug_file.h"
+
 struct cfi {
     struct object *object;
     const struct unwind_abi *abi;
@@ -38,7 +40,7 @@ static Dwarf_CFI *debug_frame(struct cfi *cfi) {
     if (!cfi->tried_dwarf) {
         cfi->tried_dwarf = true;
         struct object *holder =
-            has_debug_frame(cfi->object) ? cfi->object : object_debug_file(cfi->object);
+            has_debug_frame(cfi->object) ? cfi->object : debug_file_of(cfi->object);
         if (has_debug_frame(holder))
             cfi->dwarf = dwarf_begin_elf(object_elf(holder), DWARF_C_READ, NULL);
     }

@@ -114,9 +114,24 @@ static struct object *unpack_mini_debug_info(const struct object *object) {
     return found;
 }
 
-struct object *debug_file_find(const struct object *object, const char *root) {
+static struct object *find(const struct object *object, const char *root) {
     struct object *found = debug_file_by_build_id(object_build_id(object), root);
     if (!found)
         found = follow_debug_link(object, root);
     return found ? found : unpack_mini_debug_info(object);
+}
+
+static void destroy(void *debug_file) {
+    object_destroy(debug_file);
+}
+
+void debug_file_set(struct object *object, struct object *debug_file) {
+    *object_part(object, OBJECT_DEBUG_FILE) = (struct object_part){debug_file, destroy};
+}
+
+struct object *debug_file_of(struct object *object) {
+    const struct object_part *part = object_part(object, OBJECT_DEBUG_FILE);
+    if (!part->destroy && object_has_code(object))
+        debug_file_set(object, find(object, object_root(object)));
+    return part->value;
 }

@@ -3,9 +3,14 @@
  * SONDE_DEBUG_PATH, a list with colons, or /usr/lib/debug if that is not set.
  *
  * `root`, unless NULL, is a folder that stands for another machine's or a container's root, and is
- * searched as well. Results are the caller's; NULL means that nothing matches. */
+ * searched as well. NULL means that nothing matches. */
 #pragma once
 #include "object/object.h"
 
-struct object *debug_file_find(const struct object *object, const char *root);
+/* Looked for on first use, below the object's root too. The object owns it. */
+struct object *debug_file_of(struct object *object);
+/* Gives `debug_file` to the object, instead of looking for one. Call it before anything needs one.
+ */
+void debug_file_set(struct object *object, struct object *debug_file);
+/* The result is the caller's. */
 struct object *debug_file_by_build_id(const char *build_id, const char *root);

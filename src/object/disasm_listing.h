@@ -1,6 +1,7 @@
 /* The listings that objdump and llvm-objdump print without raw bytes. Private to disasm. */
 #pragma once
-#include "object/disasm.h"
+#include "base/arch.h"
+#include "base/instruction.h"
 
 /* Piece N is the section with this prefix and the number N. */
 #define DISASM_SECTION_PREFIX ".text."

@@ -30,6 +30,7 @@ struct unit_range {
 };
 
 struct lines {
+    struct error *problem;
     Dwarf *dwarf, *shared_dwarf;
     struct object *shared_file; /* what dwz moved out of several debug files */
     struct cursor line_programs;
@@ -49,7 +50,7 @@ static struct object *holder_of(struct object *object) {
     GElf_Shdr header;
     if (debug_section(object, "line", &header))
         return object;
-    struct object *debug_file = object_debug_file(object);
+    struct object *debug_file = debug_file_of(object);
     return debug_file && debug_section(debug_file, "line", &header) ? debug_file : NULL;
 }
 
@@ -127,23 +128,9 @@ static struct error *open_dwarf(struct lines *lines, struct object *holder) {
     return NULL;
 }
 
-struct error *lines_open(struct object *object, struct lines **ret) {
-    *ret = NULL;
-    struct object *holder = holder_of(object);
-    if (!holder)
-        return NULL;
-    struct lines *lines = xcalloc(1, sizeof *lines);
-    struct error *error = open_dwarf(lines, holder);
-    if (error)
-        lines_destroy(lines);
-    else
-        *ret = lines;
-    return error_wrap(error, "%s has no source lines", object_path(object));
-}
-
-void lines_destroy(struct lines *lines) {
-    if (!lines)
-        return;
+static void destroy(void *value) {
+    struct lines *lines = value;
+    error_destroy(lines->problem);
     vec_each (unit, &lines->units) {
         vec_free(&unit->rows);
         vec_free(&unit->paths);
@@ -156,6 +143,22 @@ void lines_destroy(struct lines *lines) {
     dwarf_end(lines->shared_dwarf);
     object_destroy(lines->shared_file);
     free(lines);
+}
+
+struct lines *lines_of(struct object *object, const char **problem) {
+    struct object_part *part = object_part(object, OBJECT_LINES);
+    struct object *holder = part->destroy ? NULL : holder_of(object);
+    if (holder) {
+        struct lines *fresh = xcalloc(1, sizeof *fresh);
+        *part = (struct object_part){fresh, destroy};
+        fresh->problem =
+            error_wrap(open_dwarf(fresh, holder), "%s has no source lines", object_path(object));
+    } else if (!part->destroy) {
+        part->destroy = free;
+    }
+    struct lines *lines = part->value;
+    *problem = lines && lines->problem ? lines->problem->message : NULL;
+    return *problem ? NULL : lines;
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t otherwise) {

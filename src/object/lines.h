@@ -15,16 +15,15 @@ struct place {
 
 typedef VEC(struct place) place_list;
 
-/* Borrows `object`. `*ret` is NULL if it has no DWARF, and it fails if that cannot be used. */
-MUST_CHECK struct error *lines_open(struct object *object, struct lines **ret);
-/* Accepts NULL. */
-void lines_destroy(struct lines *lines);
+/* The object's DWARF or its debug file's, opened on first use and owned by the object. If it has
+ * some that cannot be used, the result is NULL as for none, and `*problem` says why. */
+struct lines *lines_of(struct object *object, const char **problem);
 
 struct lines_size {
     uint64_t compressed, inflated; /* the bytes of the compressed sections, and then of all */
 };
 
-/* What lines_open would have to read first, which is most of what it can cost. */
+/* What lines_of would have to read first, which is most of what it can cost. */
 struct lines_size lines_size_of(struct object *object);
 
 /* Replaces the contents of `ret` with the places of an address, innermost first; with none if it

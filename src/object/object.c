@@ -6,8 +6,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "object/build_id.h"
-#include "object/debug_file.h"
-#include "object/lines.h"
 
 enum {
     NOTES_LIMIT = 4096,
@@ -25,10 +23,8 @@ struct object {
     VEC(GElf_Phdr) segments;
     Elf_Data **contents; /* for each segment; NULL until it is read */
     VEC(GElf_Dyn) dynamic;
-    bool has_code, changed, debug_file_sought, lines_sought;
-    struct object *debug_file;
-    struct lines *lines;
-    struct error *lines_error;
+    bool has_code, changed;
+    struct object_part parts[OBJECT_PART_COUNT];
 };
 
 /* Returns how many bytes there were. */
@@ -160,9 +156,9 @@ struct object *object_try(const char *path, const char *build_id) {
 void object_destroy(struct object *object) {
     if (!object)
         return;
-    lines_destroy(object->lines);
-    error_destroy(object->lines_error);
-    object_destroy(object->debug_file);
+    for (size_t i = OBJECT_PART_COUNT; i--;)
+        if (object->parts[i].destroy)
+            object->parts[i].destroy(object->parts[i].value);
     elf_end(object->elf);
     alloc_close(&object->fd);
     vec_free(&object->segments);
@@ -263,32 +259,17 @@ Elf *object_elf(const struct object *object) {
     return object->elf;
 }
 
-struct object *object_debug_file(struct object *object) {
-    if (!object->debug_file_sought && object->has_code)
-        object_set_debug_file(object, debug_file_find(object, object->root));
-    return object->debug_file;
+struct object_part *object_part(struct object *object, enum object_part_kind kind) {
+    return &object->parts[kind];
 }
 
-Elf *object_debug_elf(struct object *object) {
-    return object_debug_file(object) ? object->debug_file->elf : NULL;
-}
-
-struct lines *object_lines(struct object *object, const char **problem) {
-    if (!object->lines_sought)
-        object->lines_error = lines_open(object, &object->lines);
-    object->lines_sought = true;
-    *problem = object->lines_error ? object->lines_error->message : NULL;
-    return object->lines;
+const char *object_root(const struct object *object) {
+    return object->root;
 }
 
 void object_set_root(struct object *object, const char *root) {
     free(object->root);
     object->root = xstrdup(root);
-}
-
-void object_set_debug_file(struct object *object, struct object *debug_file) {
-    object->debug_file = debug_file;
-    object->debug_file_sought = true;
 }
 
 Elf_Scn *object_section(const struct object *object, const char *name, GElf_Shdr *ret) {

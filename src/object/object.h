@@ -8,7 +8,6 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-struct lines;
 struct object;
 
 /* Takes `fd`, also on failure. `path` is for messages and for finding a separate debug file. */
@@ -45,16 +44,25 @@ bool object_is_deleted(const struct object *object);
 bool object_is_same_file(const struct object *object, const struct object *other);
 
 Elf *object_elf(const struct object *object);
-/* Its separate debug file, looked for on first use; NULL if there is none. */
-struct object *object_debug_file(struct object *object);
-Elf *object_debug_elf(struct object *object);
-/* Its DWARF or its debug file's, opened on first use. If it has some that cannot be used, the
- * result is NULL as for none, and `*problem` says why. */
-struct lines *object_lines(struct object *object, const char **problem);
 /* The debug file is also looked for below `root`: a container's root, or a copy of a machine's. */
 void object_set_root(struct object *object, const char *root);
-/* Takes `debug_file`, instead of looking for one. Call it before anything needs one. */
-void object_set_debug_file(struct object *object, struct object *debug_file);
+/* NULL unless it was set. */
+const char *object_root(const struct object *object);
+
+/* What other modules work out on first use, and keep for as long as the object lives. A part may
+ * borrow from those before it. */
+enum object_part_kind {
+    OBJECT_DEBUG_FILE,
+    OBJECT_LINES,
+    OBJECT_PART_COUNT,
+};
+
+struct object_part {
+    void *value;
+    void (*destroy)(void *value); /* NULL until the part has been looked for */
+};
+
+struct object_part *object_part(struct object *object, enum object_part_kind kind);
 
 /* The first section of this name, or NULL. */
 Elf_Scn *object_section(const struct object *object, const char *name, GElf_Shdr *ret);

@@ -1,5 +1,7 @@
 #include "object/sdt.h"
 
+#include "object/debug_file.h"
+
 #define SDT_OWNER "stapsdt"
 
 enum {
@@ -78,6 +80,7 @@ bool sdt_find_variable(struct object *object, const char *name, uint64_t *ret) {
     unsigned count = 0;
     find_in(object_elf(object), name, &count, ret);
     if (!count)
-        find_in(object_debug_elf(object), name, &count, ret);
+        find_in(debug_file_of(object) ? object_elf(debug_file_of(object)) : NULL, name, &count,
+                ret);
     return count == 1;
 }

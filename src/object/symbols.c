@@ -1,6 +1,7 @@
 #include "object/symbols.h"
 
 #include "base/text.h"
+#include "object/debug_file.h"
 
 /* What makes one alias less likely to be the name that people use, the worst last. */
 enum obscurity {
@@ -139,8 +140,8 @@ void symbols_init(struct symbols *symbols, struct object *object) {
     if (needs_dynamic_table(object))
         add_table_of_type(symbols, object, SHT_DYNSYM);
     add_table_of_type(symbols, object, SHT_SYMTAB);
-    if (object_debug_file(object))
-        add_table_of_type(symbols, object_debug_file(object), SHT_SYMTAB);
+    if (debug_file_of(object))
+        add_table_of_type(symbols, debug_file_of(object), SHT_SYMTAB);
     function_list_sort(&symbols->functions);
     function_list_sort(&symbols->labels);
     drop_repeats(&symbols->functions);

@@ -96,3 +96,14 @@ char *launcher_job(void) {
         append_hydra_address(&marks);
     return marks.count ? xasprintf("%08x", XXH32(marks.at, marks.count, 0)) : NULL;
 }
+
+int32_t launcher_rank_of(int32_t pid, int32_t otherwise) {
+    AUTO(buffer_deinit) struct buffer block = {0};
+    AUTO(vec_free) VEC(char *) variables = {0};
+    procfs_environment(pid, &block);
+    for (char *at = buffer_string(&block); at < block.at + block.count; at += strlen(at) + 1)
+        vec_push(&variables, at);
+    vec_push(&variables, NULL);
+    struct launcher launcher;
+    return launcher_detect(variables.at, &launcher) ? launcher.rank : otherwise;
+}

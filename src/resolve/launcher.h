@@ -11,6 +11,8 @@ struct launcher {
 
 /* False when `environment` is not that of a rank. */
 bool launcher_detect(char *const *environment, struct launcher *ret);
+/* The rank in the environment of a running process, or `otherwise`. */
+int32_t launcher_rank_of(int32_t pid, int32_t otherwise);
 
 /* A short id that all ranks of this process's job share, to be freed; NULL if there is none. */
 char *launcher_job(void);

@@ -10,7 +10,7 @@
 bool locator_init(struct locator *locator, struct dict *dict, struct object *object) {
     *locator = (struct locator){.dict = dict, .object = object};
     const char *problem;
-    locator->lines = object_lines(object, &problem);
+    locator->lines = lines_of(object, &problem);
     if (problem)
         dict_warn(dict, "%s.", problem);
     return locator->lines;

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "resolve/launcher.h"
 
 enum {
     COMMAND_LIMIT = 4096,
@@ -31,15 +30,8 @@ int32_t procfs_status_number(int32_t pid, const char *key) {
     return value ? (int32_t)strtol(value, NULL, 10) : -1;
 }
 
-int32_t procfs_rank(int32_t pid, int32_t otherwise) {
-    AUTO(buffer_deinit) struct buffer block = {0};
-    AUTO(vec_free) VEC(char *) variables = {0};
-    read_part(pid, "environ", ENVIRONMENT_LIMIT, &block);
-    for (char *at = buffer_string(&block); at < block.at + block.count; at += strlen(at) + 1)
-        vec_push(&variables, at);
-    vec_push(&variables, NULL);
-    struct launcher launcher;
-    return launcher_detect(variables.at, &launcher) ? launcher.rank : otherwise;
+void procfs_environment(int32_t pid, struct buffer *ret) {
+    read_part(pid, "environ", ENVIRONMENT_LIMIT, ret);
 }
 
 /* Reads a number and steps over the character after it. */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "object/build_id.h"
+#include "object/debug_file.h"
 #include "resolve/binaries.h"
 #include "resolve/kernel.h"
 #include "resolve/naming.h"
@@ -109,7 +110,7 @@ static struct object *find_build(struct symbolizer *symbolizer, const char *path
         if (build_id_matches(build_id, offer->build_id))
             weigh_copy(object_try(offer->path, build_id), &code, &debug);
     if (code && debug)
-        object_set_debug_file(code, debug);
+        debug_file_set(code, debug);
     if (!code && !debug && *path == '/')
         vec_push(&symbolizer->problems,
                  xasprintf("%s (build id %s) %s", path, build_id, binary_problem_text(problem)));

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/file.h"
+#include "resolve/launcher.h"
 #include "resolve/procfs.h"
 
 enum {
@@ -35,7 +36,7 @@ static void read_command(struct tasks *tasks, struct process *process) {
     AUTO_FREE char *command = procfs_command(process->pid);
     process->command = dict_add_string(tasks->dict, command);
     if (tasks->dict->origins.at[tasks->origin].rank == NO_RANK)
-        process->rank = procfs_rank(process->pid, process->rank);
+        process->rank = launcher_rank_of(process->pid, process->rank);
 }
 
 /* Takes `space`, which may be NULL. */

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (!object)
         return 0;
     const char *problem;
-    struct lines *lines = object_lines(object, &problem);
+    struct lines *lines = lines_of(object, &problem);
     struct functions *functions = functions_create(object);
     AUTO(vec_free) place_list places = {0};
     for (uint64_t addr = 0; addr < 0x2000; addr += 13) {

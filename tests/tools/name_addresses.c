@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     if (!object)
         return EXIT_FAILURE;
     const char *problem;
-    struct lines *lines = object_lines(object, &problem);
+    struct lines *lines = lines_of(object, &problem);
     if (problem)
         (void)fprintf(stderr, "%s\n", problem);
     struct functions *functions = functions_create(object);

@@ -1,6 +1,7 @@
 /* Disassembly by the installed tool, and the two tools' ways of printing the same code. */
 #include <errno.h>
 
+#include "object/disasm.h"
 #include "object/disasm_listing.h"
 #include "support/check.h"
 

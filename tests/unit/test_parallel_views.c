@@ -1,4 +1,5 @@
 #include "analysis/summary_parallel.h"
+#include "analysis/view.h"
 #include "base/clock.h"
 #include "support/check.h"
 #include "support/fake_run.h"
