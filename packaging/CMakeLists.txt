@@ -22,7 +22,7 @@ install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 # OProfile's commands are links to sonde.
-file(GLOB commands ../src/cli/cmd_*.c)
+file(GLOB commands ../src/cli/commands/cmd_*.c)
 foreach(source ${commands})
     file(STRINGS ${source} is_oprofile REGEX FAMILY_OPROFILE)
     string(REGEX REPLACE ".*/cmd_(.*)\\.c$" "\\1" name ${source})

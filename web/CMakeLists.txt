@@ -4,4 +4,4 @@ add_custom_command(OUTPUT assets.c
     DEPENDS Embed.cmake ${assets}
     VERBATIM)
 add_library(web STATIC assets.c)
-target_link_libraries(output PUBLIC web)
+target_link_libraries(html PUBLIC web)

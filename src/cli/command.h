@@ -1,6 +1,6 @@
 /* The file cmd_NAME.c defines `const struct command cmd_NAME`, and the build lists them. */
 #pragma once
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 enum {
     EXIT_USAGE = 2,

@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "capture/event_lookup.h"
-#include "capture/event_names.h"
-#include "capture/kernel.h"
-#include "capture/pfm.h"
+#include "capture/events/event_lookup.h"
+#include "capture/events/event_names.h"
+#include "capture/events/kernel.h"
+#include "capture/events/pfm.h"
 
 struct listing {
     struct table *table;

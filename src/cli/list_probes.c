@@ -1,10 +1,10 @@
 #include "cli/list_probes.h"
 
 #include "base/text.h"
-#include "capture/probe_files.h"
-#include "capture/probe_names.h"
-#include "capture/probe_operand.h"
-#include "capture/tracefs.h"
+#include "capture/probes/probe_files.h"
+#include "capture/probes/probe_names.h"
+#include "capture/probes/probe_operand.h"
+#include "capture/probes/tracefs.h"
 #include "object/sdt.h"
 
 static struct table *add_file_table(struct report *report) {

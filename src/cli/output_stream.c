@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/message.h"
-#include "cli/output_file.h"
+#include "store/output_file.h"
 
 static bool names_file(const char *path) {
     return path && strcmp(path, "-") != 0;

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "cli/message.h"
-#include "output/csv_report.h"
-#include "output/json_report.h"
-#include "output/text_report.h"
+#include "output/data/csv_report.h"
+#include "output/data/json_report.h"
+#include "output/text/text_report.h"
 
 enum {
     PIPE_WIDTH = 160,

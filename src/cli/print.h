@@ -1,8 +1,8 @@
 /* Prints a report in the format that the user asked for, with the options that choose it. */
 #pragma once
-#include "analysis/report.h"
-#include "cli/options.h"
-#include "output/text_style.h"
+#include "analysis/query/report.h"
+#include "cli/options/options.h"
+#include "output/text/text_style.h"
 
 enum print_format {
     FORMAT_TEXT,

@@ -1,6 +1,6 @@
 #include "cli/question.h"
 
-#include "cli/binary_disassembler.h"
+#include "load/binary_disassembler.h"
 
 struct error *question_open(struct question *question, const struct question_options *options,
                             const text_list *operands, enum detail detail) {

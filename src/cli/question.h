@@ -1,7 +1,7 @@
 /* What report, export, annotate and diff have in common: the inputs, seen through the filters. */
 #pragma once
-#include "cli/analysis_options.h"
-#include "cli/filter_options.h"
+#include "cli/options/analysis_options.h"
+#include "cli/options/filter_options.h"
 #include "cli/runs.h"
 
 struct question_options {

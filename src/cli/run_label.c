@@ -1,7 +1,7 @@
 #include "cli/run_label.h"
 
 #include "base/text.h"
-#include "cli/output_file.h"
+#include "store/output_file.h"
 
 /* The last `parts` components of a path, without the suffix of a recording. */
 static char *path_tail(const char *path, size_t parts) {

@@ -1,8 +1,8 @@
 /* A command's operands as labelled runs. */
 #pragma once
-#include "analysis/run.h"
-#include "cli/input.h"
-#include "cli/options.h"
+#include "analysis/query/run.h"
+#include "cli/options/options.h"
+#include "load/input.h"
 
 /* For a struct input_options. */
 extern const struct option_spec input_option_specs[];

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "analysis/units.h"
+#include "analysis/table/units.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/event_names.h"
+#include "capture/events/event_names.h"
 
 static void spread_add(struct spread *spread, double value) {
     if (isnan(value))

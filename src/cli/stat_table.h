@@ -1,7 +1,7 @@
 /* Readings as a table: each count with its spread over repeats, and the ratio that it suggests. */
 #pragma once
-#include "analysis/table.h"
-#include "cli/counting.h"
+#include "analysis/table/table.h"
+#include "recorder/counting.h"
 
 /* A mean and its spread, by Welford's running sums. */
 struct spread {

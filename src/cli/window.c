@@ -1,7 +1,7 @@
 #include "cli/window.h"
 
-#include "analysis/run.h"
-#include "cli/input.h"
+#include "analysis/query/run.h"
+#include "load/input.h"
 #include "model/memory_source.h"
 
 struct sum {

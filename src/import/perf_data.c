@@ -8,8 +8,8 @@
 #include "import/perf_file.h"
 #include "import/perf_queue.h"
 #include "import/perf_reader.h"
-#include "resolve/enrich.h"
-#include "resolve/tracepoint.h"
+#include "resolve/hits/tracepoint.h"
+#include "resolve/names/enrich.h"
 
 #define START_UP_NS (5 * NS_PER_S)
 #define DRIFT_ONE_IN 10000

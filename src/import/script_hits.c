@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "resolve/perf_sites.h"
+#include "resolve/hits/perf_sites.h"
 
 enum {
     FIELD_LIMIT = 128, /* the kernel's own, for a probe */

@@ -1,8 +1,8 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
-#include "resolve/stacks.h"
-#include "resolve/tasks.h"
+#include "resolve/stacks/stacks.h"
+#include "resolve/tasks/tasks.h"
 
 enum {
     MISC_LOST_BY_FILTER = 1 << 15, /* perf's own BPF filter, which is no loss */

@@ -3,7 +3,7 @@
 #pragma once
 #include "model/source.h"
 #include "perfabi/record.h"
-#include "resolve/images.h"
+#include "resolve/names/images.h"
 
 #define NO_EVENT UINT32_MAX
 

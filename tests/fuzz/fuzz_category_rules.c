@@ -1,5 +1,5 @@
 /* A user's file of category rules. */
-#include "analysis/category_rules.h"
+#include "analysis/categories/category_rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

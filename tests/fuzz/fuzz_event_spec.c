@@ -1,4 +1,4 @@
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,8 +1,8 @@
 /* The small inputs that names come from: JIT maps, kallsyms, line programs and mangled names. */
 #include "object/demangle.h"
 #include "object/line_program.h"
-#include "resolve/jit_map.h"
-#include "resolve/kallsyms.h"
+#include "resolve/names/jit_map.h"
+#include "resolve/names/kallsyms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

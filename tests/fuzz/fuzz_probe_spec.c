@@ -1,9 +1,9 @@
 /* Any text as a probes file, as the arguments of an SDT note, and as the loader's cache. */
-#include "capture/library_path.h"
-#include "capture/near_names.h"
-#include "capture/probe_names.h"
-#include "capture/probe_operand.h"
-#include "capture/probe_spec.h"
+#include "capture/probes/library_path.h"
+#include "capture/probes/near_names.h"
+#include "capture/probes/probe_names.h"
+#include "capture/probes/probe_operand.h"
+#include "capture/probes/probe_spec.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "resolve/naming.h"
+#include "resolve/names/naming.h"
 #include "store/writer.h"
 
 static void add_samples(struct dict *dict, image_id image, struct object *object, uint64_t step,

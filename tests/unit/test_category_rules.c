@@ -1,4 +1,4 @@
-#include "analysis/owners.h"
+#include "analysis/categories/owners.h"
 #include "support/check.h"
 #include "support/fake_run.h"
 

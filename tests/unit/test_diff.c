@@ -1,5 +1,5 @@
 /* Comparing runs: significance, and matching names across rebuilds. */
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "support/check.h"
 #include "support/fake_run.h"
 #include "support/printed.h"

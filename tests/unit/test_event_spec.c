@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/arch.h"
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 #include "support/check.h"
 
 /* A hybrid processor with one memory controller, as sysfs describes it. */

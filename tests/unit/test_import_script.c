@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 
-#include "analysis/inlines.h"
+#include "analysis/stacks/inlines.h"
 #include "base/file.h"
 #include "import/import.h"
 #include "import/script_syntax.h"

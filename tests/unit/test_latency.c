@@ -1,4 +1,4 @@
-#include "analysis/latency.h"
+#include "analysis/table/latency.h"
 #include "support/check.h"
 
 static int compare(const void *a, const void *b) {

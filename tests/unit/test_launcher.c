@@ -1,4 +1,4 @@
-#include "resolve/launcher.h"
+#include "resolve/tasks/launcher.h"
 #include "support/check.h"
 
 #define DETECT(...) launcher_detect((char *[]){__VA_ARGS__, NULL}, &launcher)

@@ -1,6 +1,6 @@
 /* Loops in literal and random control flow, and the arithmetic of literal loop bodies. */
-#include "analysis/loop_nest.h"
-#include "analysis/vector_use.h"
+#include "analysis/code/loop_nest.h"
+#include "analysis/code/vector_use.h"
 #include "base/text.h"
 #include "support/check.h"
 

@@ -1,9 +1,9 @@
 #include "object/build_id.h"
 #include "object/demangle.h"
 #include "object/line_program.h"
-#include "resolve/jit_map.h"
-#include "resolve/kallsyms.h"
-#include "resolve/kernel_lookup.h"
+#include "resolve/names/jit_map.h"
+#include "resolve/names/kallsyms.h"
+#include "resolve/names/kernel_lookup.h"
 #include "support/check.h"
 
 TEST(names_are_demangled) {

@@ -1,5 +1,5 @@
-#include "output/opreport.h"
-#include "output/oprofile_format.h"
+#include "oprofile/opreport.h"
+#include "oprofile/oprofile_format.h"
 #include "support/check.h"
 #include "support/fake_run.h"
 

@@ -1,7 +1,7 @@
 /* The bounded parts of the HTML page must lose no weight, however small their bounds. */
-#include "analysis/page.h"
-#include "analysis/scan.h"
+#include "analysis/query/scan.h"
 #include "base/clock.h"
+#include "html/page.h"
 #include "support/check.h"
 #include "support/fake_trace.h"
 

@@ -1,5 +1,5 @@
-#include "analysis/summary_parallel.h"
-#include "analysis/view.h"
+#include "analysis/views/summary_parallel.h"
+#include "analysis/views/view.h"
 #include "base/clock.h"
 #include "support/check.h"
 #include "support/fake_run.h"

@@ -1,8 +1,8 @@
 /* Probe specs, probes files, names, and the operands of SDT notes. */
-#include "capture/library_path.h"
-#include "capture/probe_names.h"
-#include "capture/probe_operand.h"
-#include "capture/probe_spec.h"
+#include "capture/probes/library_path.h"
+#include "capture/probes/probe_names.h"
+#include "capture/probes/probe_operand.h"
+#include "capture/probes/probe_spec.h"
 #include "support/check.h"
 
 #define SPECS(name) AUTO(probe_spec_list_free) probe_spec_list name = {0}

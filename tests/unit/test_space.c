@@ -1,5 +1,5 @@
 /* Address spaces against an array with one entry for each page. */
-#include "resolve/space.h"
+#include "resolve/tasks/space.h"
 #include "support/check.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analysis/spans.h"
+#include "analysis/spans/spans.h"
 #include "base/buffer.h"
 #include "support/check.h"
 #include "support/fake_trace.h"

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "resolve/naming.h"
-#include "resolve/symbolize.h"
+#include "resolve/names/naming.h"
+#include "resolve/names/symbolize.h"
 #include "support/check.h"
 
 #define SELF "/proc/self/exe"

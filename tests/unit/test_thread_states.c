@@ -1,4 +1,4 @@
-#include "analysis/thread_states.h"
+#include "analysis/sched/thread_states.h"
 #include "support/check.h"
 #include "support/fake_run.h"
 

@@ -1,5 +1,5 @@
-#include "analysis/spans.h"
-#include "analysis/timeline.h"
+#include "analysis/spans/spans.h"
+#include "analysis/timeline/timeline.h"
 #include "base/buffer.h"
 #include "support/check.h"
 #include "support/fake_trace.h"

@@ -1,5 +1,5 @@
 /* Tracepoint samples, from literal formats and payloads, to records. */
-#include "resolve/tracepoint.h"
+#include "resolve/hits/tracepoint.h"
 #include "support/check.h"
 
 #define FIELD(declaration, offset, size, is_signed)                                                \

@@ -1,5 +1,5 @@
 /* The symbols, images, tree and callers views, over literal samples. */
-#include "analysis/flat.h"
+#include "analysis/stacks/flat.h"
 #include "base/text.h"
 #include "support/check.h"
 #include "support/fake_run.h"

@@ -1,4 +1,4 @@
-#include "analysis/waits.h"
+#include "analysis/sched/waits.h"
 #include "support/check.h"
 #include "support/fake_trace.h"
 

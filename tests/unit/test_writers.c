@@ -1,12 +1,12 @@
 /* Tables as text, CSV and JSON, and folded stacks. */
 #include <locale.h>
 
-#include "output/csv_report.h"
-#include "output/fit.h"
-#include "output/folded_text.h"
-#include "output/json_report.h"
-#include "output/text_report.h"
-#include "output/text_table.h"
+#include "output/data/csv_report.h"
+#include "output/data/folded_text.h"
+#include "output/data/json_report.h"
+#include "output/text/fit.h"
+#include "output/text/text_report.h"
+#include "output/text/text_table.h"
 #include "support/check.h"
 #include "support/fake_run.h"
 #include "support/printed.h"

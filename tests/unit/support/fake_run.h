@@ -1,6 +1,6 @@
 /* Runs made of literal samples, for testing analyses. */
 #pragma once
-#include "analysis/run.h"
+#include "analysis/query/run.h"
 #include "model/memory_source.h"
 
 /* Has one origin, one second long, and the event "cpu-clock" (id 0, in nanoseconds). */

@@ -1,7 +1,7 @@
 #include "support/printed.h"
 
 #include "base/text.h"
-#include "output/text_cell.h"
+#include "output/text/text_cell.h"
 #include "support/check.h"
 
 struct report *printed_view(const char *name, struct run *const *runs, size_t run_count,

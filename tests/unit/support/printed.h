@@ -1,6 +1,6 @@
 /* Views of fake runs, and what their tables hold. */
 #pragma once
-#include "analysis/view.h"
+#include "analysis/views/view.h"
 
 struct report *printed_view(const char *name, struct run *const *runs, size_t run_count,
                             struct view_options options);

@@ -1,0 +1,147 @@
+#include "analysis/categories/breakdown.h"
+
+#include <math.h>
+
+#include "analysis/query/thread_order.h"
+
+struct thread_sums {
+    uint64_t runtime, serial;
+    bool in_regions;
+};
+
+struct gathering {
+    struct time_visitor visitor;
+    const struct run *run;
+    const struct run_categories *categories;
+    size_t column_count;
+    uint64_t *weights; /* by thread id, then by column */
+    struct thread_sums *sums;
+};
+
+static void add_share(struct time_visitor *visitor, const struct time_share *share) {
+    struct gathering *gathering = (struct gathering *)visitor;
+    struct owner owner = gathering->categories->owners[share->stack];
+    struct thread_sums *sums = &gathering->sums[share->thread];
+    if (category_is_runtime(owner.category))
+        sums->runtime += share->tally.weight;
+    else if (share->stack && !(owner.flags & (OWNER_IN_REGION | OWNER_TRUNCATED)))
+        sums->serial += share->tally.weight;
+    sums->in_regions |= owner.flags & OWNER_IN_REGION;
+    uint32_t column = share->is_unseen && !share->stack
+                          ? CATEGORY_SYSTEM
+                          : gathering->categories->columns[share->stack];
+    if (gathering->run->stack_match[share->stack] & MATCH_ANYWHERE)
+        gathering->weights[share->thread * gathering->column_count + column] += share->tally.weight;
+}
+
+static uint32_t add_row(struct breakdown *breakdown, enum breakdown_level level, uint32_t parent,
+                        thread_id thread) {
+    uint32_t index = (uint32_t)breakdown->rows.count;
+    double zero = breakdown->time.basis == TIME_UNKNOWN ? NAN : 0;
+    vec_push(&breakdown->rows, (struct breakdown_row){level, thread, parent, index + 1,
+                                                      .seconds = zero, .work_seconds = zero});
+    vec_extend(&breakdown->weights, breakdown->rows.count * breakdown->column_count);
+    return index;
+}
+
+static void add_thread(struct breakdown *breakdown, const struct gathering *gathering,
+                       uint32_t process_row, thread_id thread) {
+    const struct cpu_time *time = &breakdown->time;
+    const struct thread_time *own = &time->threads[thread];
+    const struct thread_sums *sums = &gathering->sums[thread];
+    add_row(breakdown, LEVEL_THREAD, process_row, thread);
+    struct breakdown_row *row = vec_last(&breakdown->rows);
+    row->tally = own->tally;
+    row->unseen_ns = own->unseen_ns;
+    row->seconds = own->seconds;
+    row->work_seconds = cpu_time_seconds(time, thread, own->tally.weight - sums->runtime);
+    row->serial_seconds = cpu_time_seconds(time, thread, sums->serial);
+    row->in_regions = sums->in_regions;
+    memcpy(breakdown_weights(breakdown, row), &gathering->weights[thread * breakdown->column_count],
+           breakdown->column_count * sizeof(uint64_t));
+}
+
+static void add_rows(struct breakdown *breakdown, const struct gathering *gathering) {
+    const struct dict *dict = breakdown->run->dict;
+    AUTO(vec_free) u32_list threads = {0};
+    for (thread_id thread = 0; thread < dict->threads.count; thread++)
+        if (breakdown->time.threads[thread].tally.weight)
+            vec_push(&threads, thread);
+    threads_sort(dict, &threads);
+    uint32_t run_row = add_row(breakdown, LEVEL_RUN, 0, 0), node_row = 0, process_row = 0;
+    vec_each (thread, &threads) {
+        bool first = thread == threads.at;
+        if (first || thread_host(dict, *thread) != thread_host(dict, thread[-1]))
+            node_row = add_row(breakdown, LEVEL_NODE, run_row, *thread);
+        if (first || dict->threads.at[*thread].process != dict->threads.at[thread[-1]].process)
+            process_row = add_row(breakdown, LEVEL_PROCESS, node_row, *thread);
+        add_thread(breakdown, gathering, process_row, *thread);
+    }
+}
+
+static void sum_up(struct breakdown *breakdown) {
+    for (const struct breakdown_row *row = vec_last(&breakdown->rows); row->level != LEVEL_RUN;
+         row--) {
+        struct breakdown_row *parent = &breakdown->rows.at[row->parent];
+        parent->end = MAX(parent->end, row->end);
+        tally_add(&parent->tally, row->tally);
+        parent->unseen_ns += row->unseen_ns;
+        parent->in_regions |= row->in_regions;
+        if (row->seconds >= parent->seconds) {
+            parent->seconds = row->seconds;
+            parent->thread = row->thread;
+        }
+        if (row->work_seconds > parent->work_seconds)
+            parent->work_seconds = row->work_seconds;
+        for (size_t column = 0; column < breakdown->column_count; column++)
+            breakdown_weights(breakdown, parent)[column] +=
+                breakdown_weights(breakdown, row)[column];
+    }
+}
+
+struct error *breakdown_init(struct breakdown *breakdown, struct run *run,
+                             const struct categories *categories, size_t run_index) {
+    size_t thread_count = run->dict->threads.count, column_count = categories->names.count;
+    *breakdown = (struct breakdown){run, categories->runs.at[run_index].owners, column_count};
+    AUTO_FREE uint64_t *weights = xcalloc(thread_count, column_count * sizeof *weights);
+    AUTO_FREE struct thread_sums *sums = xcalloc(thread_count, sizeof *sums);
+    struct gathering gathering = {{add_share},  run,     &categories->runs.at[run_index],
+                                  column_count, weights, sums};
+    /* By leaf, all time in the kernel is System, whoever asked for it. */
+    const struct owner *owners =
+        categories->attribution == ATTRIBUTE_OWNER ? gathering.categories->owners : NULL;
+    TRY(cpu_time_init(&breakdown->time, run, owners, &gathering.visitor));
+    add_rows(breakdown, &gathering);
+    sum_up(breakdown);
+    return NULL;
+}
+
+void breakdown_deinit(struct breakdown *breakdown) {
+    vec_free(&breakdown->rows);
+    vec_free(&breakdown->weights);
+    cpu_time_deinit(&breakdown->time);
+}
+
+size_t breakdown_count_rows(const struct breakdown *breakdown, enum breakdown_level finest) {
+    size_t count = 0;
+    vec_each (row, &breakdown->rows)
+        count += row->level <= finest;
+    return count;
+}
+
+char *breakdown_label(const struct breakdown *breakdown, const struct breakdown_row *row) {
+    const struct dict *dict = breakdown->run->dict;
+    const struct thread *thread = &dict->threads.at[row->thread];
+    const struct process *process = dict_thread_process(dict, row->thread);
+    string_id host = thread_host(dict, row->thread);
+    if (row->level == LEVEL_RUN)
+        return xstrdup(breakdown->run->label);
+    if (row->level == LEVEL_NODE)
+        return xasprintf("Node %s", host ? dict_text(dict, host) : "[unknown]");
+    if (row->level == LEVEL_THREAD)
+        return xasprintf("Thread %d %s", thread->tid, dict_text(dict, thread->name));
+    const char *name = dict_text(dict, process->name);
+    return process->rank == NO_RANK
+               ? xasprintf("Process %d %s", process->pid, name)
+               : xasprintf("Rank %d, process %d %s", process->rank, process->pid, name);
+}

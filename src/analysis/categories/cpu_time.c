@@ -1,0 +1,173 @@
+#include "analysis/categories/cpu_time.h"
+
+#include <math.h>
+
+#include "analysis/categories/unseen_kernel.h"
+#include "analysis/query/scan.h"
+#include "analysis/sched/thread_activity.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define UNSEEN_WORTH_A_NOTE_PERCENT 1.0
+
+static bool counts_cycles(const struct dict *dict, event_id event) {
+    static const char *const patterns[] = {"cycles*",        "cpu[-_]cycles*", "ref-cycles*",
+                                           "*/cycles[/:,]*", "CPU_CYCLES*",    "CPU_CLK_UNHALTED*"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (text_matches(patterns[i], dict_event_name(dict, event)))
+            return true;
+    return false;
+}
+
+bool cpu_time_is_measured_by(const struct dict *dict, event_id event) {
+    return dict->events.at[event].flags & EVENT_NANOSECONDS || counts_cycles(dict, event);
+}
+
+event_id cpu_time_event(const struct run *run) {
+    vec_each (event, &run->events)
+        if (cpu_time_is_measured_by(run->dict, *event))
+            return *event;
+    return run->events.count ? run->events.at[0] : NO_EVENT;
+}
+
+static void add(struct cpu_time *time, struct time_visitor *visitor, struct time_share share) {
+    tally_add(&time->threads[share.thread].tally, share.tally);
+    tally_add(&time->total, share.tally);
+    if (share.is_unseen) {
+        time->threads[share.thread].unseen_ns += share.tally.weight;
+        time->unseen_ns += share.tally.weight;
+        time->unplaced_ns += share.stack ? 0 : share.tally.weight;
+    }
+    visitor->visit(visitor, &share);
+}
+
+static struct time_share share_of_sample(const struct record *sample) {
+    return (struct time_share){sample->thread, sample->stack, {sample->count, sample->weight}};
+}
+
+static struct time_share share_of_gap(const struct unseen_share *gap) {
+    return (struct time_share){gap->thread, gap->stack, {0, gap->ns}, .is_unseen = true};
+}
+
+static struct error *add_samples(struct cpu_time *time, struct run *run,
+                                 struct time_visitor *visitor) {
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
+    scan_each (sample, &scan)
+        if (sample->event == time->event)
+            add(time, visitor, share_of_sample(sample));
+    return scan_end(&scan);
+}
+
+static struct error *add_unseen(struct cpu_time *time, struct run *run, const struct owner *owners,
+                                struct time_visitor *visitor) {
+    AUTO(vec_free) unseen_shares gaps = {0};
+    TRY(unseen_kernel_find(run, time->event, owners, &gaps));
+    vec_each (gap, &gaps)
+        add(time, visitor, share_of_gap(gap));
+    return NULL;
+}
+
+/* The event's weight in the whole recording, whatever the filter. */
+static struct error *whole_weight(struct run *run, event_id event, uint64_t *ret) {
+    *ret = 0;
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD | SCAN_UNFILTERED);
+    scan_each (sample, &scan)
+        if (sample->event == event && !dict_thread_is_idle(run->dict, sample->thread))
+            *ret += sample->weight;
+    return scan_end(&scan);
+}
+
+static enum time_basis choose_basis(const struct dict *dict, event_id id) {
+    const struct event *event = &dict->events.at[id];
+    if (event->flags & EVENT_NANOSECONDS)
+        return TIME_CLOCK;
+    bool has_switches = true;
+    vec_each (origin, &dict->origins)
+        has_switches &= (origin->flags & ORIGIN_SWITCHES) != 0;
+    if (has_switches)
+        return TIME_SWITCHES;
+    if (!counts_cycles(dict, id))
+        return TIME_UNKNOWN;
+    if (dict->counters[COUNTER_TARGET_CPU_NS])
+        return TIME_COUNTER;
+    if (event->frequency_hz)
+        return TIME_FREQUENCY;
+    return dict->origins.at[0].cpu_mhz ? TIME_CPU_SPEED : TIME_UNKNOWN;
+}
+
+static struct error *find_seconds(struct cpu_time *time, struct run *run) {
+    const struct dict *dict = run->dict;
+    AUTO(run_activity_deinit) struct run_activity activity = {0};
+    double seconds_per_weight = time->basis == TIME_CLOCK ? 1e-9 : NAN;
+    if (time->basis == TIME_SWITCHES) {
+        TRY(run_activity_init(&activity, run));
+    } else if (time->basis == TIME_CPU_SPEED) {
+        seconds_per_weight = 1e-6 / dict->origins.at[0].cpu_mhz;
+    } else if (time->basis == TIME_COUNTER) {
+        uint64_t weight;
+        TRY(whole_weight(run, time->event, &weight));
+        seconds_per_weight =
+            clock_seconds(dict->counters[COUNTER_TARGET_CPU_NS]) / (double)MAX(weight, 1);
+    }
+    for (thread_id id = 0; id < dict->threads.count; id++) {
+        struct thread_time *thread = &time->threads[id];
+        if (activity.threads)
+            thread->seconds = clock_seconds(activity.threads[id].ns[ACTIVITY_RUNNING]);
+        else if (time->basis == TIME_FREQUENCY)
+            thread->seconds =
+                (double)thread->tally.samples / (double)dict->events.at[time->event].frequency_hz;
+        else
+            thread->seconds = (double)thread->tally.weight * seconds_per_weight;
+    }
+    return NULL;
+}
+
+struct error *cpu_time_init(struct cpu_time *time, struct run *run, const struct owner *owners,
+                            struct time_visitor *visitor) {
+    *time = (struct cpu_time){.event = cpu_time_event(run)};
+    time->threads = xcalloc(run->dict->threads.count, sizeof *time->threads);
+    if (time->event == NO_EVENT)
+        return NULL;
+    time->basis = choose_basis(run->dict, time->event);
+    TRY(add_samples(time, run, visitor));
+    if (unseen_kernel_applies(run->dict, time->event))
+        TRY(add_unseen(time, run, owners, visitor));
+    return find_seconds(time, run);
+}
+
+void cpu_time_deinit(struct cpu_time *time) {
+    free(time->threads);
+}
+
+void cpu_time_describe(const struct cpu_time *time, const struct run *run, const char *label,
+                       struct report *report) {
+    static const char *const sources[] = {
+        [TIME_UNKNOWN] = "the input does not say how much time that is",
+        [TIME_SWITCHES] = "each thread's time is from its switch records",
+        [TIME_FREQUENCY] = "times are estimated from the sampling rate",
+        [TIME_COUNTER] = "times are shares of the run's CPU time",
+        [TIME_CPU_SPEED] = "times are estimated from the CPU's nominal speed",
+    };
+    if (!time->total.weight)
+        return;
+    AUTO_FREE char *prefix = label ? xasprintf("%s: ", label) : xstrdup("");
+    const char *name = dict_event_name(run->dict, time->event);
+    if (time->basis != TIME_CLOCK)
+        report_note(report, "%sShares are of %s; %s.", prefix, name, sources[time->basis]);
+    else if (time->event != run->events.at[0])
+        report_note(report, "%sShares and times are of %s.", prefix, name);
+    bool is_denied = run->dict->events.at[time->event].flags & EVENT_KERNEL_DENIED;
+    if (percent_of(time->unseen_ns, time->total.weight) >= UNSEEN_WORTH_A_NOTE_PERCENT)
+        report_note(report,
+                    "%s%.1f%% of the time was in %s. Its amount is measured, but its owner is an "
+                    "estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% to "
+                    "System.",
+                    prefix, percent_of(time->unseen_ns, time->total.weight),
+                    is_denied ? "the kernel, which this user may not sample"
+                              : "context switches, which give no samples",
+                    percent_of(time->unseen_ns - time->unplaced_ns, time->total.weight),
+                    percent_of(time->unplaced_ns, time->total.weight));
+    else if (is_denied && !unseen_kernel_applies(run->dict, time->event))
+        report_note(report, "%sShares leave out the kernel, which this user may not sample%s.",
+                    prefix, time->basis == TIME_CLOCK ? "" : "; -e cpu-clock gives an estimate");
+}

@@ -1,0 +1,22 @@
+/* Which threads share a run's work, and how much faster it could be.
+ *
+ * A thread's work is its time outside MPI, OMP, TBB and Pthread. Workers are the threads of the
+ * ranks, or of the program that has the slowest thread, that live while that thread does. Helpers
+ * that hardly run, such as MPI's progress threads, are not workers. */
+#pragma once
+#include "analysis/categories/breakdown.h"
+
+struct balance {
+    VEC(const struct breakdown_row *) workers; /* in the breakdown's order */
+    double max_seconds, max_work_seconds, mean_work_seconds;
+    /* Whether the workers share one job, whose length they decide: they are ranks or a team, or
+     * the threads of one busy process. A server's workers wait for their clients instead. */
+    bool sets_pace;
+    /* Speed-ups if the runtimes cost nothing, and if the work were also shared evenly. NaN when
+     * there is no work or no time, or the workers do not set the pace. */
+    double perfect_runtimes, perfect_balance;
+};
+
+/* Borrows the breakdown's rows. */
+void balance_init(struct balance *balance, const struct breakdown *breakdown);
+void balance_deinit(struct balance *balance);

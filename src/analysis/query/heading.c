@@ -1,0 +1,188 @@
+#include "analysis/query/heading.h"
+
+#include <inttypes.h>
+
+#include "analysis/query/profile.h"
+#include "analysis/table/units.h"
+
+#define SCALE_WORTH_SAYING 1.005
+
+enum {
+    TRACEPOINTS_LISTED = 3, /* more share one line */
+};
+
+/* Adds `text`, less the ", " that opens it, under a title; then empties it. */
+static void add_line(struct report *report, const char *title, struct buffer *text) {
+    if (text->count)
+        report_say(report, &report->heading, "%-*s%s", HEADING_INDENT, title,
+                   buffer_string(text) + 2);
+    text->count = 0;
+}
+
+static void describe_run(const struct run *run, const char *label, struct buffer *text) {
+    const struct dict *dict = run->dict;
+    const struct origin *origin = &dict->origins.at[0];
+    AUTO(map_free) MAP(struct { string_id key; }) hosts = {0};
+    vec_each (other, &dict->origins)
+        map_put(&hosts, other->host);
+    buffer_printf(text, ", %s", label ? label : run->label);
+    if (run->end_ns > run->start_ns)
+        buffer_printf(text, ", %s", units_ns((double)(run->end_ns - run->start_ns)).text);
+    if (origin->scope == SCOPE_MACHINE)
+        buffer_text(text, ", whole machine");
+    if (dict->origins.count > 1 && origin->rank != NO_RANK)
+        buffer_printf(text, ", %zu ranks", dict->origins.count);
+    if (hosts.count > 1)
+        buffer_printf(text, " on %zu nodes", hosts.count);
+    else if (origin->host)
+        buffer_printf(text, " on %s", dict_text(dict, origin->host));
+    if (origin->command)
+        buffer_printf(text, ": %s", dict_text(dict, origin->command));
+}
+
+static void describe_cpu(const struct dict *dict, struct buffer *text) {
+    const struct origin *origin = &dict->origins.at[0];
+    if (origin->cpu_model)
+        buffer_printf(text, ", %s", dict_text(dict, origin->cpu_model));
+    if (origin->cpu_mhz)
+        buffer_printf(text, ", %u MHz", origin->cpu_mhz);
+    if (origin->cpus_online)
+        buffer_printf(text, ", %u CPU%s", origin->cpus_online, plural(origin->cpus_online));
+    if (origin->arch)
+        buffer_printf(text, ", %s", arch_name(origin->arch));
+}
+
+static void describe_event(const struct run *run, event_id id, struct buffer *text) {
+    const struct event *event = &run->dict->events.at[id];
+    struct tally total = run->profile->totals[id], idle = run->profile->idle[id];
+    buffer_printf(text, ", %s: %" PRIu64 " sample%s", dict_event_name(run->dict, id), total.samples,
+                  plural(total.samples));
+    if (event->frequency_hz)
+        buffer_printf(text, " at %" PRIu64 " Hz", event->frequency_hz);
+    else if (event->period > 1)
+        buffer_printf(text, ", one per %s", units_weight(event, (double)event->period).text);
+    if (total.weight != total.samples)
+        buffer_printf(text, ", %s in all", units_weight(event, (double)total.weight).text);
+    if (total.weight && event_scale(event) > SCALE_WORTH_SAYING)
+        buffer_printf(text, " (%s when scaled)",
+                      units_weight(event, (double)total.weight * event_scale(event)).text);
+    if (event->flags & EVENT_NO_KERNEL)
+        buffer_text(text, ", user code only");
+    if (event->flags & EVENT_NO_USER)
+        buffer_text(text, ", kernel only");
+    if (idle.samples)
+        buffer_printf(text, "; %.1f %% idle is left out (--idle)",
+                      percent_of(idle.weight, idle.weight + total.weight));
+}
+
+static bool is_tracepoint(const struct run *run, event_id event) {
+    return run->dict->events.at[event].flags & EVENT_TRACEPOINT;
+}
+
+static void add_all_lines(struct report *report, const struct run *run, const char *label) {
+    AUTO(buffer_deinit) struct buffer text = {0};
+    describe_run(run, label, &text);
+    add_line(report, "Run", &text);
+    describe_cpu(run->dict, &text);
+    add_line(report, "CPU", &text);
+    size_t tracepoints = 0;
+    uint64_t hits = 0;
+    vec_each (event, &run->events) {
+        if (is_tracepoint(run, *event)) {
+            tracepoints++;
+            hits += run->profile->totals[*event].samples;
+        }
+    }
+    vec_each (event, &run->events) {
+        if (tracepoints <= TRACEPOINTS_LISTED || !is_tracepoint(run, *event))
+            describe_event(run, *event, &text);
+        add_line(report, "Event", &text);
+    }
+    if (tracepoints > TRACEPOINTS_LISTED)
+        buffer_printf(&text, ", %zu tracepoints: %" PRIu64 " samples", tracepoints, hits);
+    add_line(report, "Event", &text);
+}
+
+static void warn_of_loss(struct report *report, const struct dict *dict, const char *prefix) {
+    for (enum counter counter = COUNTER_LOST_SAMPLES; counter <= COUNTER_BAD_CHUNKS; counter++)
+        if (dict->counters[counter] && counter != COUNTER_LATE_RECORDS)
+            report_warn(report, "%slost %" PRIu64 ": %s", prefix, dict->counters[counter],
+                        counter_meaning(counter));
+}
+
+static void warn_of_event(struct report *report, const struct dict *dict, event_id id,
+                          const char *prefix) {
+    const struct event *event = &dict->events.at[id];
+    const char *name = dict_event_name(dict, id);
+    double scale = event_scale(event);
+    if (scale > SCALE_WORTH_SAYING)
+        report_warn(report,
+                    "%s%s was multiplexed: it had a counter for %.1f %% of the time, so rates and "
+                    "comparisons scale it by %.2f",
+                    prefix, name, 100 / scale, scale);
+    if (event->throttles)
+        report_warn(report,
+                    "%sthe kernel throttled %s %" PRIu64 " time%s, for %s, and took no samples "
+                    "then; record at a lower rate",
+                    prefix, name, event->throttles, plural(event->throttles),
+                    units_ns((double)event->throttled_ns).text);
+}
+
+static bool any_thread_chosen(const struct run *run) {
+    for (thread_id thread = 1; thread < run->dict->threads.count; thread++)
+        if (run->thread_chosen[thread])
+            return true;
+    return false;
+}
+
+/* Why a run shows no samples, or NULL if it shows some or was never meant to have any. */
+static const char *why_empty(const struct run *run, bool ignores_samples) {
+    const struct filter *filter = run->filter;
+    if ((filter->pids.count || filter->tids.count || filter->ranks.count) &&
+        !any_thread_chosen(run))
+        return "no thread matches --pid, --tid or --rank; --view threads lists them";
+    if (ignores_samples || !run->events.count)
+        return NULL;
+    vec_each (entry, &run->profile->entries)
+        if (run->stack_match[entry->key.stack])
+            return NULL;
+    if (run->profile->entries.count)
+        return !filter->symbols.count ? "no sample matches --image"
+               : filter->images.count
+                   ? "no sample matches both --image and --symbol"
+                   : "no sample matches --symbol; for part of a name, write '*part*'";
+    if (filter->has_time && run->start_ns == run->end_ns)
+        return "no sample matches --time, which counts seconds from the start of the run";
+    return filter_chooses_records(filter) ? "no sample matches the filters"
+                                          : "the recording has no samples";
+}
+
+static void add_all_warnings(struct report *report, const struct run *run, const char *label) {
+    AUTO_FREE char *prefix = label ? xasprintf("%s: ", label) : xstrdup("");
+    warn_of_loss(report, run->dict, prefix);
+    vec_each (event, &run->events)
+        warn_of_event(report, run->dict, *event, prefix);
+    vec_each (warning, &run->dict->warnings)
+        report_warn(report, "%s%s", prefix, dict_text(run->dict, *warning));
+    const char *why = why_empty(run, report->ignores_samples);
+    if (why)
+        report_warn(report, "%s%s", prefix, why);
+}
+
+struct error *heading_describe_run(struct report *report, struct run *run, bool among_several) {
+    const struct dict *dict = run->dict;
+    const struct profile *profile;
+    TRY(profile_of(run, &profile));
+    const char *label = among_several ? strtab_keep(&report->strings, run->label) : NULL;
+    vec_each (event, &run->events) {
+        const char *name = strtab_keep(&report->strings, dict_event_name(dict, *event));
+        AUTO_FREE char *both = label ? xasprintf("%s %s", label, name) : xstrdup(name);
+        vec_push(&report->events, (struct report_event){
+                                      name, label, dict->events.at[*event], profile->totals[*event],
+                                      profile->idle[*event], strtab_keep(&report->strings, both)});
+    }
+    report->lost += dict->counters[COUNTER_LOST_SAMPLES];
+    add_all_lines(report, run, label);
+    add_all_warnings(report, run, label);
+    return NULL;
+}

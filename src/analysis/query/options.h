@@ -1,0 +1,34 @@
+/* How the user wants a run analysed and cut, whatever the view. */
+#pragma once
+#include "analysis/query/report.h"
+
+struct disassembler;
+
+enum attribution {
+    ATTRIBUTE_OWNER,
+    ATTRIBUTE_LEAF,
+};
+
+/* The usual text_limit of a long table. */
+enum {
+    VIEW_TEXT_ROWS = 40,
+};
+
+struct view_options {
+    bool has_limit;
+    size_t limit; /* view_build cuts the table "rows" to this; SIZE_MAX keeps all */
+    bool has_threshold;
+    double threshold;    /* leave out rows below this percentage in every event */
+    bool for_text;       /* a person will read it: a tree may hide its least rows, and say so */
+    bool bottom_up;      /* trees start from the sampled function */
+    bool no_inlines;     /* stacks show only real frames */
+    text_list libraries; /* globs: libraries that get a category of their own */
+    enum attribution attribution;
+    text_list rule_files; /* the user's category rules */
+    text_list pair_by;    /* [SPAN=]FIELD: spans that cross threads pair by this argument */
+    const struct disassembler *disassembler; /* NULL where no machine code is to be read */
+};
+
+/* Applies --limit to the table "rows", unless it was applied run by run. view_build does so itself.
+ */
+void view_apply_limit(const struct view_options *options, struct report *report);

@@ -1,0 +1,67 @@
+/* One pass over a run's records. Passes over the same run cannot nest.
+ *
+ *     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
+ *     scan_each (sample, &scan)
+ *         ...;
+ *     TRY(scan_end(&scan));
+ */
+#pragma once
+#include "analysis/query/run.h"
+
+enum scan_flag {
+    /* The caller needs neither the time nor the CPU of samples, and honours their `count`. */
+    SCAN_FOLD = 1,
+    /* Gives every record of the kinds, for analyses that follow a state and filter their results
+     * themselves, with scan_wants or the run's verdicts. */
+    SCAN_UNFILTERED = 2,
+};
+
+struct scan {
+    struct run *run;
+    const struct batch *batch; /* holds the current record, and its values if it is a hit */
+    size_t next;
+    struct query query;
+    uint64_t from_ns, to_ns;
+    bool unfiltered;
+    struct tally *idle; /* if set: by event id, gathers the idle samples that were left out */
+    struct error *error;
+};
+
+struct scan scan_begin(struct run *run, uint32_t kinds, unsigned flags);
+MUST_CHECK struct error *scan_end(struct scan *scan);
+bool scan_refill(struct scan *scan);
+
+#define scan_each(name, scan) for (const struct record *name; ((name) = scan_next(scan));)
+
+/* Whether the filter lets a record through. --image and --symbol are left to the caller. */
+static inline bool scan_wants(struct scan *scan, const struct record *record) {
+    const struct run *run = scan->run;
+    if (record->kind == RECORD_LOSS)
+        return true;
+    if (!run->thread_chosen[record->thread] ||
+        (run->comm_chosen && !run->comm_chosen[record->comm]) ||
+        (run->filter->has_time &&
+         (record->time_ns < scan->from_ns || record->time_ns >= scan->to_ns)) ||
+        (run->filter->cpus.count && !filter_in_ranges(&run->filter->cpus, record->cpu)))
+        return false;
+    if (record->kind != RECORD_SAMPLE)
+        return true;
+    if (!run->with_idle && dict_thread_is_idle(run->dict, record->thread)) {
+        if (scan->idle)
+            tally_add(&scan->idle[record->event], (struct tally){record->count, record->weight});
+        return false;
+    }
+    return run->event_chosen[record->event];
+}
+
+static inline const struct record *scan_next(struct scan *scan) {
+    do {
+        while (scan->batch && scan->next < scan->batch->records.count) {
+            const struct record *record = &scan->batch->records.at[scan->next++];
+            if (scan->query.kinds & KIND(record->kind) &&
+                (scan->unfiltered || scan_wants(scan, record)))
+                return record;
+        }
+    } while (scan_refill(scan));
+    return NULL;
+}

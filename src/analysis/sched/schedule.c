@@ -1,0 +1,64 @@
+#include "analysis/sched/schedule.h"
+
+#include "analysis/query/scan.h"
+
+struct error *schedule_init(struct schedule *schedule, struct run *run) {
+    *schedule = (struct schedule){.run = run,
+                                  .states = thread_states_create(run->dict),
+                                  .switched = xcalloc(run->dict->threads.count, sizeof(bool))};
+    struct scan scan = scan_begin(run, KINDS_SWITCH, SCAN_UNFILTERED);
+    scan_each (record, &scan)
+        schedule->switched[record->thread] = true;
+    return scan_end(&scan);
+}
+
+void schedule_deinit(struct schedule *schedule) {
+    thread_states_destroy(schedule->states);
+    free(schedule->switched);
+}
+
+/* An interval that lacks one of its ends holds only if no switch can have gone unrecorded. A thread
+ * that never switched may be an outsider, known only from a wake-up. */
+static bool is_vouched_for(const struct schedule *schedule,
+                           const struct thread_interval *interval) {
+    const struct dict *dict = schedule->run->dict;
+    uint32_t flags = dict->origins.at[dict_thread_process(dict, interval->thread)->origin].flags;
+    if (interval->cut && !(flags & (ORIGIN_SWITCHES | ORIGIN_CPU_SWITCHES)))
+        return false;
+    return schedule->switched[interval->thread] || interval->activity == ACTIVITY_RUNNING;
+}
+
+static bool narrow(const struct schedule *schedule, struct thread_interval *interval) {
+    const struct run *run = schedule->run;
+    if (run->filter->has_time) {
+        interval->start_ns = MAX(interval->start_ns, run->start_ns);
+        interval->end_ns = MIN(interval->end_ns, run->end_ns);
+    }
+    return interval->start_ns < interval->end_ns && run->thread_chosen[interval->thread] &&
+           (!run->comm_chosen || run->comm_chosen[interval->comm]) &&
+           filter_in_ranges(&run->filter->cpus, interval->cpu) &&
+           is_vouched_for(schedule, interval);
+}
+
+bool schedule_feed(struct schedule *schedule, const struct record *record,
+                   struct thread_interval *ret) {
+    return thread_states_feed(schedule->states, record, ret) && narrow(schedule, ret);
+}
+
+bool schedule_finish(struct schedule *schedule, struct thread_interval *ret) {
+    while (thread_states_finish(schedule->states, ret))
+        if (narrow(schedule, ret))
+            return true;
+    return false;
+}
+
+const char *thread_state_name(enum thread_state state) {
+    static const char *const names[] = {
+        [STATE_SLEEPING] = "sleeping",
+        [STATE_RUNNABLE] = "runnable",
+        [STATE_UNINTERRUPTIBLE] = "uninterruptible",
+        [STATE_STOPPED] = "stopped",
+        [STATE_EXITED] = "exited",
+    };
+    return names[state];
+}

@@ -1,0 +1,23 @@
+/* Thread states as the user asked for them: narrowed by the filter, cut to its time, and without
+ * the intervals that no record vouches for. */
+#pragma once
+#include "analysis/query/run.h"
+#include "analysis/sched/thread_states.h"
+
+struct schedule {
+    const struct run *run;
+    struct thread_states *states;
+    bool *switched; /* by thread id: some switch record of the run names it */
+};
+
+/* Makes a pass over the run. Deinit `schedule`, also after a failure. */
+MUST_CHECK struct error *schedule_init(struct schedule *schedule, struct run *run);
+void schedule_deinit(struct schedule *schedule);
+
+/* These work as thread_states_feed and thread_states_finish do, on an unfiltered scan. */
+bool schedule_feed(struct schedule *schedule, const struct record *record,
+                   struct thread_interval *ret);
+bool schedule_finish(struct schedule *schedule, struct thread_interval *ret);
+
+/* A word for why a thread is off its CPU. */
+const char *thread_state_name(enum thread_state state);

@@ -1,0 +1,29 @@
+/* Time off the CPU, by thread, by the stack where the thread left it, and by who woke it.
+ * A sleep ends at its wake-up; the wait for a CPU that follows has the same stack and is runnable.
+ * For an off-CPU flame graph, weigh each entry's `comm` and `stack` by `durations.total_ns`. */
+#pragma once
+#include "analysis/query/run.h"
+#include "analysis/table/latency.h"
+#include "model/record.h"
+
+struct wait {
+    struct wait_key {
+        thread_id thread;
+        string_id comm;
+        enum thread_state state;
+        stack_id stack;  /* 0 if none was taken */
+        string_id waker; /* the name of the thread or interrupt; 0 if not known */
+    } key;
+    struct latency durations;
+};
+
+struct waits {
+    MAP(struct wait) entries; /* not yet narrowed by the run's stack_match */
+    uint64_t total_ns;
+    uint64_t unknown_ns; /* left out, because switch records are missing */
+    bool has_switches;
+};
+
+/* `ret` starts as all zeroes. Deinit it, also after a failure. */
+MUST_CHECK struct error *waits_collect(struct run *run, struct waits *ret);
+void waits_deinit(struct waits *waits);

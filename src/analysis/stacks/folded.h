@@ -1,0 +1,44 @@
+/* Stacks by thread name, with frames reduced to their names: what a flame graph is drawn from.
+ * Stacks that differ only in addresses are one. */
+#pragma once
+#include "analysis/query/options.h"
+#include "analysis/stacks/inlines.h"
+#include "analysis/table/ranking.h"
+
+/* Paths form a tree of names. 0 is the empty path. */
+struct folded_path {
+    struct {
+        uint32_t parent;
+        string_id name;
+    } key;
+};
+
+struct folded_line {
+    struct {
+        string_id comm;
+        uint32_t path;
+    } key;
+    uint64_t weight;
+};
+
+struct folded {
+    const struct run *run;
+    const struct view_options *options;
+    MAP(struct folded_path) paths;
+    MAP(struct folded_line) lines;
+    uint64_t total; /* also of the stacks that --image and --symbol hide */
+
+    uint32_t *path_of_stack;
+    u32_list pending;
+    inline_chain chain;
+};
+
+void folded_init(struct folded *folded, const struct run *run, const struct view_options *options);
+void folded_deinit(struct folded *folded);
+
+/* Applies --image and --symbol. */
+void folded_add(struct folded *folded, string_id comm, stack_id stack, uint64_t weight);
+/* Adds the samples of the main event. */
+MUST_CHECK struct error *folded_add_samples(struct folded *folded, struct run *run);
+/* The lines that --threshold and --limit leave, heaviest first. */
+void folded_choose(const struct folded *folded, ranking *ret);

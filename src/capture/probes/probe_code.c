@@ -1,0 +1,217 @@
+#include "capture/probes/probe_code.h"
+
+#include <dwarf.h>
+
+#include "base/text.h"
+#include "capture/probes/probe_names.h"
+#include "object/disasm.h"
+
+enum {
+    FUNCTION_SIZE_LIMIT = 16 << 20,
+    DWARF_X86_SP = 7,
+    DWARF_AARCH64_SP = 31,
+};
+
+/* Code that may be the cold part of a function. */
+struct candidate {
+    struct function_code *owner;
+    bool is_certain;
+};
+
+struct batch_of_code {
+    VEC(struct disasm_piece) pieces;
+    VEC(struct candidate) candidates; /* one for each piece, in the second run */
+};
+
+static void batch_release(struct batch_of_code *batch) {
+    vec_each (piece, &batch->pieces) {
+        vec_free(&piece->instructions);
+        free((void *)piece->bytes);
+    }
+    vec_free(&batch->pieces);
+    vec_free(&batch->candidates);
+}
+
+void function_code_deinit(struct function_code *code) {
+    vec_free(&code->cold);
+    vec_free(&code->instructions);
+}
+
+static bool range_holds(struct code_range range, uint64_t addr) {
+    return addr >= range.start && addr < range.end;
+}
+
+bool function_code_holds(const struct function_code *code, uint64_t elf_addr) {
+    vec_each (part, &code->cold)
+        if (range_holds(*part, elf_addr))
+            return true;
+    return range_holds(code->main, elf_addr);
+}
+
+struct cursor probe_code_bytes(struct probe_file *file, uint64_t elf_addr,
+                               uint8_t room[INSTRUCTION_BYTES_LIMIT]) {
+    size_t size = INSTRUCTION_BYTES_LIMIT;
+    while (size && !object_read(file->object, elf_addr, room, size))
+        size--;
+    return cursor_over(room, size);
+}
+
+bool probe_code_has_frame(struct probe_file *file, uint64_t elf_addr) {
+    if (!file->cfi)
+        file->cfi = dwarf_getcfi_elf(object_elf(file->object));
+    AUTO_FREE Dwarf_Frame *frame = NULL;
+    Dwarf_Op *rule;
+    size_t count;
+    if (!file->cfi || dwarf_cfi_addrframe(file->cfi, elf_addr, &frame) ||
+        dwarf_frame_cfa(frame, &rule, &count) || count != 1 || rule->atom != DW_OP_bregx)
+        return false;
+    if (object_arch(file->object) == ARCH_AARCH64)
+        return rule->number != DWARF_AARCH64_SP || rule->number2 != 0;
+    return rule->number != DWARF_X86_SP || rule->number2 != sizeof(uint64_t);
+}
+
+/* The kernel refuses lock and most segment prefixes, notrack among them. It does not refuse VEX and
+ * EVEX, but takes some of their opcodes for jumps. */
+static bool x86_is_steppable(struct cursor bytes) {
+    static const uint8_t harmless_prefixes[] = {0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
+    static const uint8_t refused[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0, 0x62,
+                                      0xc4, 0xc5, 0xd5, 0xcc, 0xcd, 0xf4};
+    static const uint8_t refused_after_0f[] = {0x05, 0x0b, 0x34}; /* syscall, ud2, sysenter */
+    uint8_t byte = cursor_u8(&bytes);
+    while (memchr(harmless_prefixes, byte, sizeof harmless_prefixes))
+        byte = cursor_u8(&bytes);
+    if (byte == 0x0f)
+        return !memchr(refused_after_0f, cursor_u8(&bytes), sizeof refused_after_0f);
+    return !bytes.failed && !memchr(refused, byte, sizeof refused);
+}
+
+static bool aarch64_is_steppable(struct cursor bytes) {
+    static const struct {
+        uint32_t mask, bits;
+    } refused[] = {
+        {0x3f000000, 0x08000000}, /* exclusive and ordered loads and stores */
+        {0x3b000000, 0x18000000}, /* loads from beside the code */
+        {0xff000000, 0xd4000000}, /* svc, brk */
+        {0xfe000800, 0xd6000800}, /* branches that authenticate: retaa, braa */
+        {0xfff00000, 0xd5100000}, /* msr */
+        {0x3b200c00, 0x19000400}, /* the copy and set instructions, which come in threes */
+    };
+    uint32_t word = cursor_u32(&bytes);
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        if ((word & refused[i].mask) == refused[i].bits)
+            return false;
+    return !bytes.failed;
+}
+
+bool probe_code_is_steppable(struct probe_file *file, uint64_t elf_addr) {
+    uint8_t room[INSTRUCTION_BYTES_LIMIT];
+    struct cursor bytes = probe_code_bytes(file, elf_addr, room);
+    return object_arch(file->object) == ARCH_AARCH64 ? aarch64_is_steppable(bytes)
+                                                     : x86_is_steppable(bytes);
+}
+
+bool probe_code_is_in_exclusive(const struct function_code *code, const struct instruction *at) {
+    while (at > code->instructions.at) {
+        const char *mnemonic = (--at)->mnemonic;
+        if (text_starts_with(mnemonic, "stx") || text_starts_with(mnemonic, "stlx"))
+            return false;
+        if (text_starts_with(mnemonic, "ldx") || text_starts_with(mnemonic, "ldax"))
+            return true;
+    }
+    return false;
+}
+
+/* Empty if the file does not have the bytes. */
+static struct disasm_piece piece_of(struct probe_file *file, uint64_t start, uint64_t size) {
+    void *bytes = size <= FUNCTION_SIZE_LIMIT ? xmalloc(size) : NULL;
+    bool is_whole = bytes && object_read(file->object, start, bytes, size);
+    return (struct disasm_piece){.addr = start, .bytes = bytes, .size = is_whole ? size : 0};
+}
+
+static void propose(struct batch_of_code *batch, struct probe_file *file,
+                    const struct function *part, struct candidate candidate) {
+    for (size_t i = batch->pieces.count; i-- && batch->candidates.at[i].owner == candidate.owner;)
+        if (batch->pieces.at[i].addr == part->start)
+            return;
+    vec_push(&batch->pieces, piece_of(file, part->start, part->size));
+    vec_push(&batch->candidates, candidate);
+}
+
+/* A jump table may be all that leads to a cold part. Static functions can share a name, and then
+ * the name does not say whose part it is. */
+static void propose_by_name(struct batch_of_code *batch, struct probe_file *file,
+                            struct function_code *code) {
+    AUTO_FREE char *name = xasprintf("%s.cold", code->symbol);
+    const struct function *part = NULL;
+    const function_list *symbols = functions_symbols(file->functions);
+    vec_each (symbol, symbols) {
+        if (!strcmp(symbol->name, code->symbol) && symbol->start != code->main.start)
+            return;
+        if (!strcmp(symbol->name, name))
+            part = symbol;
+    }
+    if (part)
+        propose(batch, file, part, (struct candidate){code, true});
+}
+
+/* In a stripped file a cold part has no name. It gives itself away by starting with a frame in
+ * place, or by jumping back. */
+static void propose_cold_parts(struct batch_of_code *batch, struct probe_file *file,
+                               struct function_code *code) {
+    bool has_indirect_jump = false;
+    vec_each (jump, &code->instructions) {
+        has_indirect_jump |= jump->flow == FLOW_INDIRECT_JUMP;
+        struct function part;
+        if ((jump->flow != FLOW_JUMP && jump->flow != FLOW_BRANCH) ||
+            range_holds(code->main, jump->target) ||
+            !functions_find(file->functions, jump->target, &part) ||
+            (part.name && !probe_names_is_cold(part.name)))
+            continue;
+        bool is_certain = part.name || probe_code_has_frame(file, jump->target);
+        propose(batch, file, &part, (struct candidate){code, is_certain});
+    }
+    if (has_indirect_jump)
+        propose_by_name(batch, file, code);
+}
+
+static bool jumps_into(const struct disasm_piece *piece, struct code_range range) {
+    vec_each (jump, &piece->instructions)
+        if ((jump->flow == FLOW_JUMP || jump->flow == FLOW_BRANCH) && jump->target != range.start &&
+            range_holds(range, jump->target))
+            return true;
+    return false;
+}
+
+static int compare_instructions(const void *a, const void *b) {
+    return COMPARE(((const struct instruction *)a)->addr, ((const struct instruction *)b)->addr);
+}
+
+static void adopt(struct function_code *code, const struct disasm_piece *piece) {
+    vec_push(&code->cold, (struct code_range){piece->addr, piece->addr + piece->size});
+    vec_each (instruction, &piece->instructions)
+        vec_push(&code->instructions, *instruction);
+    vec_sort(&code->instructions, compare_instructions);
+}
+
+struct error *probe_code_read(struct probe_file *file, struct function_code *codes, size_t count,
+                              struct strtab *strings) {
+    enum arch arch = object_arch(file->object);
+    AUTO(batch_release) struct batch_of_code hot = {0};
+    for (const struct function_code *code = codes; code < codes + count; code++)
+        vec_push(&hot.pieces, piece_of(file, code->main.start, code->main.end - code->main.start));
+    TRY(disasm_run(arch, hot.pieces.at, count, strings));
+
+    AUTO(batch_release) struct batch_of_code cold = {0};
+    for (size_t i = 0; i < count; i++) {
+        codes[i].instructions = hot.pieces.at[i].instructions;
+        hot.pieces.at[i].instructions = (instruction_list){0};
+        propose_cold_parts(&cold, file, &codes[i]);
+    }
+    TRY(disasm_run(arch, cold.pieces.at, cold.pieces.count, strings));
+    for (size_t i = 0; i < cold.pieces.count; i++) {
+        const struct candidate *candidate = &cold.candidates.at[i];
+        if (candidate->is_certain || jumps_into(&cold.pieces.at[i], candidate->owner->main))
+            adopt(candidate->owner, &cold.pieces.at[i]);
+    }
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/* Empties the rings on a thread of its own and gives their records in time order. That thread only
+ * copies, so the kernel has room even while the reader spends a long moment on one binary. The
+ * queue between them is bounded: past one mark it keeps samples without their stacks, and past a
+ * second it drops them, and counts them as the kernel counts its own losses. */
+#pragma once
+#include "capture/rings/rings.h"
+#include "perfabi/record.h"
+
+struct drain;
+
+/* The rings and the layout are borrowed, and must not change. Rings are read at least every
+ * `interval_ns`. */
+MUST_CHECK struct error *drain_create(const ring_list *rings, const struct perf_layout *layout,
+                                      uint64_t interval_ns, struct drain **ret);
+/* Accepts NULL. */
+void drain_destroy(struct drain *drain);
+
+/* Readable when it is time for drain_collect, which may also be called sooner. */
+int drain_fd(const struct drain *drain);
+/* Reads the rings a last time, and lets drain_next give every record. */
+void drain_stop(struct drain *drain);
+
+/* Takes over what the thread has gathered; earlier records become invalid. */
+void drain_collect(struct drain *drain);
+/* The next collected record that no later one can precede, or NULL. */
+const struct perf_record *drain_next(struct drain *drain);
+
+struct drain_losses {
+    bool overflowed; /* some ring may have been full */
+    uint64_t late, malformed;
+    u64_list dropped; /* by attribute */
+};
+
+/* Call it after drain_stop. */
+const struct drain_losses *drain_losses(struct drain *drain);

@@ -1,0 +1,43 @@
+#include "capture/rings/pace.h"
+
+#include <asm/perf_regs.h>
+
+enum {
+    CALM_PER_WAIT = 8,
+    BATCH_BYTES = 3 << 20,
+#ifdef __x86_64__
+    STACK_POINTER = PERF_REG_X86_SP,
+#else
+    STACK_POINTER = PERF_REG_ARM64_SP,
+#endif
+};
+
+/* A short copy ends at the top of its stack, which stays put, or else at a hole. */
+static bool may_show_hole(struct pace *pace, const struct perf_record *record) {
+    const struct perf_sample *sample = &record->sample;
+    uint64_t end, *last = &pace->copy_ends[(uint32_t)record->tid % PACE_THREADS];
+    if (sample->stack.left == sample->stack_wanted ||
+        !perf_sample_register(sample, STACK_POINTER, &end) || (end += sample->stack.left) == *last)
+        return false;
+    *last = end;
+    return true;
+}
+
+void pace_note(struct pace *pace, const struct perf_record *record, size_t size) {
+    pace->gathered_bytes += size;
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
+        (record->type == PERF_RECORD_SAMPLE && !may_show_hole(pace, record)))
+        return;
+    pace->news_ns = MAX(pace->news_ns, record->time_ns);
+    pace->due_ns = 0;
+}
+
+bool pace_is_due(struct pace *pace, uint64_t now_ns) {
+    if (now_ns < pace->due_ns && pace->gathered_bytes < BATCH_BYTES)
+        return false;
+    if (!pace->news_ns)
+        pace->news_ns = now_ns;
+    pace->due_ns = now_ns + (now_ns - MIN(now_ns, pace->news_ns)) / CALM_PER_WAIT;
+    pace->gathered_bytes = 0;
+    return true;
+}

@@ -1,0 +1,91 @@
+#include <math.h>
+
+#include "analysis/diff/diff.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "cli/question.h"
+
+struct arguments {
+    enum diff_grain grain;
+    struct optional_real fail_above, min_change, min_share;
+    struct print_options print;
+    struct question_options question;
+};
+
+static double value_or(struct optional_real option, double otherwise) {
+    return option.given ? option.value : otherwise;
+}
+
+static struct error *check_regression(const struct arguments *arguments, struct regression worst) {
+    if (!arguments->fail_above.given || worst.percent <= arguments->fail_above.value)
+        return NULL;
+    fflush(stdout);
+    if (isinf(worst.percent))
+        return error_new("%s is new, which is more than --fail-above allows", worst.name);
+    return error_new("%s grew by %.1f %% of %s, and --fail-above allows %g %%", worst.name,
+                     worst.percent,
+                     arguments->grain == DIFF_BY_SPAN ? "its old time" : "the old total",
+                     arguments->fail_above.value);
+}
+
+static struct error *run(struct invocation *invocation) {
+    const struct arguments *arguments = invocation->arguments;
+    if (invocation->operands.count != 2)
+        return error_usage("diff takes two inputs, the old run and the new");
+    AUTO(question_close) struct question question = {0};
+    TRY(question_open(&question, &arguments->question, &invocation->operands,
+                      arguments->grain == DIFF_BY_CATEGORY ? DETAIL_STACKS : DETAIL_LEAVES));
+
+    /* A limit below the least size could never be passed, so the limit lowers it. */
+    double limit = value_or(arguments->fail_above, INFINITY);
+    struct diff_options options = {
+        .grain = arguments->grain,
+        .least_change_percent =
+            value_or(arguments->min_change, fmin(DIFF_LEAST_CHANGE_PERCENT, limit)),
+        .least_share_percent =
+            value_or(arguments->min_share, fmin(DIFF_LEAST_SHARE_PERCENT, limit)),
+    };
+    struct report *report = report_create("diff");
+    struct regression worst;
+    struct error *error = diff_build(question.runs.at, &options, &question.view, report, &worst);
+    if (!error) {
+        print_report(report, &arguments->print, stdout);
+        error = check_regression(arguments, worst);
+    }
+    report_destroy(report);
+    return error;
+}
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct option_spec specs[] = {
+    {"by", 0, OPTION_CHOICE, AT(grain), "function|image|category|span",
+     "what to compare (default: function)"},
+    {"fail-above", 0, OPTION_REAL, AT(fail_above), "PERCENT",
+     "exit with status 1 if a row or the total grew significantly, by more than this share of the "
+     "old total (for a span, of its old time)"},
+    {"min-change", 0, OPTION_REAL, AT(min_change), "PERCENT",
+     "the least significant change, as a share of the row's old cost (default: 10)"},
+    {"min-share", 0, OPTION_REAL, AT(min_share), "PERCENT",
+     "the same, as a share of the old total (default: 1)"},
+    {0},
+};
+
+const struct command cmd_diff = {
+    .name = "diff",
+    .family = FAMILY_READ,
+    .summary = "show what changed between two runs",
+    .operands = "OLD NEW",
+    .description = "Compares the absolute cost of two runs of the same work, largest change first. "
+                   "Functions are matched by name, so the program may have been rebuilt. A change "
+                   "is significant only beyond sampling error and a least size.",
+    .examples = "sonde diff before.sonde after.sonde\n"
+                "sonde diff before.sonde after.sonde --by category\n"
+                "sonde diff main.sonde branch.sonde --fail-above 5",
+    .options = (const struct option_group[]){{"Comparison", specs, 0},
+                                             {"Output", print_option_specs, AT(print)},
+                                             QUESTION_GROUPS(AT(question)),
+                                             {0}},
+    .arguments_size = sizeof(struct arguments),
+    .run = run,
+};

@@ -1,0 +1,147 @@
+/* What this machine lets this user do, and the command that mends each lack. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "capture/events/cpus.h"
+#include "capture/events/kernel.h"
+#include "capture/probes/tracefs.h"
+#include "capture/rings/rings.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "object/disasm.h"
+
+enum {
+    ROOMY_RING_KB = 1024, /* holds whole copies of the stack at the default rate */
+    USUAL_RATE_HZ = 1000,
+};
+
+#define LOWER_PARANOID(level) "use sudo, or: sudo sysctl kernel.perf_event_paranoid=" #level
+
+struct checkup {
+    struct report *report;
+    struct table *table;
+};
+
+/* Text shows remedies under the table, where they are not cut to fit. */
+PRINTF_LIKE(5, 6)
+static void verdict(const struct checkup *checkup, const char *check, bool is_ok,
+                    const char *remedy, const char *detail_format, ...) {
+    va_list arguments;
+    va_start(arguments, detail_format);
+    AUTO_FREE char *detail = xvasprintf(detail_format, arguments);
+    va_end(arguments);
+    table_row(checkup->table, 0);
+    table_text(checkup->table, check);
+    table_int(checkup->table, is_ok);
+    table_text(checkup->table, detail);
+    table_text(checkup->table, is_ok ? NULL : remedy);
+    if (!is_ok)
+        report_note(checkup->report, "%s: %s", check, remedy);
+}
+
+static bool kallsyms_has_addresses(void) {
+    char start[256] = "";
+    AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, start, sizeof start - 1) <= 0)
+        return false;
+    for (char *rest = start; rest;)
+        if (strtoull(strsep(&rest, "\n"), NULL, 16))
+            return true;
+    return false;
+}
+
+static bool check_permissions(const struct checkup *checkup) {
+    struct kernel_support support = {0};
+    struct error *denied = kernel_probe(&support);
+    long long level = file_number(PARANOID_SETTING, 2);
+    bool is_privileged = support.may_sample_kernel && (level > 1 || !geteuid());
+    verdict(checkup, "your programs", !denied, denied ? denied->message : NULL,
+            "perf_event_paranoid is %lld%s", level,
+            is_privileged ? ", and you are privileged" : "");
+    verdict(checkup, "kernel time", support.may_sample_kernel, LOWER_PARANOID(1),
+            "needs perf_event_paranoid 1");
+    verdict(checkup, "kernel names", kallsyms_has_addresses(),
+            "use sudo, or: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1",
+            "from /proc/kallsyms; kptr_restrict is %lld",
+            file_number("/proc/sys/kernel/kptr_restrict", 0));
+    verdict(checkup, "whole machine", is_privileged || (!denied && level <= 0), LOWER_PARANOID(0),
+            "-a and --cgroup need perf_event_paranoid 0");
+    if (!denied)
+        verdict(checkup, "hardware counters", support.has_pmu,
+                "cpu-clock is sampled instead. In a virtual machine, enable the virtual PMU",
+                "cycles, instructions, cache misses");
+    error_destroy(denied);
+    return !denied;
+}
+
+static void check_limits(const struct checkup *checkup) {
+    AUTO(vec_free) u32_list cpus = {0};
+    cpus_online(&cpus);
+    uint64_t allowance = rings_allowance(1), ring_kb = allowance / MAX(cpus.count, 1) >> 10;
+    if (allowance == UINT64_MAX)
+        verdict(checkup, "buffer memory", true, NULL, "no limit");
+    else
+        verdict(checkup, "buffer memory", ring_kb > ROOMY_RING_KB,
+                "deep stacks may be cut. Raise 'ulimit -l', or: sudo sysctl "
+                "kernel.perf_event_mlock_kb=8192",
+                "%" PRIu64 " KiB for each CPU", ring_kb);
+    long long rate_hz = file_number(MAX_RATE_SETTING, 0);
+    verdict(checkup, "sampling rate", rate_hz >= USUAL_RATE_HZ,
+            "pass a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=10000",
+            "up to %lld Hz", rate_hz);
+    long long scope = file_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+    verdict(checkup, "reading memory", scope < (geteuid() ? 2 : 3),
+            "sudo sysctl kernel.yama.ptrace_scope=1", "to mend holes in stacks");
+}
+
+static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,
+                          const char *detail) {
+    verdict(checkup, check, !error, error ? error->message : NULL, "%s", detail);
+    error_destroy(error);
+}
+
+static void check_tools(const struct checkup *checkup) {
+    struct tracefs *tracefs = NULL;
+    check_outcome(checkup, "probes", tracefs_open(&tracefs), "--probe, --sdt and tracepoints");
+    tracefs_destroy(tracefs);
+
+    static const uint8_t zeroes[4];
+    struct disasm_piece piece = {.bytes = zeroes, .size = sizeof zeroes};
+    AUTO(strtab_deinit) struct strtab strings = {0};
+    check_outcome(checkup, "disassembler", disasm_run(ARCH_HOST, &piece, 1, &strings),
+                  "for annotate, loops and the exits of probed functions");
+    vec_free(&piece.instructions);
+}
+
+static struct error *run(struct invocation *invocation) {
+    struct utsname system = {0};
+    uname(&system);
+    struct checkup checkup = {report_create("doctor")};
+    report_say(checkup.report, &checkup.report->heading, "sonde " SONDE_VERSION " on Linux %s, %s",
+               system.release, system.machine);
+    checkup.table = report_add_table(checkup.report, "rows", NULL);
+    table_column(checkup.table, "check");
+    table_column(checkup.table, "ok", .title = "works", .type = COLUMN_BOOL);
+    table_column(checkup.table, "detail");
+    table_column(checkup.table, "remedy", .flags = COLUMN_DATA_ONLY);
+    bool can_record = check_permissions(&checkup);
+    check_limits(&checkup);
+    check_tools(&checkup);
+    print_report(checkup.report, invocation->arguments, stdout);
+    report_destroy(checkup.report);
+    invocation->exit_status = can_record ? EXIT_SUCCESS : EXIT_FAILURE;
+    return NULL;
+}
+
+const struct command cmd_doctor = {
+    .name = "doctor",
+    .family = FAMILY_MACHINE,
+    .summary = "show what this machine allows, and how to allow the rest",
+    .description = "Checks permissions, counters, limits and tools, and changes nothing. The exit "
+                   "status is 1 if you cannot record at all.",
+    .options = (const struct option_group[]){{"Output", print_option_specs, 0}, {0}},
+    .arguments_size = sizeof(struct print_options),
+    .run = run,
+};

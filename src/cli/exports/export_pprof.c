@@ -1,0 +1,18 @@
+#include "cli/exports/exporter.h"
+#include "output/data/pprof.h"
+
+static struct error *write_profile(const struct export_request *request, struct buffer *out) {
+    AUTO(map_free) thread_stacks stacks = {0};
+    TRY(thread_stacks_add(&stacks, request->runs[0]));
+    pprof_write(request->runs[0], &stacks, !request->options->no_inlines, out);
+    return NULL;
+}
+
+const struct exporter export_pprof = {
+    .name = "pprof",
+    .summary = "every event's stacks, for pprof and the services that read its format",
+    .next_step = "open it with: go tool pprof -http=localhost:8080 FILE",
+    .is_binary = true,
+    .detail = DETAIL_LINES,
+    .write = write_profile,
+};

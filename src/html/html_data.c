@@ -1,0 +1,281 @@
+#include "html/html_data.h"
+
+#include "analysis/stacks/rates.h"
+#include "html/html_code.h"
+#include "output/data/json_report.h"
+
+/* Writes an array with one value for each `element` of a vector. */
+#define WRITE_EACH(json, key, element, vec, write, value)                                          \
+    do {                                                                                           \
+        json_begin_array(json, key);                                                               \
+        vec_each (element, vec)                                                                    \
+            write(json, NULL, value);                                                              \
+        json_end_array(json);                                                                      \
+    } while (0)
+
+const char *html_category_color(const struct categories *categories, size_t column) {
+    static const char *const fixed[CATEGORY_FIXED_COUNT] = {
+        "binary", "mpi", "omp", "tbb", "math", "system", "pthread", "io", "string", "memory"};
+    static const char *const spare[] = {"spare1", "spare2", "spare3", "spare4", "spare5", "spare6"};
+    if (column == categories_others(categories))
+        return "others";
+    return column < CATEGORY_FIXED_COUNT ? fixed[column]
+                                         : spare[(column - CATEGORY_FIXED_COUNT) % COUNT_OF(spare)];
+}
+
+static void write_column(struct json *json, const struct column *column) {
+    static const char *const types[] = {
+        [COLUMN_TEXT] = "text",          [COLUMN_SYMBOL] = "symbol",   [COLUMN_INT] = "int",
+        [COLUMN_ADDRESS] = "address",    [COLUMN_NANOSECONDS] = "ns",  [COLUMN_BOOL] = "bool",
+        [COLUMN_REAL] = "real",          [COLUMN_PERCENT] = "percent", [COLUMN_SECONDS] = "seconds",
+        [COLUMN_HISTOGRAM] = "histogram"};
+    json_begin_object(json, NULL);
+    json_string(json, "key", column->key);
+    json_string(json, "member", column->member);
+    json_string(json, "title", column->title ? column->title : column->key);
+    json_string(json, "above", column->above);
+    json_string(json, "type",
+                column->flags & COLUMN_RIGHT && column->type == COLUMN_TEXT ? "figure"
+                                                                            : types[column->type]);
+    json_bool(json, "shown", !(column->flags & COLUMN_DATA_ONLY));
+    json_bool(json, "saved", !(column->flags & COLUMN_TEXT_ONLY));
+    json_bool(json, "quiet", column->flags & COLUMN_QUIET);
+    json_end_object(json);
+}
+
+static void write_table(struct json *json, const struct table *table) {
+    json_begin_object(json, table->key);
+    json_uint(json, "cutRows", table->cut_rows);
+    json_begin_array(json, "columns");
+    vec_each (column, &table->columns)
+        write_column(json, column);
+    json_end_array(json);
+    json_begin_array(json, "rows");
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        json_begin_array(json, NULL);
+        for (size_t column = 0; column < table->columns.count; column++)
+            json_cell(json, NULL, table, row, column);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void write_report(struct json *json, const char *key, const struct report *report) {
+    json_begin_object(json, key);
+    WRITE_EACH(json, "notes", note, &report->notes, json_string, *note);
+    WRITE_EACH(json, "warnings", warning, &report->warnings, json_string, *warning);
+    json_begin_object(json, "tables");
+    vec_each (table, &report->tables)
+        write_table(json, *table);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+static void write_reports(struct json *json, const page_reports *reports) {
+    json_begin_object(json, "reports");
+    vec_each (entry, reports)
+        write_report(json, entry->name, entry->report);
+    json_end_object(json);
+}
+
+/* Only the functions that the page names are written. */
+struct functions {
+    const struct roster *roster;
+    MAP(struct { uint32_t key; }) ids; /* roster ids, or PATHS_FOLDED */
+};
+
+static const struct roster_entry *entry_of(const struct functions *functions, uint32_t id) {
+    static const struct roster_entry folded = {.image = "", .name = "[folded]"};
+    return id == PATHS_FOLDED ? &folded : &functions->roster->entries.at[id];
+}
+
+static void write_functions(struct json *json, const struct functions *functions) {
+    json_begin_object(json, "functions");
+    WRITE_EACH(json, "name", id, &functions->ids, json_string, entry_of(functions, id->key)->name);
+    WRITE_EACH(json, "image", id, &functions->ids, json_string,
+               entry_of(functions, id->key)->image);
+    WRITE_EACH(json, "chosen", id, &functions->ids, json_uint,
+               id->key == PATHS_FOLDED || roster_is_chosen(functions->roster, id->key));
+    json_end_object(json);
+}
+
+static void write_paths(struct json *json, const struct call_paths *paths,
+                        struct functions *functions) {
+    json_begin_object(json, "paths");
+    WRITE_EACH(json, "back", path, &paths->all, json_uint,
+               map_index(&paths->all, path) - path->key.parent);
+    WRITE_EACH(json, "function", path, &paths->all, json_uint,
+               map_intern(&functions->ids, path->key.function));
+    WRITE_EACH(json, "inlined", path, &paths->all, json_uint, path->key.is_inlined);
+    WRITE_EACH(json, "category", path, &paths->all, json_uint, path->category);
+    json_end_object(json);
+}
+
+static void write_one_series(struct json *json, const char *name, bool is_time, double scale) {
+    json_begin_object(json, NULL);
+    json_string(json, "name", name);
+    json_bool(json, "isTime", is_time);
+    json_real(json, "scale", scale);
+    json_end_object(json);
+}
+
+static void write_series(struct json *json, const struct page *page, size_t index) {
+    const struct run *run = page->runs.at[index].run;
+    json_uint(json, "eventCount", run->events.count);
+    json_begin_array(json, "series");
+    vec_each (id, &run->events) {
+        const struct event *event = &run->dict->events.at[*id];
+        write_one_series(json, dict_event_name(run->dict, *id), event->flags & EVENT_NANOSECONDS,
+                         event_scale(event));
+    }
+    if (page->paths.runs.at[index].has_wait_stacks)
+        write_one_series(json, "off-CPU time", true, 1);
+    json_end_array(json);
+
+    const struct series_set *set = &page->paths.tree.series;
+    AUTO(vec_free) rate_list rates = {0};
+    rates_find(set, &rates);
+    json_begin_array(json, "rates");
+    vec_each (rate, &rates) {
+        if (set->all.at[rate->above].run != index)
+            continue;
+        size_t first = set->of_event[index].at[run->events.at[0]];
+        json_begin_object(json, NULL);
+        json_string(json, "key", rate->key);
+        json_string(json, "title", rate->title);
+        json_real(json, "factor", rate->factor);
+        json_uint(json, "above", rate->above - first);
+        json_uint(json, "below", rate->below - first);
+        json_uint(json, "leastSamples", RATE_LEAST_SAMPLES);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_row(struct json *json, const struct page_run *own,
+                      const struct breakdown_row *row, struct functions *functions) {
+    const struct breakdown *breakdown = &own->breakdown;
+    size_t index = (size_t)(row - breakdown->rows.at);
+    AUTO_FREE char *label = breakdown_label(breakdown, row);
+    json_begin_object(json, NULL);
+    json_uint(json, "id", index);
+    json_uint(json, "level", row->level);
+    json_string(json, "label", label);
+    const struct process *process = dict_thread_process(breakdown->run->dict, row->thread);
+    json_int(json, "rank", row->level >= LEVEL_PROCESS ? process->rank : NO_RANK);
+    json_real(json, "seconds", row->seconds);
+    json_uint(json, "weight", row->tally.weight);
+    json_uint(json, "unseen", row->unseen_ns);
+    json_begin_array(json, "weights");
+    for (size_t column = 0; column < breakdown->column_count; column++)
+        json_uint(json, NULL, breakdown_weights(breakdown, row)[column]);
+    json_end_array(json);
+    const struct row_top *top = &own->top.rows.at[index];
+    json_begin_array(json, "top");
+    for (uint32_t i = 0; i < top->count; i++) {
+        json_uint(json, NULL, map_intern(&functions->ids, top->top[i].key));
+        json_uint(json, NULL, top->top[i].weight);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void write_strip(struct json *json, const struct strips *strips, const struct strip *strip) {
+    const struct breakdown *breakdown = strips->breakdown;
+    const struct dict *dict = breakdown->run->dict;
+    thread_id thread = breakdown->rows.at[strip->row].thread;
+    json_begin_object(json, NULL);
+    json_uint(json, "row", strip->row);
+    json_uint(json, "threads", strip->threads);
+    json_int(json, "rank", dict_thread_process(dict, thread)->rank);
+    json_int(json, "tid", dict->threads.at[thread].tid);
+    json_string(json, "name", dict_text(dict, dict->threads.at[thread].name));
+    json_begin_array(json, "layers");
+    for (size_t layer = 0; layer < strips_layer_count(strips); layer++) {
+        const uint64_t *amounts = strip->amounts + layer * strips->bins.count;
+        uint32_t count = strips->bins.count;
+        while (count && !amounts[count - 1])
+            count--;
+        json_begin_array(json, NULL);
+        for (uint32_t bin = 0; bin < count; bin++)
+            json_uint(json, NULL, amounts[bin]);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void write_cube(struct json *json, const struct cube *cube) {
+    json_begin_object(json, "cube");
+    json_uint(json, "level", cube->level);
+    json_uint(json, "bins", cube->bins.count);
+    WRITE_EACH(json, "row", cell, &cube->cells, json_uint, cell->key.row);
+    WRITE_EACH(json, "series", cell, &cube->cells, json_uint, cell->key.series);
+    WRITE_EACH(json, "bin", cell, &cube->cells, json_uint, cell->key.bin);
+    WRITE_EACH(json, "step", cell, &cube->cells, json_int,
+               (int64_t)cell->key.path - (cell == cube->cells.at ? 0 : cell[-1].key.path));
+    WRITE_EACH(json, "samples", cell, &cube->cells, json_uint, cell->tally.samples);
+    WRITE_EACH(json, "weight", cell, &cube->cells, json_uint, cell->tally.weight);
+    json_end_object(json);
+}
+
+static void write_run(struct json *json, const struct page *page, size_t index,
+                      struct functions *functions) {
+    struct page_run *own = &page->runs.at[index];
+    const struct run *run = own->run;
+    const struct time_bins *bins = &own->strips.bins;
+    json_begin_object(json, NULL);
+    json_string(json, "label", run->label);
+    json_uint(json, "startNs", run->start_ns - dict_start_ns(run->dict));
+    json_uint(json, "binNs", bins->width_ns);
+    json_uint(json, "bins", bins->count);
+    write_series(json, page, index);
+    vec_each (event, &run->events)
+        if (*event == own->breakdown.time.event)
+            json_uint(json, "timeSeries", (uint64_t)(event - run->events.at));
+    json_uint(json, "level", own->level);
+    json_begin_array(json, "rows");
+    vec_each (row, &own->breakdown.rows)
+        if (row->level <= own->level)
+            write_row(json, own, row, functions);
+    json_end_array(json);
+    json_begin_array(json, "strips");
+    vec_each (strip, &own->strips.all)
+        write_strip(json, &own->strips, strip);
+    json_end_array(json);
+    write_cube(json, &own->cube);
+    html_code(json, "code", &own->annotation);
+    write_report(json, "summary", own->summary);
+    write_reports(json, &own->reports);
+    json_end_object(json);
+}
+
+void html_data(const struct page *page, struct buffer *out) {
+    const struct view_options *options = page->options;
+    struct json json = {.out = out};
+    struct functions functions = {.roster = &page->paths.tree.roster};
+    json_begin_object(&json, NULL);
+    json_real(&json, "threshold", options->threshold);
+    json_uint(&json, "limit",
+              options->has_limit && options->limit != SIZE_MAX ? options->limit : 0);
+    json_bool(&json, "hasSource", page->has_source);
+    json_bool(&json, "bottomUp", options->bottom_up);
+    json_begin_array(&json, "categories");
+    for (size_t column = 0; column < page->categories.names.count; column++) {
+        json_begin_object(&json, NULL);
+        json_string(&json, "name", page->categories.names.at[column]);
+        json_string(&json, "color", html_category_color(&page->categories, column));
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    write_paths(&json, &page->paths, &functions);
+    json_begin_array(&json, "runs");
+    for (size_t i = 0; i < page->runs.count; i++)
+        write_run(&json, page, i, &functions);
+    json_end_array(&json);
+    write_functions(&json, &functions);
+    write_reports(&json, &page->reports);
+    json_end_object(&json);
+    map_free(&functions.ids);
+}

@@ -1,0 +1,268 @@
+#include "html/page.h"
+
+#include "analysis/diff/diff.h"
+#include "analysis/query/profile.h"
+#include "analysis/query/scan.h"
+#include "analysis/sched/schedule.h"
+#include "analysis/views/view.h"
+
+/* These keep the page under 10 MB. The runs share all but the last three. */
+enum {
+    MOST_PATHS = 100000,
+    MOST_CELLS = 400000,
+    MOST_BREAKDOWN_ROWS = 30000,
+    MOST_STRIPS = 256,
+    MOST_CODE_BYTES = 256 << 10,
+    MOST_ANNOTATED_FUNCTIONS = 40,
+    MOST_TABLE_ROWS = 2000,
+    MOST_BINS = 512,
+};
+
+enum {
+    LEAST_BINS = 32,
+    LEAST_STRIPS = 16,
+    LEAST_SAMPLES_PER_BIN = 5, /* of a thread that is busy all the time */
+};
+
+static void cut_tables(struct report *report) {
+    vec_each (table, &report->tables)
+        if (table_row_count(*table) > MOST_TABLE_ROWS)
+            table_cut(*table, MOST_TABLE_ROWS);
+}
+
+static void keep_report(page_reports *reports, const char *name, struct report *report) {
+    cut_tables(report);
+    vec_push(reports, (struct page_report){name, report});
+}
+
+static struct error *build_view(const char *name, struct run *const *runs, size_t run_count,
+                                const struct view_options *options, struct report **ret) {
+    const struct view *view;
+    TRY(view_find(name, &view));
+    return view_build(view, runs, run_count, options, ret);
+}
+
+static struct error *add_view(page_reports *reports, const char *name, struct run *const *runs,
+                              size_t run_count, const struct view_options *options) {
+    struct report *report;
+    TRY(build_view(name, runs, run_count, options, &report));
+    keep_report(reports, name, report);
+    return NULL;
+}
+
+static void add_diff(struct page *page, struct run *const *runs, const char *name,
+                     enum diff_grain grain) {
+    struct diff_options diff = {grain, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
+    struct report *report = report_create("diff");
+    struct regression worst;
+    struct error *error = diff_build(runs, &diff, page->options, report, &worst);
+    /* Runs that cannot be compared still make a page, which gives the reason. */
+    if (error)
+        report_warn(report, "%s", error->message);
+    error_destroy(error);
+    view_apply_limit(page->options, report);
+    keep_report(&page->reports, name, report);
+}
+
+static bool has_points(const struct run *run) {
+    return run->dict->points.count > 1;
+}
+
+static struct error *add_shared_reports(struct page *page, struct run *const *runs,
+                                        size_t run_count) {
+    TRY(add_view(&page->reports, "libraries", runs, run_count, page->options));
+    if (run_count > 1)
+        TRY(add_view(&page->reports, "scaling", runs, run_count, page->options));
+    if (run_count != 2)
+        return NULL;
+    add_diff(page, runs, "diff by function", DIFF_BY_FUNCTION);
+    add_diff(page, runs, "diff by image", DIFF_BY_IMAGE);
+    add_diff(page, runs, "diff by category", DIFF_BY_CATEGORY);
+    if (has_points(runs[0]) && has_points(runs[1]))
+        add_diff(page, runs, "diff by span", DIFF_BY_SPAN);
+    return NULL;
+}
+
+static struct error *add_run_reports(struct page *page, size_t index) {
+    struct page_run *own = &page->runs.at[index];
+    struct view_options for_reading = *page->options;
+    for_reading.for_text = true;
+    TRY(build_view("summary", &own->run, 1, &for_reading, &own->summary));
+    cut_tables(own->summary);
+    const struct {
+        const char *view;
+        bool has_data;
+    } views[] = {
+        {"functions", breakdown_count_rows(&own->breakdown, LEVEL_THREAD) > LEVEL_THREAD + 1},
+        {"threads", true},
+        {"waits", page->paths.runs.at[index].has_wait_stacks},
+        {"spans", has_points(own->run)},
+        {"lines", own->run->dict->locations.count > 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (views[i].has_data)
+            TRY(add_view(&own->reports, views[i].view, &own->run, 1, page->options));
+    return NULL;
+}
+
+static struct time_bins choose_bins(const struct breakdown *breakdown) {
+    const struct run *run = breakdown->run;
+    uint64_t length_ns = run->end_ns - run->start_ns;
+    if (!length_ns || run->dict->origins.at[0].flags & ORIGIN_UNTIMED)
+        return (struct time_bins){run->start_ns, MAX(length_ns, 1), 1};
+    const struct breakdown_row *whole = breakdown->rows.at;
+    double sample_ns = 0;
+    if (whole->tally.samples && whole->seconds > 0)
+        sample_ns = whole->seconds * 1e9 /
+                    (double)MAX(breakdown->time.threads[whole->thread].tally.samples, 1);
+    uint32_t count = MOST_BINS;
+    while (count > LEAST_BINS && (double)length_ns / count < LEAST_SAMPLES_PER_BIN * sample_ns)
+        count /= 2;
+    return (struct time_bins){run->start_ns, (length_ns + count - 1) / count, count};
+}
+
+static void add_sample(struct page *page, size_t index, const struct record *sample) {
+    struct page_run *own = &page->runs.at[index];
+    const struct run *run = own->run;
+    const uint32_t *series_of = page->paths.tree.series.of_event[index].at;
+    uint32_t path = page->paths.runs.at[index].of_stack[sample->stack];
+    cube_add_sample(&own->cube, sample, series_of[sample->event] - series_of[run->events.at[0]],
+                    path);
+    if (sample->event != own->breakdown.time.event)
+        return;
+    if (path)
+        strips_add_sample(&own->strips, sample,
+                          page->categories.runs.at[index].columns[sample->stack]);
+    symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
+    row_functions_add(&own->top, sample,
+                      run->symbol_chosen[symbol]
+                          ? roster_id(&page->paths.tree.roster, index, symbol)
+                          : NO_FUNCTION);
+}
+
+static void add_interval(struct page *page, size_t index, const struct thread_interval *interval) {
+    struct page_run *own = &page->runs.at[index];
+    const struct run_paths *paths = &page->paths.runs.at[index];
+    strips_add_interval(&own->strips, interval);
+    if (paths->has_wait_stacks &&
+        (interval->activity == ACTIVITY_SLEEPING || interval->activity == ACTIVITY_RUNNABLE))
+        cube_add_interval(&own->cube, interval->thread, interval->start_ns, interval->end_ns,
+                          (uint32_t)own->run->events.count, paths->of_stack[interval->stack]);
+}
+
+static struct error *read_records(struct page *page, size_t index) {
+    struct run *run = page->runs.at[index].run;
+    AUTO(schedule_deinit) struct schedule schedule;
+    TRY(schedule_init(&schedule, run));
+    struct thread_interval interval;
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_THREAD_STATES, SCAN_UNFILTERED);
+    scan_each (record, &scan) {
+        if (record->kind == RECORD_SAMPLE && scan_wants(&scan, record))
+            add_sample(page, index, record);
+        if (schedule_feed(&schedule, record, &interval))
+            add_interval(page, index, &interval);
+    }
+    while (schedule_finish(&schedule, &interval))
+        add_interval(page, index, &interval);
+    return scan_end(&scan);
+}
+
+static struct error *add_run(struct page *page, size_t index) {
+    struct page_run *own = &page->runs.at[index];
+    size_t run_count = page->runs.count;
+    TRY(breakdown_init(&own->breakdown, own->run, &page->categories, index));
+    own->level = LEVEL_THREAD;
+    while (own->level > LEVEL_RUN &&
+           breakdown_count_rows(&own->breakdown, own->level) > MOST_BREAKDOWN_ROWS / run_count)
+        own->level--;
+    uint64_t samples = 0;
+    vec_each (event, &own->run->events)
+        samples += own->run->profile->totals[*event].samples;
+    struct time_bins bins = choose_bins(&own->breakdown);
+    row_functions_init(&own->top, &own->breakdown);
+    strips_init(&own->strips, &own->breakdown, bins, MAX(MOST_STRIPS / run_count, LEAST_STRIPS));
+    cube_init(&own->cube, &own->breakdown, bins, own->level, samples, MOST_CELLS / run_count);
+    TRY(read_records(page, index));
+    cube_finish(&own->cube);
+    TRY(add_run_reports(page, index));
+    struct report *remarks = report_create("categories");
+    cpu_time_describe(&own->breakdown.time, own->run, NULL, remarks);
+    keep_report(&own->reports, "categories", remarks);
+    return NULL;
+}
+
+/* The hottest functions that have code or lines, as many as there is room for. */
+static void choose_code(struct code_profile *code, double threshold, uint64_t bytes) {
+    size_t count = 0;
+    vec_each (function, &code->functions) {
+        uint64_t size = code->run->dict->symbols.at[function->symbol].size;
+        function->is_chosen = count < MOST_ANNOTATED_FUNCTIONS && size <= bytes &&
+                              code_profile_can_have_code(code, function) &&
+                              code_profile_share(code, function->self, code->totals) >= threshold;
+        count += function->is_chosen;
+        bytes -= function->is_chosen ? size : 0;
+    }
+    code_profile_prune(code);
+}
+
+static struct error *add_code(struct page *page, struct page_run *own,
+                              const text_list *source_folders) {
+    const struct view_options *options = page->options;
+    TRY(code_profile_init(&own->annotation.code, own->run));
+    choose_code(&own->annotation.code, options->threshold, MOST_CODE_BYTES / page->runs.count);
+    struct annotation_options wanted = {
+        .disassembler = options->disassembler,
+        .with_source = true,
+        .with_assembly = true,
+        .without_text = !source_folders,
+        .no_inlines = options->no_inlines,
+        .source_folders = source_folders ? *source_folders : (text_list){0},
+    };
+    struct report *remarks = report_create("annotate");
+    keep_report(&own->reports, "code", remarks);
+    TRY(annotation_build(&own->annotation, &wanted, remarks));
+    /* Without a disassembler the view fails, and the remarks already say what to install. */
+    bool has_assembly = false;
+    vec_each (function, &own->annotation.code.functions)
+        has_assembly |= function->instructions.count > 0;
+    return has_assembly ? add_view(&own->reports, "loops", &own->run, 1, options) : NULL;
+}
+
+struct error *page_init(struct page *page, struct run *const *runs, size_t run_count,
+                        const struct view_options *options, const text_list *source_folders) {
+    page->options = options;
+    page->has_source = source_folders != NULL;
+    TRY(categories_init(&page->categories, runs, run_count, options));
+    TRY(call_paths_init(&page->paths, runs, run_count, &page->categories,
+                        options->no_inlines ? CALLTREE_NO_INLINES : 0, MOST_PATHS));
+    for (size_t i = 0; i < run_count; i++)
+        vec_push(&page->runs, (struct page_run){.run = runs[i]});
+    for (size_t i = 0; i < run_count; i++)
+        TRY(add_run(page, i));
+    TRY(add_shared_reports(page, runs, run_count));
+    vec_each (own, &page->runs)
+        TRY(add_code(page, own, source_folders));
+    return NULL;
+}
+
+static void free_reports(page_reports *reports) {
+    vec_each (entry, reports)
+        report_destroy(entry->report);
+    vec_free(reports);
+}
+
+void page_deinit(struct page *page) {
+    vec_each (own, &page->runs) {
+        report_destroy(own->summary);
+        free_reports(&own->reports);
+        annotation_deinit(&own->annotation);
+        cube_deinit(&own->cube);
+        strips_deinit(&own->strips);
+        row_functions_deinit(&own->top);
+        breakdown_deinit(&own->breakdown);
+    }
+    vec_free(&page->runs);
+    free_reports(&page->reports);
+    call_paths_deinit(&page->paths);
+    categories_deinit(&page->categories);
+}

@@ -1,6 +1,0 @@
-/* Folded stacks: a line "thread;root;...;leaf weight" for each. Within a name, a semicolon becomes
- * a colon and a control character a question mark. */
-#pragma once
-#include "analysis/folded.h"
-
-void folded_text(const struct folded *folded, struct buffer *out);

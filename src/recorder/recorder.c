@@ -1,0 +1,210 @@
+#include "recorder/recorder.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recorder/recorder_summary.h"
+#include "resolve/names/enrich.h"
+#include "store/output_file.h"
+#include "store/writer.h"
+
+enum {
+    RANKS_PER_FLUSH_SECOND = 256,
+    LONGEST_FLUSH_S = 10,
+};
+
+static const uint64_t flush_interval_ns = 800 * NS_PER_MS;
+
+struct recorder {
+    const struct recorder_options *options;
+    const struct console *console;
+    struct target target;
+    const struct launcher *launcher; /* NULL unless this is a rank */
+    struct dict *dict;
+    struct session *session;
+    char *path; /* what `sonde report` takes: the file, or a job's folder */
+    struct output_file file;
+    struct store_writer *writer;
+};
+
+static char *short_name(const struct target_spec *spec) {
+    if (spec->kind == TARGET_PROCESSES)
+        return xasprintf("pid%u", spec->pids.at[0]);
+    return xstrdup(spec->kind == TARGET_COMMAND  ? text_base_name(spec->argv[0])
+                   : spec->kind == TARGET_CGROUP ? "cgroup"
+                                                 : "machine");
+}
+
+/* Ranks start at different times and may run different programs, so only the job names it. */
+static struct error *create_rank_file(struct recorder *recorder) {
+    const char *job = dict_text(recorder->dict, recorder->dict->origins.at[0].job);
+    const char *chosen = recorder->options->output;
+    recorder->path =
+        chosen ? xstrdup(chosen) : xasprintf(RUNS_FOLDER "/job%s%s", *job ? "-" : "", job);
+    TRY(output_folder_create(recorder->path));
+    AUTO_FREE char *file =
+        xasprintf("%s/rank-%d" RECORDING_SUFFIX, recorder->path, recorder->launcher->rank);
+    TRY(output_file_create(file, OUTPUT_KEEP_OLD, &recorder->file));
+    return chosen || recorder->launcher->rank ? NULL
+                                              : output_link_latest(text_base_name(recorder->path));
+}
+
+static struct error *create_file(struct recorder *recorder) {
+    const char *chosen = recorder->options->output;
+    if (recorder->launcher)
+        return create_rank_file(recorder);
+    if (!chosen) {
+        AUTO_FREE char *name = short_name(recorder->target.spec);
+        return output_file_create_default(name, &recorder->path, &recorder->file);
+    }
+    recorder->path = xstrdup(chosen);
+    return output_file_create(chosen, OUTPUT_KEEP_OLD, &recorder->file);
+}
+
+/* Of a job's ranks, only the first makes remarks. */
+static bool is_quiet(const struct recorder *recorder) {
+    return recorder->options->session.quiet || (recorder->launcher && recorder->launcher->rank);
+}
+
+static struct error *set_up(struct recorder *recorder, struct session_options *options) {
+    options->quiet = is_quiet(recorder);
+    options->console = recorder->console;
+    TRY(session_create(options, &recorder->target, recorder->launcher, recorder->dict,
+                       &recorder->session));
+    recorder->dict->origins.at[0].label = dict_add_string(recorder->dict, recorder->options->label);
+    recorder->dict->origins.at[0].flags |= recorder->options->origin_flags;
+    TRY(create_file(recorder));
+    if (recorder->file.kept_old && !options->quiet && !recorder->options->is_session)
+        recorder->console->note("the earlier recording at %s is kept, renamed with .old",
+                                recorder->path);
+    TRY(store_writer_create(recorder->file.fd, recorder->dict, &recorder->writer));
+    TRY(session_start(recorder->session, store_writer_sink(recorder->writer)));
+    return error_wrap(store_writer_flush(recorder->writer), "%s", recorder->path);
+}
+
+/* A large job writes less often, as its ranks share a file system. */
+static uint64_t next_flush_ns(const struct recorder *recorder, uint64_t now_ns) {
+    uint64_t ranks = recorder->launcher ? recorder->launcher->rank_count : 0;
+    return now_ns + MIN(flush_interval_ns + ranks * NS_PER_S / RANKS_PER_FLUSH_SECOND,
+                        LONGEST_FLUSH_S * NS_PER_S);
+}
+
+static struct error *follow(struct recorder *recorder) {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), flush_ns = next_flush_ns(recorder, now_ns);
+    for (;;) {
+        enum target_news news =
+            target_wait(&recorder->target, session_fd(recorder->session), flush_ns - now_ns);
+        if (news == TARGET_ENDED)
+            return NULL;
+        TRY(session_pump(recorder->session));
+        now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (now_ns < flush_ns && news != TARGET_SIGNALLED)
+            continue;
+        TRY(session_flush(recorder->session));
+        TRY(store_writer_flush(recorder->writer));
+        flush_ns = next_flush_ns(recorder, now_ns);
+    }
+}
+
+static struct error *close_records(struct recorder *recorder) {
+    TRY(session_stop(recorder->session));
+    struct origin *origin = &recorder->dict->origins.at[0];
+    origin->flags |= ORIGIN_COMPLETE | (recorder->target.launch.ended ? ORIGIN_HAS_STATUS : 0);
+    origin->exit_status = (uint32_t)recorder->target.launch.exit_status;
+    origin->recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t *counters = recorder->dict->counters, charged_ns = recorder->target.launch.cpu_ns;
+    if (origin->scope == SCOPE_COMMAND && charged_ns > counters[COUNTER_TARGET_CPU_NS])
+        counters[COUNTER_UNCLOCKED_NS] = charged_ns - counters[COUNTER_TARGET_CPU_NS];
+    return store_writer_finish(recorder->writer);
+}
+
+static bool wants_to_stop(void *target) {
+    return target_take_interrupt(target);
+}
+
+/* Ranks leave this to `merge` or `symbolize`: thousands reading the same DWARF would swamp a shared
+ * file system. */
+static struct error *add_lines(struct recorder *recorder) {
+    if (recorder->launcher || recorder->options->no_lines)
+        return NULL;
+    enrich(session_images(recorder->session),
+           &(struct enrich_options){
+               .stack_samples = &session_totals(recorder->session)->stack_samples,
+               .should_stop = wants_to_stop,
+               .context = &recorder->target,
+               .progress = is_quiet(recorder) ? NULL : recorder->console->progress});
+    recorder->dict->origins.at[0].recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return store_writer_flush(recorder->writer);
+}
+
+static struct error *record(struct recorder *recorder) {
+    if (!recorder->target.spec->argv && !recorder->target.spec->duration_ns && !is_quiet(recorder))
+        recorder->console->note("recording; press Ctrl-C to stop");
+    TRY(follow(recorder));
+    TRY(close_records(recorder));
+    TRY(add_lines(recorder));
+    recorder_summarize(&(struct recorder_outcome){
+        .console = recorder->console,
+        .dict = recorder->dict,
+        .totals = session_totals(recorder->session),
+        .launch = &recorder->target.launch,
+        .path = recorder->path,
+        .next_step = recorder->options->next_step,
+        .is_latest = !recorder->options->output,
+        .file_bytes = store_writer_size(recorder->writer),
+        .quiet = is_quiet(recorder),
+    });
+    return NULL;
+}
+
+static struct error *supervise(struct recorder *recorder, struct session_options *options) {
+    struct error *error = set_up(recorder, options);
+    if (error && (error->is_usage || !recorder->launcher))
+        return error;
+    if (error) {
+        recorder->console->error(
+            error_wrap(error, "rank %d runs unprofiled", recorder->launcher->rank));
+        session_destroy(recorder->session);
+        recorder->session = NULL;
+        return target_start(&recorder->target);
+    }
+    TRY(target_start(&recorder->target));
+    error = error_wrap(record(recorder), "the recording %s ends early", recorder->path);
+    if (!error || !recorder->target.launch.pid)
+        return error;
+    recorder->console->error(error);
+    return NULL;
+}
+
+struct error *recorder_run(const struct recorder_options *options, const text_list *command,
+                           const struct console *console, int *exit_status) {
+    if (options->output && !strcmp(options->output, "-"))
+        return error_usage("a recording cannot go to stdout, which is the command's; name a file");
+    AUTO(target_spec_deinit) struct target_spec spec;
+    TRY(target_options_resolve(&options->target, command, &spec));
+    struct launcher launcher;
+    struct session_options session_options = options->session;
+    struct recorder recorder = {
+        .options = options,
+        .console = console,
+        .launcher = spec.argv && !options->is_session && launcher_detect(environ, &launcher)
+                        ? &launcher
+                        : NULL,
+        .dict = dict_create(),
+        .file = {.fd = -1},
+    };
+    struct error *error = target_init(&recorder.target, &spec);
+    if (!error && recorder.launcher)
+        launch_outlive_crashes(&recorder.target.launch);
+    if (!error)
+        error = supervise(&recorder, &session_options);
+
+    session_destroy(recorder.session);
+    store_writer_destroy(recorder.writer);
+    if (recorder.file.fd >= 0 && close(recorder.file.fd))
+        console->error(error_errno("cannot finish writing %s", recorder.path));
+    dict_destroy(recorder.dict);
+    free(recorder.path);
+    *exit_status = target_finish(&recorder.target);
+    target_deinit(&recorder.target);
+    return error;
+}

@@ -1,0 +1,332 @@
+#include "resolve/names/images.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "object/build_id.h"
+#include "resolve/names/binaries.h"
+#include "resolve/names/jit.h"
+#include "resolve/names/kernel.h"
+#include "resolve/names/naming.h"
+
+enum {
+    FILES_WARNED_LIMIT = 3
+};
+
+struct mapped_image {
+    image_id id;
+    bool is_anonymous, warned;
+    enum binary_problem problem;
+    struct object *object; /* may be a debug file alone; NULL if nothing was found */
+    struct functions *functions;
+    int32_t last_pid; /* of a process through which the file could not be reached */
+};
+
+/* A file, as mapping records identify it. */
+struct known_file {
+    struct file_key {
+        string_id path, build_id; /* in `texts` */
+        uint64_t inode, inode_generation;
+    } key;
+    struct mapped_image *image;
+};
+
+struct expected_id {
+    string_id key, build_id; /* in `texts`; the key is a path */
+};
+
+struct image_user {
+    image_id key;
+    struct mapped_image *image; /* NULL if two different files go by this id */
+};
+
+struct images {
+    struct images_config config;
+    struct strtab texts;
+    MAP(struct known_file) files;
+    MAP(struct expected_id) expected;
+    MAP(struct image_user) users;
+    VEC(struct mapped_image *) all;
+    struct kernel *kernel;
+    struct jit *jit;
+    unsigned files_warned;
+};
+
+struct images *images_create(const struct images_config *config) {
+    struct images *images = xcalloc(1, sizeof *images);
+    images->config = *config;
+    if (config->symfs)
+        images->config.symfs = strtab_keep(&images->texts, config->symfs);
+    images->kernel = kernel_create(config->dict, config->live, images->config.symfs);
+    images->jit = jit_create(config->dict, config->live, config->symfs);
+    return images;
+}
+
+void images_destroy(struct images *images) {
+    if (!images)
+        return;
+    vec_each (image, &images->all) {
+        functions_destroy((*image)->functions);
+        object_destroy((*image)->object);
+        free(*image);
+    }
+    vec_free(&images->all);
+    map_free(&images->files);
+    map_free(&images->expected);
+    map_free(&images->users);
+    kernel_destroy(images->kernel);
+    jit_destroy(images->jit);
+    strtab_deinit(&images->texts);
+    free(images);
+}
+
+/* A path as `texts` has it. Spellings of one file, or of the kernel, give the same id. */
+static string_id intern_path(struct images *images, const char *path) {
+    static const char deleted[] = " (deleted)";
+    if (image_kind_from_path(path) == IMAGE_KERNEL && *path == '[')
+        return strtab_add(&images->texts, "[kernel.kallsyms]");
+    size_t length = strlen(path) - (text_ends_with(path, deleted) ? strlen(deleted) : 0);
+    return strtab_add_bytes(&images->texts, path, length);
+}
+
+static string_id intern_build_id(struct images *images, const uint8_t *bytes, size_t size) {
+    AUTO_FREE char *text = build_id_text(bytes, size);
+    return text && text[strspn(text, "0")] ? strtab_add(&images->texts, text) : 0;
+}
+
+static const char *text_or_null(const struct images *images, string_id id) {
+    return id ? strtab_text(&images->texts, id) : NULL;
+}
+
+void images_expect_build_id(struct images *images, const char *path, const uint8_t *build_id,
+                            size_t size) {
+    string_id id = intern_build_id(images, build_id, size);
+    map_put(&images->expected, intern_path(images, path))->build_id = id;
+}
+
+static struct file_key key_of(struct images *images, const struct perf_mmap *mmap) {
+    struct file_key key = {.path = intern_path(images, mmap->path),
+                           .inode = mmap->inode,
+                           .inode_generation = mmap->inode_generation};
+    const struct expected_id *expected = map_get(&images->expected, key.path);
+    key.build_id = intern_build_id(images, mmap->build_id, mmap->build_id_size);
+    if (!key.build_id && expected)
+        key.build_id = expected->build_id;
+    return key;
+}
+
+static struct mapped_image *add_image(struct images *images, struct mapped_image image) {
+    vec_push(&images->all, xmemdup(&image, sizeof image));
+    return *vec_last(&images->all);
+}
+
+static struct mapped_image *open_anonymous(struct images *images, int32_t pid,
+                                           const char *program) {
+    AUTO_FREE char *name = xasprintf("[jit:%s]", text_base_name(program ? program : ""));
+    struct known_file *file = map_put(&images->files, strtab_add(&images->texts, name), 0, 0, 0);
+    if (!file->image) {
+        image_id id = dict_add_image(images->config.dict, name, NULL, IMAGE_JIT);
+        file->image = add_image(images, (struct mapped_image){id, .is_anonymous = true});
+    }
+    jit_add_process(images->jit, pid);
+    return file->image;
+}
+
+static image_id add_to_dict(struct images *images, const struct binary_query *query,
+                            const struct object *object) {
+    enum image_kind kind = image_kind_from_path(query->path);
+    if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE) /* a process mapped it, whatever its name */
+        kind = IMAGE_PROGRAM;
+    if (object && object_has_code(object) && kind != IMAGE_VDSO)
+        kind = object_is_program(object) ? IMAGE_PROGRAM : IMAGE_LIBRARY;
+    struct dict *dict = images->config.dict;
+    size_t known = dict->images.count;
+    image_id id =
+        dict_add_image(dict, query->path, object ? object_build_id(object) : query->build_id, kind);
+    uint64_t stamp = object ? object_stamp(object) : 0;
+    dict->images.at[id].stamp = id == known || stamp == dict->images.at[id].stamp ? stamp : 0;
+    return id;
+}
+
+/* GNU ld leaves symbols out of the build id, so a file's successor may have its id and other names.
+ */
+static bool can_stand_for(struct object *held, const struct object *object) {
+    return object_is_intact(held) && (object_is_same_file(held, object) ||
+                                      (object_build_id(object) && !object_is_deleted(held)));
+}
+
+/* Takes `object`. One build that many paths or containers hold is kept open once. */
+static struct mapped_image *add_file(struct images *images, image_id id, struct object *object) {
+    struct image_user *user = map_get(&images->users, id);
+    if (user && user->image && can_stand_for(user->image->object, object)) {
+        object_destroy(object);
+        return user->image;
+    }
+    struct mapped_image *image = add_image(
+        images, (struct mapped_image){id, .object = object, .functions = functions_create(object)});
+    bool ambiguous = user && !object_build_id(object);
+    map_put(&images->users, id)->image = ambiguous ? NULL : image;
+    return image;
+}
+
+static enum binary_problem seek(struct images *images, int32_t pid, struct binary_query *query,
+                                struct object **ret) {
+    const struct images_config *config = &images->config;
+    if (config->live) {
+        uint64_t mapped_ns = query->mmap->time_ns;
+        if (mapped_ns)
+            query->mapped_realtime_ns =
+                clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + mapped_ns;
+        return binary_pin(query, pid, ret);
+    }
+    query->mapped_realtime_ns = config->recorded_realtime_ns;
+    enum binary_problem problem = binary_find(query, ret);
+    if (problem != BINARY_FOUND)
+        return problem;
+    uint64_t shift;
+    if (!object_shift_of_mapping(*ret, query->mmap->file_offset, query->mmap->size, &shift)) {
+        object_destroy(*ret);
+        return BINARY_DIFFERENT;
+    }
+    /* The very inode is here, so the recording is from this machine, and /tmp is its /tmp. */
+    struct stat status;
+    if (query->mmap->inode && !stat(query->path, &status) && status.st_ino == query->mmap->inode)
+        jit_set_root(images->jit, "");
+    return BINARY_FOUND;
+}
+
+/* JIT compilers map shared memory twice, so that no page is both writable and executable. */
+static bool is_shared_memory(const char *path) {
+    return text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/");
+}
+
+static void open_file(struct images *images, int32_t pid, const struct perf_mmap *mmap,
+                      struct known_file *file) {
+    struct binary_query query = {strtab_text(&images->texts, file->key.path),
+                                 text_or_null(images, file->key.build_id), mmap,
+                                 .symfs = images->config.symfs};
+    struct object *object;
+    enum binary_problem problem = seek(images, pid, &query, &object);
+    if (problem == BINARY_FOUND) {
+        file->image = add_file(images, add_to_dict(images, &query, object), object);
+        return;
+    }
+    /* A deleted file that cannot be reached again may be the very one that is held. */
+    if (file->image && file->image->object && object_is_intact(file->image->object))
+        return;
+    if (!file->image || file->image->object) {
+        struct mapped_image image = {.problem = problem};
+        image.is_anonymous =
+            problem == BINARY_NOT_ELF || (!query.build_id && is_shared_memory(query.path));
+        image.id = image.is_anonymous ? 0 : add_to_dict(images, &query, NULL);
+        file->image = add_image(images, image);
+    }
+    file->image->last_pid = pid;
+}
+
+static bool should_open(const struct images *images, struct mapped_image *known, int32_t pid) {
+    if (!known || !images->config.live)
+        return !known;
+    if (known->object)
+        return !object_is_intact(known->object) || object_is_deleted(known->object);
+    /* The last process may have ended before its file could be reached. */
+    return !known->is_anonymous && known->last_pid != pid;
+}
+
+struct mapped_image *images_open(struct images *images, int32_t pid, const struct perf_mmap *mmap,
+                                 const char *program) {
+    if (image_kind_from_path(mmap->path) == IMAGE_JIT)
+        return open_anonymous(images, pid, program);
+    struct known_file *file = map_put(&images->files, key_of(images, mmap));
+    if (should_open(images, file->image, pid))
+        open_file(images, pid, mmap, file);
+    return file->image->is_anonymous ? open_anonymous(images, pid, program) : file->image;
+}
+
+struct object *mapped_image_object(const struct mapped_image *image) {
+    return image->object;
+}
+
+struct functions *mapped_image_functions(struct mapped_image *image) {
+    return image->functions;
+}
+
+bool mapped_image_is_anonymous(const struct mapped_image *image) {
+    return image->is_anonymous;
+}
+
+image_id mapped_image_id(const struct mapped_image *image) {
+    return image->id;
+}
+
+uint64_t mapped_image_bias(const struct mapped_image *image, const struct perf_mmap *mmap) {
+    uint64_t shift = 0;
+    if (image->is_anonymous)
+        return 0;
+    if (image->object)
+        object_shift_of_mapping(image->object, mmap->file_offset, mmap->size, &shift);
+    return mmap->start - mmap->file_offset - shift;
+}
+
+/* Only files that samples fell in are worth a warning. */
+static void warn_once(struct images *images, struct mapped_image *image,
+                      enum binary_problem problem) {
+    struct dict *dict = images->config.dict;
+    const struct image *entry = &dict->images.at[image->id];
+    if (image->warned || *dict_text(dict, entry->path) != '/')
+        return;
+    image->warned = true;
+    const char *advice = !images->config.live ? " --symfs DIR finds a copy of it."
+                         : entry->build_id    ? " `sonde symbolize` adds them from a copy of it."
+                                              : "";
+    if (images->files_warned++ < FILES_WARNED_LIMIT)
+        dict_warn(dict, "%s %s, so its functions were left unnamed.%s",
+                  dict_text(dict, entry->path), binary_problem_text(problem), advice);
+    else
+        dict_warn(dict, "More files were left unnamed: see the [unknown] rows.");
+}
+
+frame_id images_frame(struct images *images, struct mapped_image *image, int32_t pid, uint64_t bias,
+                      uint64_t addr, uint32_t flags) {
+    struct dict *dict = images->config.dict;
+    if (image->is_anonymous)
+        return jit_frame(images->jit, image->id, pid, addr + bias, flags);
+    if (!image->object) {
+        warn_once(images, image, image->problem);
+        return dict_add_frame(dict, dict_add_unknown_symbol(dict, image->id), addr,
+                              flags | FRAME_OFFSET);
+    }
+    symbol_id symbol = naming_symbol(dict, image->id, image->object, image->functions, addr, flags);
+    if (dict->symbols.at[symbol].kind == SYMBOL_UNKNOWN && !object_is_intact(image->object))
+        warn_once(images, image, BINARY_OVERWRITTEN);
+    return dict_add_frame(dict, symbol, addr, flags);
+}
+
+void images_add_kernel_mapping(struct images *images, const struct perf_mmap *mmap) {
+    kernel_add_mapping(images->kernel, mmap, text_or_null(images, key_of(images, mmap).build_id));
+}
+
+void images_add_kernel_symbol(struct images *images, uint64_t start, uint32_t size,
+                              const char *name) {
+    kernel_add_symbol(images->kernel, start, size, name);
+}
+
+void images_note_local_clock(struct images *images) {
+    kernel_note_local_clock(images->kernel);
+}
+
+frame_id images_kernel_frame(struct images *images, uint64_t runtime_addr, uint32_t flags) {
+    return kernel_frame(images->kernel, runtime_addr, flags);
+}
+
+void images_refresh(struct images *images) {
+    jit_refresh(images->jit);
+}
+
+struct dict *images_dict(const struct images *images) {
+    return images->config.dict;
+}
+
+struct object *images_object(const struct images *images, image_id image) {
+    const struct image_user *user = map_get(&images->users, image);
+    return user && user->image ? user->image->object : NULL;
+}

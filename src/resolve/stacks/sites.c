@@ -1,0 +1,222 @@
+#include "resolve/stacks/sites.h"
+
+#include "object/cfi.h"
+
+enum {
+    RECENT_BITS = 14,
+    ENTRY_CODE_BYTES = 64, /* the loader's start, up to its last call */
+    ENTRY_FIRST_BYTES = 8,
+};
+
+struct recent_site {
+    uint64_t addr;
+    uint32_t version; /* of the space; 0 for the kernel */
+    bool exact;
+    struct unwind_site site;
+};
+
+struct known_site {
+    struct {
+        struct mapped_image *image; /* NULL for the kernel */
+        uint64_t addr, exact;
+    } key;
+    struct unwind_site site;
+    frame_id guessed_frame;
+};
+
+struct image_cfi {
+    struct {
+        struct object *object;
+    } key;
+    struct cfi *cfi;
+    bool is_intact; /* the file was still the mapped one when its data was read */
+};
+
+struct sites {
+    struct dict *dict;
+    struct images *images;
+    const struct unwind_abi *abi; /* NULL if this architecture cannot be unwound */
+    const struct space *space;
+    int32_t pid;
+    uint32_t version;
+    struct unwind_table table;
+    MAP(struct image_cfi) cfis;
+    MAP(struct known_site) known;
+    struct recent_site recent[1 << RECENT_BITS];
+};
+
+static const struct unwind_site unreadable = {.arrival = ARRIVAL_UNKNOWN};
+
+struct sites *sites_create(struct dict *dict, struct images *images, enum arch arch) {
+    struct sites *sites = xcalloc(1, sizeof *sites);
+    sites->dict = dict;
+    sites->images = images;
+    sites->abi = unwind_abi(arch);
+    return sites;
+}
+
+void sites_destroy(struct sites *sites) {
+    if (!sites)
+        return;
+    vec_each (entry, &sites->cfis)
+        cfi_destroy(entry->cfi);
+    map_free(&sites->cfis);
+    map_free(&sites->known);
+    unwind_table_deinit(&sites->table);
+    free(sites);
+}
+
+const struct unwind_table *sites_table(const struct sites *sites) {
+    return &sites->table;
+}
+
+void sites_enter(struct sites *sites, const struct space *space, int32_t pid) {
+    sites->space = space;
+    sites->pid = pid;
+    sites->version = space_version(space);
+}
+
+bool sites_read_window(struct object *object, uint64_t elf_addr, struct unwind_window *ret) {
+    uint64_t first = elf_addr - UNWIND_REACH;
+    if (object_read(object, first, ret->bytes, sizeof ret->bytes))
+        return true;
+    bool any = false;
+    *ret = (struct unwind_window){0};
+    for (size_t i = 0; i < sizeof ret->bytes; i++)
+        any |= object_read(object, first + i, &ret->bytes[i], 1);
+    return any;
+}
+
+static struct unwind_rule find_rule(struct sites *sites, struct object *object, uint64_t elf_addr) {
+    struct image_cfi *entry = map_put(&sites->cfis, object);
+    if (!entry->cfi) {
+        entry->cfi = cfi_create(object);
+        entry->is_intact = object_is_intact(object);
+    }
+    return entry->is_intact ? cfi_find(entry->cfi, elf_addr, &sites->table)
+                            : (struct unwind_rule){.kind = RULE_NONE};
+}
+
+static struct unwind_rule add_row(struct sites *sites, struct unwind_row row) {
+    return unwind_table_add_row(&sites->table, sites->abi, &row);
+}
+
+/* The starts of glibc's loader on x86-64, of musl and of hand-written programs have no unwind data
+ * to say that they are outermost. */
+static bool is_bare_entry(struct sites *sites, struct object *object, uint64_t elf_addr,
+                          bool exact) {
+    GElf_Ehdr header;
+    return gelf_getehdr(object_elf(object), &header) && header.e_entry &&
+           elf_addr - header.e_entry < (exact ? ENTRY_FIRST_BYTES : ENTRY_CODE_BYTES) &&
+           find_rule(sites, object, header.e_entry).kind == RULE_NONE;
+}
+
+/* While the kernel handles a probe on a function's last byte, or a system call that is its last
+ * instruction, the pc is just past the function. */
+static bool follows_frameless_end(struct sites *sites, struct object *object, uint64_t elf_addr) {
+    struct unwind_rule before = find_rule(sites, object, elf_addr - 1);
+    return sites->abi->arch == ARCH_X86_64 && before.kind == RULE_SP &&
+           before.cfa_offset == UNWIND_WORD;
+}
+
+static struct unwind_site read_site(struct sites *sites, struct object *object, uint64_t elf_addr,
+                                    bool exact) {
+    struct unwind_window window;
+    if (!object || !sites->abi || object_arch(object) != sites->abi->arch ||
+        !sites_read_window(object, elf_addr, &window))
+        return unreadable;
+    enum unwind_idiom idiom = unwind_idiom_at(sites->abi->arch, &window);
+    struct unwind_site site = {.arrival = ARRIVAL_PLANTED, .rule.kind = RULE_OUTERMOST};
+    if (idiom == IDIOM_SIGRETURN)
+        site.rule = add_row(sites, unwind_signal_row(sites->abi));
+    if (idiom == IDIOM_SIGRETURN || idiom == IDIOM_PLANTED)
+        return site;
+
+    int64_t distance;
+    if (!exact && unwind_call_before(sites->abi->arch, &window, &distance) == CALL_NONE)
+        return (struct unwind_site){.arrival = ARRIVAL_NONE};
+    site.arrival = ARRIVAL_CALL;
+    site.after_clone = exact && idiom == IDIOM_CLONE;
+    site.rule = find_rule(sites, object, elf_addr - !exact);
+    if (site.rule.kind != RULE_NONE)
+        return site;
+    if (exact && (idiom == IDIOM_FRAMELESS || idiom == IDIOM_CLONE ||
+                  follows_frameless_end(sites, object, elf_addr)))
+        site.rule = add_row(sites, unwind_entry_row(sites->abi));
+    else if (idiom == IDIOM_THREAD || is_bare_entry(sites, object, elf_addr, exact))
+        site.rule.kind = RULE_OUTERMOST;
+    return site;
+}
+
+/* NULL for code made at run time, of which nothing may be kept. */
+static struct known_site *known_site(struct sites *sites, const struct mapping *mapping,
+                                     uint64_t addr, bool exact) {
+    if (mapped_image_is_anonymous(mapping->image))
+        return NULL;
+    size_t count = sites->known.count;
+    struct known_site *known = map_put(&sites->known, mapping->image, addr - mapping->bias, exact);
+    if (sites->known.count > count)
+        known->site = read_site(sites, mapped_image_object(mapping->image), known->key.addr, exact);
+    return known;
+}
+
+static struct recent_site *recent_slot(struct sites *sites, uint32_t version, uint64_t addr) {
+    uint64_t mixed = (addr + ((uint64_t)version << 24)) * 0x9e3779b97f4a7c15;
+    return &sites->recent[mixed >> (64 - RECENT_BITS)];
+}
+
+static const struct unwind_site *remember(struct sites *sites, uint64_t addr,
+                                          const struct known_site *known) {
+    struct recent_site *slot = recent_slot(sites, sites->version, addr);
+    *slot = (struct recent_site){addr, sites->version, known->key.exact, known->site};
+    return &slot->site;
+}
+
+const struct unwind_site *sites_find(struct sites *sites, uint64_t addr, bool exact) {
+    const struct recent_site *slot = recent_slot(sites, sites->version, addr);
+    if (slot->addr == addr && slot->version == sites->version && slot->exact == exact)
+        return &slot->site;
+    const struct mapping *mapping = space_find(sites->space, addr);
+    if (!mapping)
+        return NULL;
+    const struct known_site *known = known_site(sites, mapping, addr, exact);
+    return known ? remember(sites, addr, known) : &unreadable;
+}
+
+frame_id sites_frame(struct sites *sites, uint64_t addr, bool exact, bool guessed) {
+    const struct mapping *mapping = space_find(sites->space, addr);
+    if (!mapping)
+        return 0;
+    struct known_site *known = known_site(sites, mapping, addr, exact);
+    frame_id unkept = 0, *frame = !known    ? &unkept
+                                  : guessed ? &known->guessed_frame
+                                            : &known->site.label;
+    if (!*frame) {
+        bool follows_call = !exact && !(known && known->site.arrival == ARRIVAL_PLANTED);
+        *frame = images_frame(sites->images, mapping->image, sites->pid, mapping->bias,
+                              addr - mapping->bias,
+                              (follows_call ? FRAME_RETURN : 0) | (guessed ? FRAME_GUESSED : 0));
+    }
+    if (known)
+        remember(sites, addr, known);
+    return *frame;
+}
+
+frame_id sites_kernel_frame(struct sites *sites, uint64_t addr, bool exact) {
+    struct recent_site *slot = recent_slot(sites, 0, addr);
+    if (slot->addr == addr && !slot->version && slot->exact == exact && slot->site.label)
+        return slot->site.label;
+    const struct known_site *known = map_get(&sites->known, NULL, addr, exact);
+    frame_id id = known ? known->site.label
+                        : images_kernel_frame(sites->images, addr, exact ? 0 : FRAME_RETURN);
+    if (!known) {
+        /* Modules and BPF programs come and go, and so may reuse an address. */
+        const struct frame *frame = &sites->dict->frames.at[id];
+        image_id image = dict_symbol_image(sites->dict, frame->symbol);
+        if (sites->dict->images.at[image].kind != IMAGE_KERNEL || frame->key.flags & FRAME_OFFSET)
+            return id;
+        map_put(&sites->known, NULL, addr, exact)->site.label = id;
+    }
+    *slot = (struct recent_site){addr, 0, exact, .site.label = id};
+    return id;
+}

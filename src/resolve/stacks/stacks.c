@@ -1,0 +1,345 @@
+#include "resolve/stacks/stacks.h"
+
+#include <sys/prctl.h>
+
+#include "resolve/stacks/calls.h"
+#include "resolve/stacks/holes.h"
+#include "resolve/stacks/leaves.h"
+#include "unwind/walk.h"
+
+enum {
+    PATHS = 256,
+    SMALL_COPY_BYTES = 1024, /* a smaller copy is only there to repair a chain */
+    CHAIN_LIMIT = PERF_MAX_STACK_DEPTH,
+    START_FRAMES = 3, /* how near the end of a chain its thread's start is looked for */
+    PERF_REG_VG = 46,
+};
+
+/* The stack last interned for some threads, outermost first. The next one mostly starts alike. */
+struct path {
+    stack_id root;
+    VEC(struct path_step {
+        frame_id frame;
+        stack_id stack;
+    }) steps;
+};
+
+/* Whether a stack may end at a frame: see chain_reaches_start and has_left_user_space. */
+enum ending {
+    ENDING_NOT_ASKED,
+    ENDING_NO,
+    ENDING_YES,
+};
+
+struct stacks {
+    struct dict *dict;
+    bool live, can_unwind;
+    uint64_t vector_granules;
+    struct sites *sites;
+    struct leaves *leaves;
+    struct calls calls;
+    struct holes holes;
+    struct path paths[PATHS];
+    VEC(uint8_t) endings; /* by frame */
+
+    /* The sample in hand. */
+    const struct space *space;
+    u32_list frames; /* innermost first */
+    struct unwinder unwinder;
+    struct unwind_result walked;
+};
+
+/* A sample's call chain, split where the kernel marked it. Each part starts with an exact address.
+ */
+struct chains {
+    struct cursor kernel, user;
+    size_t length;
+};
+
+/* DWARF's number for each PERF_REG_* of x86-64. On aarch64 they are the same. */
+static const uint8_t x86_64_registers[] = {
+    0, 3, 2, 1, 4, 5, 6, 7, 16, [16] = 8, 9, 10, 11, 12, 13, 14, 15,
+};
+
+uint64_t stacks_register_mask(enum arch arch) {
+    /* x86-64 leaves out the flags and the segment registers. */
+    return arch == ARCH_AARCH64 ? unwind_bit(UNWIND_REGISTERS) - 1 : 0xff01ff;
+}
+
+static const struct unwind_site *find_site(void *context, uint64_t addr, bool exact) {
+    return sites_find(((struct stacks *)context)->sites, addr, exact);
+}
+
+static enum unwind_link find_link(void *context, uint64_t return_addr, uint64_t callee) {
+    struct stacks *stacks = context;
+    return calls_link(&stacks->calls, stacks->space, return_addr, callee);
+}
+
+struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch arch, bool live) {
+    struct stacks *stacks = xcalloc(1, sizeof *stacks);
+    stacks->dict = dict;
+    stacks->live = live;
+    stacks->sites = sites_create(dict, images, arch);
+    stacks->leaves = leaves_create(dict, images, live);
+    stacks->calls = (struct calls){dict, arch};
+    /* Other architectures have only chains, which any ABI serves to follow. */
+    stacks->can_unwind = unwind_abi(arch);
+    stacks->unwinder.abi = unwind_abi(stacks->can_unwind ? arch : ARCH_X86_64);
+    stacks->unwinder.code =
+        (struct unwind_code){find_site, find_link, stacks, sites_table(stacks->sites)};
+    /* Programs inherit the vector length, and very few change it. */
+    int vector_length = live && arch == ARCH_AARCH64 ? prctl(PR_SVE_GET_VL) : -1;
+    stacks->vector_granules = vector_length > 0 ? (vector_length & PR_SVE_VL_LEN_MASK) / 8 : 0;
+    return stacks;
+}
+
+void stacks_destroy(struct stacks *stacks) {
+    if (!stacks)
+        return;
+    for (size_t i = 0; i < PATHS; i++)
+        vec_free(&stacks->paths[i].steps);
+    vec_free(&stacks->frames);
+    vec_free(&stacks->endings);
+    calls_deinit(&stacks->calls);
+    sites_destroy(stacks->sites);
+    leaves_destroy(stacks->leaves);
+    free(stacks);
+}
+
+static struct chains split_chain(struct cursor chain, bool in_kernel) {
+    struct chains chains = {0};
+    struct cursor ignored, *part = in_kernel ? &chains.kernel : &chains.user;
+    *part = cursor_over(chain.at, 0);
+    while (chain.left >= UNWIND_WORD) {
+        uint64_t addr = cursor_u64(&chain);
+        if (addr < (uint64_t)PERF_CONTEXT_MAX) {
+            part->left += UNWIND_WORD;
+            chains.length++;
+            continue;
+        }
+        part = addr == (uint64_t)PERF_CONTEXT_KERNEL ? &chains.kernel
+               : addr == (uint64_t)PERF_CONTEXT_USER ? &chains.user
+                                                     : &ignored;
+        *part = cursor_over(chain.at, 0);
+    }
+    return chains;
+}
+
+/* `ip` is 0 if the sample has none. With precise events it is better than the chain's. */
+static void add_kernel_frames(struct stacks *stacks, uint64_t ip, struct cursor chain) {
+    uint64_t first = cursor_u64(&chain);
+    vec_push(&stacks->frames, sites_kernel_frame(stacks->sites, ip ? ip : first, true));
+    for (uint64_t addr; (addr = cursor_u64(&chain));)
+        vec_push(&stacks->frames, sites_kernel_frame(stacks->sites, addr, false));
+}
+
+static void read_registers(const struct stacks *stacks, const struct perf_sample *sample,
+                           struct unwind_registers *ret) {
+    ret->known = 0;
+    ret->vector_granules = stacks->vector_granules;
+    if (!stacks->can_unwind || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
+        return;
+    enum arch arch = stacks->unwinder.abi->arch;
+    uint64_t wanted = stacks_register_mask(arch);
+    struct cursor values = sample->regs;
+    for (uint64_t mask = sample->regs_mask; mask && values.left; mask &= mask - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(mask);
+        uint64_t value = cursor_u64(&values);
+        if (wanted & unwind_bit(number))
+            unwind_set(ret, arch == ARCH_X86_64 ? x86_64_registers[number] : number, value);
+        else if (arch == ARCH_AARCH64 && number == PERF_REG_VG)
+            ret->vector_granules = value;
+    }
+}
+
+/* A signature lies in the bits above those that addresses use. */
+static uint64_t address_mask(const struct stacks *stacks) {
+    uint64_t end = space_end(stacks->space);
+    if (stacks->unwinder.abi->arch != ARCH_AARCH64 || end < 2)
+        return UINT64_MAX;
+    return UINT64_MAX >> __builtin_clzll(end - 1);
+}
+
+/* `ip` is the sampled address if that is the user's, else 0. False if there is no user frame. */
+static bool walk_user_stack(struct stacks *stacks, const struct perf_sample *sample, uint64_t ip,
+                            struct cursor chain) {
+    struct unwinder *unwinder = &stacks->unwinder;
+    const struct unwind_abi *abi = unwinder->abi;
+    struct unwind_sample input = {.prefer_chain =
+                                      chain.left && sample->stack_wanted < SMALL_COPY_BYTES};
+    read_registers(stacks, sample, &input.registers);
+    uint64_t first = cursor_u64(&chain);
+    input.chain = chain;
+    if (!unwind_knows(&input.registers, abi->pc)) {
+        if (!first && !ip)
+            return false;
+        unwind_set(&input.registers, abi->pc, first ? first : ip);
+    }
+    unwinder->stack =
+        (struct unwind_stack){input.registers.value[abi->sp], sample->stack.at, sample->stack.left};
+    unwinder->address_mask = address_mask(stacks);
+    unwind_walk(unwinder, &input, &stacks->walked);
+    if (ip && ip != stacks->walked.entries[0].addr)
+        stacks->walked.entries[0] = (struct unwind_entry){ip, .exact = true};
+    return true;
+}
+
+/* Returns whether any is guessed. */
+static bool add_user_frames(struct stacks *stacks) {
+    bool guessed = false;
+    for (size_t i = 0; i < stacks->walked.count; i++) {
+        const struct unwind_entry *entry = &stacks->walked.entries[i];
+        guessed |= entry->guessed;
+        vec_push(&stacks->frames,
+                 entry->label && !entry->guessed
+                     ? entry->label
+                     : sites_frame(stacks->sites, entry->addr, entry->exact, entry->guessed));
+    }
+    return guessed;
+}
+
+static uint8_t *ending_of(struct stacks *stacks, frame_id frame) {
+    vec_extend(&stacks->endings, (size_t)frame + 1);
+    return &stacks->endings.at[frame];
+}
+
+static bool chain_reaches_start(struct stacks *stacks) {
+    const struct unwind_result *walked = &stacks->walked;
+    for (size_t outer = 1; outer <= MIN(walked->count, START_FRAMES); outer++) {
+        const struct unwind_entry *entry = &walked->entries[walked->count - outer];
+        uint8_t *ending = ending_of(stacks, stacks->frames.at[stacks->frames.count - outer]);
+        if (*ending == ENDING_NOT_ASKED)
+            *ending =
+                calls_starts_thread(&stacks->calls, stacks->space, entry->addr - !entry->exact)
+                    ? ENDING_YES
+                    : ENDING_NO;
+        if (*ending == ENDING_YES)
+            return true;
+    }
+    return false;
+}
+
+/* Whether what the walk lacked would have been copied but for a page that was not in memory. */
+static bool ends_at_hole(const struct stacks *stacks, const struct perf_sample *sample) {
+    uint64_t wanted = stacks->walked.wanted_addr;
+    return wanted && sample->stack.left < sample->stack_wanted && !sample->stack_dropped &&
+           (wanted == UINT64_MAX || wanted - stacks->unwinder.stack.start < sample->stack_wanted);
+}
+
+static enum counter user_outcome(struct stacks *stacks, const struct perf_sample *sample,
+                                 const struct chains *chains) {
+    const struct unwind_result *walked = &stacks->walked;
+    if (walked->end == END_WHOLE ||
+        ((walked->ends_in_chain || (walked->end == END_OF_CHAIN && chains->user.left)) &&
+         chain_reaches_start(stacks)))
+        return COUNTER_STACKS_WHOLE;
+    if (sample->stack_dropped)
+        return COUNTER_CUT_OVERLOAD;
+    if (walked->end == END_TOO_DEEP || (walked->ends_in_chain && chains->length == CHAIN_LIMIT &&
+                                        stacks->frames.count >= CHAIN_LIMIT))
+        return COUNTER_CUT_DEPTH;
+    if (walked->end == END_OF_CHAIN || sample->stack_wanted < SMALL_COPY_BYTES)
+        return chains->user.left    ? COUNTER_CUT_FRAME_POINTER
+               : sample->stack.left ? COUNTER_CUT_COPY_LIMIT
+                                    : COUNTER_CUT_NOT_RECORDED;
+    if (walked->end == END_OFF_COPY)
+        return ends_at_hole(stacks, sample) ? COUNTER_CUT_HOLE : COUNTER_CUT_COPY_LIMIT;
+    return walked->end == END_NO_RULE ? COUNTER_CUT_NO_UNWIND_DATA : COUNTER_CUT_BAD_FRAME;
+}
+
+/* Whether the first `count` frames, the kernel's, show that the thread has no user stack: it never
+ * had one, or exit or exec has taken it away, and the registers are those of a program that is
+ * gone. */
+static bool has_left_user_space(struct stacks *stacks, size_t count) {
+    static const char *const names[] = {"do_exit", "load_elf_binary", "bprm_execve", "kthread"};
+    const struct dict *dict = stacks->dict;
+    for (size_t i = count; i--;) {
+        frame_id frame = stacks->frames.at[i];
+        uint8_t *ending = ending_of(stacks, frame);
+        if (*ending == ENDING_NOT_ASKED) {
+            *ending = ENDING_NO;
+            for (size_t k = 0; k < COUNT_OF(names); k++)
+                if (!strcmp(dict_symbol_name(dict, dict->frames.at[frame].symbol), names[k]))
+                    *ending = ENDING_YES;
+        }
+        if (*ending == ENDING_YES)
+            return true;
+    }
+    return false;
+}
+
+static bool is_kernel_thread(const struct stacks *stacks, const struct perf_record *record) {
+    const struct perf_sample *sample = &record->sample;
+    return record->tid == 0 || !space_end(stacks->space) ||
+           (sample->regs_mask && sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE);
+}
+
+static stack_id intern(struct stacks *stacks, int32_t tid, stack_id root) {
+    struct path *path = &stacks->paths[(uint32_t)tid % PATHS];
+    const frame_id *frames = stacks->frames.at;
+    size_t count = stacks->frames.count, depth = 0;
+    size_t reusable = path->root == root ? MIN(count, path->steps.count) : 0;
+    while (depth < reusable && path->steps.at[depth].frame == frames[count - 1 - depth])
+        depth++;
+    stack_id id = depth ? path->steps.at[depth - 1].stack : root;
+    path->root = root;
+    path->steps.count = depth;
+    for (; depth < count; depth++) {
+        frame_id frame = frames[count - 1 - depth];
+        id = dict_add_stack(stacks->dict, id, frame);
+        vec_push(&path->steps, (struct path_step){frame, id});
+    }
+    return id;
+}
+
+static struct resolved_stack collect_frames(struct stacks *stacks,
+                                            const struct perf_record *record) {
+    const struct perf_sample *sample = &record->sample;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    bool in_kernel = mode == PERF_RECORD_MISC_KERNEL, in_user = mode == PERF_RECORD_MISC_USER;
+    struct chains chains = split_chain(sample->callchain, in_kernel);
+    struct resolved_stack result = {.outcome = COUNTER_CUT_NOT_RECORDED};
+    if (in_kernel)
+        add_kernel_frames(stacks, sample->ip, chains.kernel);
+    else if (!in_user)
+        vec_push(&stacks->frames, 0); /* a guest's or a hypervisor's address */
+    size_t kernel_count = stacks->frames.count;
+    bool has_kernel_chain = in_kernel && chains.kernel.left;
+
+    if (!walk_user_stack(stacks, sample, in_user ? sample->ip : 0, chains.user)) {
+        if (in_user)
+            vec_push(&stacks->frames, 0);
+        else if (chains.length >= CHAIN_LIMIT)
+            result.outcome = COUNTER_CUT_DEPTH;
+        else if (has_kernel_chain &&
+                 (is_kernel_thread(stacks, record) || has_left_user_space(stacks, kernel_count)))
+            result.outcome = COUNTER_STACKS_WHOLE;
+        return result;
+    }
+    if (has_kernel_chain && stacks->walked.count == 1 && stacks->walked.end != END_WHOLE &&
+        has_left_user_space(stacks, kernel_count))
+        return (struct resolved_stack){.outcome = COUNTER_STACKS_WHOLE};
+
+    bool guessed = add_user_frames(stacks);
+    result.outcome = user_outcome(stacks, sample, &chains);
+    result.guessed = guessed && result.outcome == COUNTER_STACKS_WHOLE;
+    const struct unwind_stack *copy = &stacks->unwinder.stack;
+    if (stacks->live && sample->stack_wanted >= SMALL_COPY_BYTES && ends_at_hole(stacks, sample))
+        holes_mend(&stacks->holes, record->tid, record->time_ns, copy->start,
+                   copy->start + copy->size, copy->start + sample->stack_wanted);
+    return result;
+}
+
+struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
+                                     const struct perf_record *record) {
+    if (leaves_is_bare(&record->sample))
+        return (struct resolved_stack){leaves_resolve(stacks->leaves, space, record),
+                                       COUNTER_CUT_NOT_RECORDED};
+    stacks->space = space;
+    stacks->frames.count = 0;
+    sites_enter(stacks->sites, space, record->pid);
+    struct resolved_stack result = collect_frames(stacks, record);
+    result.id =
+        intern(stacks, record->tid, result.outcome == COUNTER_STACKS_WHOLE ? 0 : STACK_TRUNCATED);
+    return result;
+}

@@ -1,0 +1,28 @@
+/* The executable mappings of one process. Forks share them until one of the two maps something. */
+#pragma once
+#include "resolve/names/images.h"
+
+struct space;
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t bias; /* see mapped_image_bias */
+    struct mapped_image *image;
+};
+
+struct space *space_create(void);
+/* For a fork: later changes to either leave the other as it was. */
+struct space *space_copy(struct space *space);
+/* Accepts NULL. */
+void space_destroy(struct space *space);
+
+/* Replaces whatever the range held. With a NULL `image` it then holds no code. */
+void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_image *image);
+
+/* NULL if no code is there. Borrowed until the next space_map. */
+const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
+/* A key for caches, never 0. Wherever a space once had the code of a file, any space of the same
+ * version has that same code. */
+uint32_t space_version(const struct space *space);
+/* The end of the highest mapping; 0 if there is none. */
+uint64_t space_end(const struct space *space);
