@@ -171,7 +171,7 @@ function topFunctions(run, place) {
       note(
         `${formatPercent(percentOf(place.unseen, place.weight))} was in the kernel, without samples.`,
       ),
-    place.level <= run.cube.level &&
+    place.level <= run.histogram.level &&
       h(
         'p',
         { class: 'links' },

@@ -46,7 +46,7 @@
 
 /**
  * Samples in cells. Each array has an element for every cell.
- * @typedef {object} Cube
+ * @typedef {object} Histogram
  * @property {number} level the finest that it tells apart
  * @property {number} bins
  * @property {number[]} row
@@ -70,7 +70,7 @@
  * @property {number} level the finest among the rows
  * @property {Place[]} rows parents first
  * @property {Strip[]} strips
- * @property {Cube} cube
+ * @property {Histogram} histogram
  * @property {import('./source.js').HotCode[]} code
  * @property {Report} summary
  * @property {Record<string, Report>} reports

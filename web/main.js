@@ -24,8 +24,8 @@ import { summarySection } from './summary.js';
  */
 
 /** @param {import('./data.js').Run} run @param {number} count */
-const hasSamplesAmong = ({ cube }, count) =>
-  cube.step.some(Boolean) && cube.series.some((series) => series < count);
+const hasSamplesAmong = ({ histogram }, count) =>
+  histogram.step.some(Boolean) && histogram.series.some((series) => series < count);
 
 /** @type {Section[]} */
 const SECTIONS = [

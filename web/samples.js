@@ -64,42 +64,42 @@ export function ownByFunction(own) {
  * @typedef {object} Scope
  * @property {SampledRun} run
  * @property {import('./data.js').Place} place
- * @property {number} from the first bin of the cube
+ * @property {number} from the first bin of the histogram
  * @property {number} to the bin after the last
  */
 
 /** @param {SampledRun} run @returns {Scope} */
-export const wholeScope = (run) => ({ run, place: run.rows[0], from: 0, to: run.cube.bins });
+export const wholeScope = (run) => ({ run, place: run.rows[0], from: 0, to: run.histogram.bins });
 
-/** Seconds from the start of the recording to a bin of the cube. @param {SampledRun} run @param {number} bin */
+/** Seconds from the start of the recording to a bin of the histogram. @param {SampledRun} run @param {number} bin */
 export const binSeconds = (run, bin) =>
-  (run.startNs + (bin * run.binNs * run.bins) / run.cube.bins) / 1e9;
+  (run.startNs + (bin * run.binNs * run.bins) / run.histogram.bins) / 1e9;
 
 /** @param {SampledRun} run */
 export const chosenPlace = (run) => placeOf(run, Number(setting('place'))) ?? run.rows[0];
 
-/** What the address asks for, as nearly as the cube can tell. @param {SampledRun} run */
+/** What the address asks for, as nearly as the histogram can tell. @param {SampledRun} run */
 export function currentScope(run) {
   const scope = wholeScope(run);
   scope.place = chosenPlace(run);
-  while (scope.place.parent && scope.place.level > run.cube.level) scope.place = scope.place.parent;
+  while (scope.place.parent && scope.place.level > run.histogram.level) scope.place = scope.place.parent;
   const [start, width] = [binSeconds(run, 0), binSeconds(run, 1) - binSeconds(run, 0)];
   const [from, to] = (setting('time') ?? '')
     .split(',')
     .map((seconds) =>
-      Math.min(Math.max(Math.round((Number(seconds) - start) / width), 0), run.cube.bins),
+      Math.min(Math.max(Math.round((Number(seconds) - start) / width), 0), run.histogram.bins),
     );
   return from < to ? { ...scope, from, to } : scope;
 }
 
 /** @param {Scope} scope @param {number} series @param {(cell: number, path: number) => void} visit */
 export function eachCell({ run, place, from, to }, series, visit) {
-  const { cube } = run;
+  const { histogram } = run;
   const { first, last } = idRange(place);
-  for (let cell = 0, path = 0; cell < cube.step.length; cell++) {
-    path += cube.step[cell];
-    const [row, bin] = [cube.row[cell], cube.bin[cell]];
-    if (cube.series[cell] === series && row >= first && row <= last && bin >= from && bin < to)
+  for (let cell = 0, path = 0; cell < histogram.step.length; cell++) {
+    path += histogram.step[cell];
+    const [row, bin] = [histogram.row[cell], histogram.bin[cell]];
+    if (histogram.series[cell] === series && row >= first && row <= last && bin >= from && bin < to)
       visit(cell, path);
   }
 }
@@ -107,14 +107,14 @@ export function eachCell({ run, place, from, to }, series, visit) {
 /** By path. `whole` is what percentages are of: it includes what --image and --symbol hide.
  * @param {Scope} scope @param {number} series */
 export function ownSums(scope, series) {
-  const { cube } = scope.run;
+  const { histogram } = scope.run;
   const [weights, samples] = [new Float64Array(pathCount), new Float64Array(pathCount)];
   let whole = 0;
   eachCell(scope, series, (cell, path) => {
-    whole += cube.weight[cell];
+    whole += histogram.weight[cell];
     if (path === 0) return;
-    weights[path] += cube.weight[cell];
-    samples[path] += cube.samples[cell];
+    weights[path] += histogram.weight[cell];
+    samples[path] += histogram.samples[cell];
   });
   return { weights, samples, whole };
 }
@@ -122,6 +122,6 @@ export function ownSums(scope, series) {
 /** The index of the series that the address names, among the first `count`. @param {SampledRun} run */
 export function currentSeries(run, count = run.series.length) {
   const named = run.series.slice(0, count).findIndex(({ name }) => name === setting('event'));
-  const sampled = run.cube.series.reduce((least, series) => Math.min(least, series), count);
+  const sampled = run.histogram.series.reduce((least, series) => Math.min(least, series), count);
   return named >= 0 ? named : sampled % count;
 }

@@ -20,7 +20,7 @@ const OVERVIEW_SAMPLES_PER_COLUMN = 12;
 const OVERVIEW_LEAST_COLUMNS = 64;
 
 /** @param {TimeScope} scope */
-export const isNarrowedInTime = ({ run, from, to }) => to - from < run.cube.bins;
+export const isNarrowedInTime = ({ run, from, to }) => to - from < run.histogram.bins;
 
 /** Both ends in seconds, with as many digits as tell the bins apart. @param {TimeScope} scope */
 export function rangeSeconds({ run, from, to }) {
@@ -65,17 +65,17 @@ export const categoryLines = (weights) =>
  * @param {TimeScope} scope @param {number} series @param {number} height */
 export function overviewChart(scope, series, height) {
   const { run } = scope;
-  const { cube } = run;
-  const whole = { ...scope, from: 0, to: cube.bins };
+  const { histogram } = run;
+  const whole = { ...scope, from: 0, to: histogram.bins };
   let samples = 0;
-  eachCell(whole, series, (cell) => (samples += cube.samples[cell]));
-  let count = cube.bins;
+  eachCell(whole, series, (cell) => (samples += histogram.samples[cell]));
+  let count = histogram.bins;
   while (count > OVERVIEW_LEAST_COLUMNS && samples < count * OVERVIEW_SAMPLES_PER_COLUMN)
     count /= 2;
   const columns = Array.from({ length: count }, () => page.categories.map(() => 0));
   eachCell(whole, series, (cell, path) => {
-    const column = Math.floor((cube.bin[cell] * count) / cube.bins);
-    if (path) columns[column][page.paths.category[path]] += cube.weight[cell];
+    const column = Math.floor((histogram.bin[cell] * count) / histogram.bins);
+    if (path) columns[column][page.paths.category[path]] += histogram.weight[cell];
   });
   const tallest = mostOf(columns.map(sumOf)) || 1;
   const canvas = stackedCanvas(count, height, categoryPaints(), (column) =>
@@ -85,7 +85,7 @@ export function overviewChart(scope, series, height) {
     const column = Math.min(Math.floor(fractionAcross(canvas, event) * count), count - 1);
     const amount = formatWeight(run.series[series], sumOf(columns[column]));
     const span = formatNs((run.binNs * run.bins) / count);
-    const [start] = rangeSeconds({ ...scope, from: (column * cube.bins) / count });
+    const [start] = rangeSeconds({ ...scope, from: (column * histogram.bins) / count });
     return [
       `${start} s`,
       `${amount} of ${run.series[series].name} in ${span}`,
@@ -97,7 +97,7 @@ export function overviewChart(scope, series, height) {
 
 /** @param {import('./data.js').Run} run */
 export function timeAxis(run) {
-  const [start, end] = [binSeconds(run, 0), binSeconds(run, run.cube.bins)];
+  const [start, end] = [binSeconds(run, 0), binSeconds(run, run.histogram.bins)];
   const ticks = roundTicks(start, end - (end - start) / 25, 10).map((seconds) =>
     h('span', { style: `left:${percentOf(seconds - start, end - start)}%` }, `${seconds} s`),
   );
@@ -112,7 +112,7 @@ function chooseRange(scope) {
 
 /** @param {TimeScope} scope @param {KeyboardEvent} event */
 function stepRange(scope, event) {
-  const { bins } = scope.run.cube;
+  const { bins } = scope.run.histogram;
   const step = Math.max(bins / 32, 1) * ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0);
   const { from, to } = scope;
   const shift = Math.min(Math.max(step, -from), bins - to);
@@ -128,7 +128,7 @@ function stepRange(scope, event) {
 /** Lets a range be dragged across `children`, and dims what lies outside it.
  * @param {TimeScope} scope @param {Element[]} children */
 export function rangeChooser(scope, children, key = 'range') {
-  const { bins } = scope.run.cube;
+  const { bins } = scope.run.histogram;
   const [before, after] = [h('div', { class: 'shade before' }), h('div', { class: 'shade after' })];
   const element = h(
     'div',
@@ -199,11 +199,11 @@ export function scopeChips(scope) {
       h(
         'span',
         { class: 'note' },
-        `To stay small, this page keeps stacks by ${LEVELS[run.cube.level]} only. ` +
+        `To stay small, this page keeps stacks by ${LEVELS[run.histogram.level]} only. ` +
           'Export again with --rank, --pid or --tid for more.',
       ),
     !isNarrowedInTime(scope) &&
-      run.cube.bins > 1 &&
+      run.histogram.bins > 1 &&
       h('span', { class: 'note' }, 'Drag to choose a time range'),
   );
 }
@@ -217,7 +217,7 @@ export function scopeCard(scope, series, controls) {
       controls.some(Boolean) ? controls : h('h2', {}, run.series[series].name),
       scopeChips(scope),
     ),
-    run.cube.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)],
+    run.histogram.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)],
   );
 }
 

@@ -78,7 +78,7 @@ static double cut_off(const ranking *sorted, size_t limit) {
 static bool *choose_functions(const struct calltree *tree, const weighed_list *nodes,
                               size_t limit) {
     AUTO(vec_free) ranking functions = {0};
-    for (uint32_t id = 0; id < tree->roster.entries.count; id++)
+    for (uint32_t id = 0; id < tree->symbol_index.entries.count; id++)
         vec_push(&functions, (struct ranked){0, id});
     for (uint32_t node = 1; node < nodes->count; node++)
         functions.at[called_function(tree, node)].figure += nodes->at[node].own_share;

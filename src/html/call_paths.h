@@ -13,7 +13,7 @@
 struct call_path {
     struct {
         uint32_t parent;
-        uint32_t function; /* in the tree's roster, or PATHS_FOLDED */
+        uint32_t function; /* in the tree's symbol index, or PATHS_FOLDED */
         uint32_t is_inlined;
     } key;
     uint32_t category; /* a column */
@@ -25,7 +25,7 @@ struct run_paths {
 };
 
 struct call_paths {
-    struct calltree tree;      /* before folding; it has the roster and the series */
+    struct calltree tree;      /* before folding; it has the symbol_index and the series */
     MAP(struct call_path) all; /* 0 is the empty path; parents come first */
     VEC(struct run_paths) runs;
 };

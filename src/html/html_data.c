@@ -81,13 +81,13 @@ static void write_reports(struct json *json, const page_reports *reports) {
 
 /* Only the functions that the page names are written. */
 struct functions {
-    const struct roster *roster;
-    MAP(struct { uint32_t key; }) ids; /* roster ids, or PATHS_FOLDED */
+    const struct symbol_index *symbol_index;
+    MAP(struct { uint32_t key; }) ids; /* symbol index ids, or PATHS_FOLDED */
 };
 
-static const struct roster_entry *entry_of(const struct functions *functions, uint32_t id) {
-    static const struct roster_entry folded = {.image = "", .name = "[folded]"};
-    return id == PATHS_FOLDED ? &folded : &functions->roster->entries.at[id];
+static const struct symbol_index_entry *entry_of(const struct functions *functions, uint32_t id) {
+    static const struct symbol_index_entry folded = {.image = "", .name = "[folded]"};
+    return id == PATHS_FOLDED ? &folded : &functions->symbol_index->entries.at[id];
 }
 
 static void write_functions(struct json *json, const struct functions *functions) {
@@ -96,7 +96,7 @@ static void write_functions(struct json *json, const struct functions *functions
     WRITE_EACH(json, "image", id, &functions->ids, json_string,
                entry_of(functions, id->key)->image);
     WRITE_EACH(json, "chosen", id, &functions->ids, json_uint,
-               id->key == PATHS_FOLDED || roster_is_chosen(functions->roster, id->key));
+               id->key == PATHS_FOLDED || symbol_index_is_chosen(functions->symbol_index, id->key));
     json_end_object(json);
 }
 
@@ -206,17 +206,17 @@ static void write_strip(struct json *json, const struct strips *strips, const st
     json_end_object(json);
 }
 
-static void write_cube(struct json *json, const struct cube *cube) {
-    json_begin_object(json, "cube");
-    json_uint(json, "level", cube->level);
-    json_uint(json, "bins", cube->bins.count);
-    WRITE_EACH(json, "row", cell, &cube->cells, json_uint, cell->key.row);
-    WRITE_EACH(json, "series", cell, &cube->cells, json_uint, cell->key.series);
-    WRITE_EACH(json, "bin", cell, &cube->cells, json_uint, cell->key.bin);
-    WRITE_EACH(json, "step", cell, &cube->cells, json_int,
-               (int64_t)cell->key.path - (cell == cube->cells.at ? 0 : cell[-1].key.path));
-    WRITE_EACH(json, "samples", cell, &cube->cells, json_uint, cell->tally.samples);
-    WRITE_EACH(json, "weight", cell, &cube->cells, json_uint, cell->tally.weight);
+static void write_histogram(struct json *json, const struct histogram *histogram) {
+    json_begin_object(json, "histogram");
+    json_uint(json, "level", histogram->level);
+    json_uint(json, "bins", histogram->bins.count);
+    WRITE_EACH(json, "row", cell, &histogram->cells, json_uint, cell->key.row);
+    WRITE_EACH(json, "series", cell, &histogram->cells, json_uint, cell->key.series);
+    WRITE_EACH(json, "bin", cell, &histogram->cells, json_uint, cell->key.bin);
+    WRITE_EACH(json, "step", cell, &histogram->cells, json_int,
+               (int64_t)cell->key.path - (cell == histogram->cells.at ? 0 : cell[-1].key.path));
+    WRITE_EACH(json, "samples", cell, &histogram->cells, json_uint, cell->tally.samples);
+    WRITE_EACH(json, "weight", cell, &histogram->cells, json_uint, cell->tally.weight);
     json_end_object(json);
 }
 
@@ -244,7 +244,7 @@ static void write_run(struct json *json, const struct page *page, size_t index,
     vec_each (strip, &own->strips.all)
         write_strip(json, &own->strips, strip);
     json_end_array(json);
-    write_cube(json, &own->cube);
+    write_histogram(json, &own->histogram);
     html_code(json, "code", &own->annotation);
     write_report(json, "summary", own->summary);
     write_reports(json, &own->reports);
@@ -254,7 +254,7 @@ static void write_run(struct json *json, const struct page *page, size_t index,
 void html_data(const struct page *page, struct buffer *out) {
     const struct view_options *options = page->options;
     struct json json = {.out = out};
-    struct functions functions = {.roster = &page->paths.tree.roster};
+    struct functions functions = {.symbol_index = &page->paths.tree.symbol_index};
     json_begin_object(&json, NULL);
     json_real(&json, "threshold", options->threshold);
     json_uint(&json, "limit",

@@ -126,8 +126,8 @@ static void add_sample(struct page *page, size_t index, const struct record *sam
     const struct run *run = own->run;
     const uint32_t *series_of = page->paths.tree.series.of_event[index].at;
     uint32_t path = page->paths.runs.at[index].of_stack[sample->stack];
-    cube_add_sample(&own->cube, sample, series_of[sample->event] - series_of[run->events.at[0]],
-                    path);
+    histogram_add_sample(&own->histogram, sample,
+                         series_of[sample->event] - series_of[run->events.at[0]], path);
     if (sample->event != own->breakdown.time.event)
         return;
     if (path)
@@ -136,7 +136,7 @@ static void add_sample(struct page *page, size_t index, const struct record *sam
     symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
     row_functions_add(&own->top, sample,
                       run->symbol_chosen[symbol]
-                          ? roster_id(&page->paths.tree.roster, index, symbol)
+                          ? symbol_index_id(&page->paths.tree.symbol_index, index, symbol)
                           : NO_FUNCTION);
 }
 
@@ -146,8 +146,9 @@ static void add_interval(struct page *page, size_t index, const struct thread_in
     strips_add_interval(&own->strips, interval);
     if (paths->has_wait_stacks &&
         (interval->activity == ACTIVITY_SLEEPING || interval->activity == ACTIVITY_RUNNABLE))
-        cube_add_interval(&own->cube, interval->thread, interval->start_ns, interval->end_ns,
-                          (uint32_t)own->run->events.count, paths->of_stack[interval->stack]);
+        histogram_add_interval(&own->histogram, interval->thread, interval->start_ns,
+                               interval->end_ns, (uint32_t)own->run->events.count,
+                               paths->of_stack[interval->stack]);
 }
 
 static struct error *read_records(struct page *page, size_t index) {
@@ -181,9 +182,10 @@ static struct error *add_run(struct page *page, size_t index) {
     struct time_bins bins = choose_bins(&own->breakdown);
     row_functions_init(&own->top, &own->breakdown);
     strips_init(&own->strips, &own->breakdown, bins, MAX(MOST_STRIPS / run_count, LEAST_STRIPS));
-    cube_init(&own->cube, &own->breakdown, bins, own->level, samples, MOST_CELLS / run_count);
+    histogram_init(&own->histogram, &own->breakdown, bins, own->level, samples,
+                   MOST_CELLS / run_count);
     TRY(read_records(page, index));
-    cube_finish(&own->cube);
+    histogram_finish(&own->histogram);
     TRY(add_run_reports(page, index));
     struct report *remarks = report_create("categories");
     cpu_time_describe(&own->breakdown.time, own->run, NULL, remarks);
@@ -256,7 +258,7 @@ void page_deinit(struct page *page) {
         report_destroy(own->summary);
         free_reports(&own->reports);
         annotation_deinit(&own->annotation);
-        cube_deinit(&own->cube);
+        histogram_deinit(&own->histogram);
         strips_deinit(&own->strips);
         row_functions_deinit(&own->top);
         breakdown_deinit(&own->breakdown);

@@ -4,7 +4,7 @@
 #pragma once
 #include "analysis/code/annotation.h"
 #include "html/call_paths.h"
-#include "html/cube.h"
+#include "html/histogram.h"
 #include "html/row_functions.h"
 #include "html/strips.h"
 
@@ -21,10 +21,11 @@ struct page_run {
     page_reports reports;
     struct breakdown breakdown;
     enum breakdown_level level; /* the finest whose rows the page has room for */
-    struct row_functions top;   /* by roster id */
+    struct row_functions top;   /* by symbol index id */
     struct strips strips;
     struct annotation annotation; /* of the hottest functions */
-    struct cube cube; /* its series are the run's chosen events, then the time off the CPU */
+    struct histogram
+        histogram; /* its series are the run's chosen events, then the time off the CPU */
 };
 
 struct page {

@@ -39,25 +39,26 @@ static void check_paths(struct run *run, const struct categories *categories, si
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), 0);
     scan_each (sample, &scan) {
         uint32_t function = paths.all.at[paths.runs.at[0].of_stack[sample->stack]].key.function;
-        found[strtoul(paths.tree.roster.entries.at[function].name + strlen("leaf"), NULL, 10)]++;
+        found[strtoul(paths.tree.symbol_index.entries.at[function].name + strlen("leaf"), NULL,
+                      10)]++;
     }
     assert_ok(scan_end(&scan));
     assert_memory_equal(found, by_leaf, sizeof found);
 }
 
-static void check_cube(struct run *run, const struct breakdown *breakdown, size_t limit) {
-    AUTO(cube_deinit) struct cube cube;
-    cube_init(&cube, breakdown, (struct time_bins){0, NS_PER_S / BINS, BINS}, LEVEL_THREAD, SAMPLES,
-              limit);
+static void check_histogram(struct run *run, const struct breakdown *breakdown, size_t limit) {
+    AUTO(histogram_deinit) struct histogram histogram;
+    histogram_init(&histogram, breakdown, (struct time_bins){0, NS_PER_S / BINS, BINS},
+                   LEVEL_THREAD, SAMPLES, limit);
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), 0);
     scan_each (sample, &scan)
-        cube_add_sample(&cube, sample, 0, sample->stack % 10);
+        histogram_add_sample(&histogram, sample, 0, sample->stack % 10);
     assert_ok(scan_end(&scan));
-    cube_add_interval(&cube, 1, NS_PER_S / 10, NS_PER_S / 2, 1, 0);
-    assert_in_range(cube.cells.count, 1, limit);
+    histogram_add_interval(&histogram, 1, NS_PER_S / 10, NS_PER_S / 2, 1, 0);
+    assert_in_range(histogram.cells.count, 1, limit);
 
     uint64_t by_row[16] = {0}, by_bin[BINS] = {0}, waited_ns = 0;
-    vec_each (cell, &cube.cells) {
+    vec_each (cell, &histogram.cells) {
         if (cell->key.series) {
             waited_ns += cell->tally.weight;
             continue;
@@ -68,9 +69,10 @@ static void check_cube(struct run *run, const struct breakdown *breakdown, size_
     assert_int_equal(waited_ns, NS_PER_S / 2 - NS_PER_S / 10);
     vec_each (row, &breakdown->rows)
         assert_int_equal(by_row[row - breakdown->rows.at],
-                         row->level == cube.level ? row->tally.weight : 0);
-    for (uint32_t bin = 0; bin < cube.bins.count; bin++)
-        assert_in_range(by_bin[bin], SAMPLES / cube.bins.count, SAMPLES / cube.bins.count + 1);
+                         row->level == histogram.level ? row->tally.weight : 0);
+    for (uint32_t bin = 0; bin < histogram.bins.count; bin++)
+        assert_in_range(by_bin[bin], SAMPLES / histogram.bins.count,
+                        SAMPLES / histogram.bins.count + 1);
 }
 
 TEST(folding_keeps_each_function_thread_and_time_whole) {
@@ -82,7 +84,7 @@ TEST(folding_keeps_each_function_thread_and_time_whole) {
         assert_ok(categories_init(&categories, &run, 1, &(struct view_options){0}));
         assert_ok(breakdown_init(&breakdown, run, &categories, 0));
         check_paths(run, &categories, limit, by_leaf);
-        check_cube(run, &breakdown, limit);
+        check_histogram(run, &breakdown, limit);
         breakdown_deinit(&breakdown);
         categories_deinit(&categories);
         run_destroy(run);

@@ -177,7 +177,7 @@ TEST(idle_time_is_kept_apart) {
 static struct error *build_one(struct run *run, const struct view_options *options,
                                struct report *report) {
     AUTO(flat_deinit) struct flat flat = {0};
-    TRY(flat_init(&flat, &run, 1, ROSTER_SYMBOLS));
+    TRY(flat_init(&flat, &run, 1, INDEX_BY_SYMBOL));
     flat_add_table(&flat, options, "rows", NULL, report);
     struct table *sizes = report_add_table(report, "sizes", NULL);
     table_column(sizes, "functions", .type = COLUMN_INT);

@@ -4,8 +4,8 @@
 
 #include "analysis/categories/categories.h"
 #include "analysis/query/profile.h"
-#include "analysis/query/roster.h"
 #include "analysis/query/significance.h"
+#include "analysis/query/symbol_index.h"
 #include "analysis/spans/spans.h"
 
 struct measure_pair {
@@ -16,14 +16,14 @@ struct sampled {
     struct run *const *runs;
     enum diff_grain grain;
     event_id events[2];
-    struct roster roster;
+    struct symbol_index symbol_index;
     struct categories categories;
     VEC(struct measure_pair) rows;
     struct measure_pair chosen, whole;
 };
 
 static void sampled_deinit(struct sampled *sampled) {
-    roster_deinit(&sampled->roster);
+    symbol_index_deinit(&sampled->symbol_index);
     categories_deinit(&sampled->categories);
     vec_free(&sampled->rows);
 }
@@ -73,7 +73,7 @@ static struct error *measure_run(struct sampled *sampled, size_t side) {
             continue;
         uint32_t row = sampled->grain == DIFF_BY_CATEGORY
                            ? sampled->categories.runs.at[side].columns[sample->stack]
-                           : roster_id(&sampled->roster, side, symbol);
+                           : symbol_index_id(&sampled->symbol_index, side, symbol);
         vec_extend(&sampled->rows, row + 1);
         measure_add(&sampled->rows.at[row].of[side], sample);
         measure_add(&sampled->chosen.of[side], sample);
@@ -101,7 +101,7 @@ static void name_change(const struct sampled *sampled, size_t row, struct strtab
         change->name = strtab_keep(strings, sampled->categories.names.at[row]);
         return;
     }
-    const struct roster_entry *entry = &sampled->roster.entries.at[row];
+    const struct symbol_index_entry *entry = &sampled->symbol_index.entries.at[row];
     change->image = strtab_keep(strings, entry->image);
     change->name = entry->name ? strtab_keep(strings, entry->name) : NULL;
 }
@@ -117,8 +117,8 @@ static struct error *find_sampled(struct changes *changes, struct run *const run
         TRY(categories_init(&sampled.categories, runs, 2, options));
         categories_describe(&sampled.categories, report);
     } else {
-        roster_init(&sampled.roster, runs, 2,
-                    grain == DIFF_BY_IMAGE ? ROSTER_IMAGES : ROSTER_NAMES);
+        symbol_index_init(&sampled.symbol_index, runs, 2,
+                          grain == DIFF_BY_IMAGE ? INDEX_BY_IMAGE : INDEX_BY_NAME);
     }
     TRY(measure_run(&sampled, 0));
     TRY(measure_run(&sampled, 1));
@@ -129,7 +129,7 @@ static struct error *find_sampled(struct changes *changes, struct run *const run
             vec_push(&changes->rows, change);
     }
     changes->total = compare(&sampled, &sampled.chosen);
-    roster_describe(&sampled.roster, report);
+    symbol_index_describe(&sampled.symbol_index, report);
     return NULL;
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/parallel/alone.h"
+#include "analysis/parallel/serial_time.h"
 #include "analysis/query/findings.h"
 #include "analysis/query/thread_order.h"
 #include "analysis/sched/thread_activity.h"
@@ -182,7 +182,7 @@ static struct error *measure_serial_time(const struct evidence *evidence, struct
     if (!any_by_time)
         return NULL;
     AUTO_FREE uint64_t *weights = xcalloc(dict->threads.count, sizeof *weights);
-    TRY(alone_find(run, evidence->breakdown, by_time, weights));
+    TRY(serial_time_find(run, evidence->breakdown, by_time, weights));
     for (thread_id id = 0; id < dict->threads.count; id++)
         spread_add(ret, id, cpu_time_seconds(&evidence->breakdown->time, id, weights[id]));
     return NULL;

@@ -46,7 +46,7 @@ static void leave(struct walk *walk) {
 }
 
 void callgraph_init(struct callgraph *graph, struct calltree *tree) {
-    size_t functions = tree->roster.entries.count;
+    size_t functions = tree->symbol_index.entries.count;
     struct walk walk = {0};
     *graph = (struct callgraph){.width = tree->series.all.count};
     vec_extend(&graph->self, functions * graph->width);

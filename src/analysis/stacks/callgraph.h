@@ -5,7 +5,7 @@
 
 struct call {
     struct {
-        uint32_t caller, callee; /* in the tree's roster */
+        uint32_t caller, callee; /* in the tree's symbol_index */
     } key;
     bool is_inlined; /* wherever it was seen */
     bool is_guessed; /* in some stack */

@@ -40,7 +40,7 @@ void calltree_place(struct calltree *tree, size_t index, unsigned flags, uint32_
         uint32_t node = parent ? node_of[parent] : 0;
         inlines_expand(dict, frame, !(flags & CALLTREE_NO_INLINES), &chain);
         for (size_t i = chain.count; i--;) {
-            uint32_t function = roster_id(&tree->roster, index, chain.at[i].symbol);
+            uint32_t function = symbol_index_id(&tree->symbol_index, index, chain.at[i].symbol);
             node = descend(tree, node, function, i + 1 < chain.count, flags);
             if (frame->key.flags & FRAME_GUESSED)
                 tree->nodes.at[node].is_guessed = true;
@@ -64,7 +64,7 @@ static void add_run(struct calltree *tree, size_t index, unsigned flags) {
 struct error *calltree_init(struct calltree *tree, struct run *const *runs, size_t run_count,
                             unsigned flags) {
     *tree = (struct calltree){0};
-    roster_init(&tree->roster, runs, run_count, ROSTER_NAMES);
+    symbol_index_init(&tree->symbol_index, runs, run_count, INDEX_BY_NAME);
     TRY(series_init(&tree->series, runs, run_count));
     map_put(&tree->nodes, 0, UINT32_MAX, false);
     for (size_t run = 0; run < run_count; run++)
@@ -79,7 +79,7 @@ struct error *calltree_init(struct calltree *tree, struct run *const *runs, size
 
 void calltree_deinit(struct calltree *tree) {
     series_deinit(&tree->series);
-    roster_deinit(&tree->roster);
+    symbol_index_deinit(&tree->symbol_index);
     map_free(&tree->nodes);
     vec_free(&tree->tallies);
 }
@@ -111,7 +111,7 @@ static void climb(const struct calltree *tree, struct climber *climber, struct c
 
 /* A whole level at a time, so that a node's total is known before it gets children. */
 void calltree_invert(struct calltree *tree, double least_percent) {
-    struct calltree inverted = {.series = tree->series, .roster = tree->roster};
+    struct calltree inverted = {.series = tree->series, .symbol_index = tree->symbol_index};
     map_put(&inverted.nodes, 0, UINT32_MAX, false);
     cover_nodes(&inverted);
     series_add(&tree->series, calltree_total(&inverted, 0), calltree_total(tree, 0));

@@ -2,13 +2,13 @@
  * every series. Inlined functions are nodes too. It holds the stacks that --image and --symbol
  * choose. Build it, invert it if it is to be read bottom-up, then link it to walk it. */
 #pragma once
-#include "analysis/query/roster.h"
 #include "analysis/query/series.h"
+#include "analysis/query/symbol_index.h"
 
 struct calltree_node {
     struct {
         uint32_t parent;
-        uint32_t function; /* in the tree's roster */
+        uint32_t function; /* in the tree's symbol_index */
         uint32_t is_inlined;
     } key;
     uint32_t first_child, next_sibling; /* heaviest first, ending in 0; see calltree_link */
@@ -18,7 +18,7 @@ struct calltree_node {
 
 struct calltree {
     struct series_set series;
-    struct roster roster;
+    struct symbol_index symbol_index;
     MAP(struct calltree_node) nodes; /* 0 is the root, which is no function; parents come first */
     VEC(struct tally) tallies;
 };

@@ -10,7 +10,7 @@ static void add_run(struct flat *flat, size_t index) {
         symbol_id symbol = dict_stack_symbol(run->dict, entry->key.stack);
         if (!run->symbol_chosen[symbol])
             continue;
-        size_t first = roster_id(&flat->roster, index, symbol) * width;
+        size_t first = symbol_index_id(&flat->symbol_index, index, symbol) * width;
         vec_extend(&flat->tallies, first + width);
         tally_add(&flat->tallies.at[first + flat->series.of_event[index].at[entry->key.event]],
                   entry->tally);
@@ -18,13 +18,13 @@ static void add_run(struct flat *flat, size_t index) {
 }
 
 struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_count,
-                        enum roster_grain grain) {
+                        enum symbol_index_grain grain) {
     *flat = (struct flat){0};
-    roster_init(&flat->roster, runs, run_count, grain);
+    symbol_index_init(&flat->symbol_index, runs, run_count, grain);
     TRY(series_init(&flat->series, runs, run_count));
     for (size_t run = 0; run < run_count; run++)
         add_run(flat, run);
-    for (uint32_t id = 0; id < flat->roster.entries.count; id++)
+    for (uint32_t id = 0; id < flat->symbol_index.entries.count; id++)
         vec_push(&flat->order,
                  (struct ranked){series_rank(&flat->series, flat_tallies(flat, id)), id});
     ranking_sort(&flat->order);
@@ -33,7 +33,7 @@ struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_c
 
 void flat_deinit(struct flat *flat) {
     series_deinit(&flat->series);
-    roster_deinit(&flat->roster);
+    symbol_index_deinit(&flat->symbol_index);
     vec_free(&flat->tallies);
     vec_free(&flat->order);
 }
@@ -50,7 +50,7 @@ static void add_rate_columns(const struct series_set *set, const rate_list *rate
 
 struct table *flat_add_table(const struct flat *flat, const struct view_options *options,
                              const char *key, const char *title, struct report *report) {
-    bool has_symbols = flat->roster.grain != ROSTER_IMAGES;
+    bool has_symbols = flat->symbol_index.grain != INDEX_BY_IMAGE;
     AUTO(vec_free) rate_list rates = {0};
     rates_find(&flat->series, &rates);
     struct table *table = report_add_table(report, key, title);
@@ -68,9 +68,9 @@ struct table *flat_add_table(const struct flat *flat, const struct view_options 
         series_add_cells(&flat->series, tallies, table);
         vec_each (rate, &rates)
             table_real(table, rate_value(rate, &flat->series, tallies));
-        table_text(table, flat->roster.entries.at[item->id].image);
+        table_text(table, flat->symbol_index.entries.at[item->id].image);
         if (has_symbols)
-            table_text(table, flat->roster.entries.at[item->id].name);
+            table_text(table, flat->symbol_index.entries.at[item->id].name);
     }
     return table;
 }

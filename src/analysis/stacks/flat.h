@@ -1,19 +1,19 @@
 /* The flat profile: each function's or image's own samples, in every series. */
 #pragma once
-#include "analysis/query/roster.h"
 #include "analysis/query/series.h"
+#include "analysis/query/symbol_index.h"
 #include "analysis/table/ranking.h"
 
 struct flat {
     struct series_set series;
-    struct roster roster;
+    struct symbol_index symbol_index;
     VEC(struct tally) tallies; /* see flat_tallies */
-    ranking order;             /* the roster ids that pass the filter, heaviest first */
+    ranking order;             /* the symbol index ids that pass the filter, heaviest first */
 };
 
 /* Call flat_deinit afterwards, also on failure. */
 MUST_CHECK struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_count,
-                                   enum roster_grain grain);
+                                   enum symbol_index_grain grain);
 void flat_deinit(struct flat *flat);
 
 /* One for each series. */

@@ -40,10 +40,10 @@ static struct error *measure_run(struct study *study, size_t index) {
         symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
         measure_add(&study->wholes[series], sample);
         if (run->symbol_chosen[symbol])
-            measure_add(
-                &study->parts[roster_id(&flat->roster, index, symbol) * flat->series.all.count +
-                              series],
-                sample);
+            measure_add(&study->parts[symbol_index_id(&flat->symbol_index, index, symbol) *
+                                          flat->series.all.count +
+                                      series],
+                        sample);
     }
     return scan_end(&scan);
 }
@@ -120,8 +120,8 @@ static void add_outliers(const struct study *study) {
         table_real(table, a.value);
         table_real(table, b.value / a.value);
         table_real(table, b.value / a.value * sqrt(a.grain / a.value + b.grain / b.value));
-        table_text(table, study->flat->roster.entries.at[outlier->function].image);
-        table_text(table, study->flat->roster.entries.at[outlier->function].name);
+        table_text(table, study->flat->symbol_index.entries.at[outlier->function].image);
+        table_text(table, study->flat->symbol_index.entries.at[outlier->function].name);
     }
 }
 
@@ -130,7 +130,7 @@ struct error *outliers_add(struct flat *flat, struct report *report) {
     if (set->all.count <= set->run_count)
         return NULL;
     AUTO(study_deinit) struct study study = {flat, report};
-    study.parts = xcalloc(flat->roster.entries.count * set->all.count, sizeof *study.parts);
+    study.parts = xcalloc(flat->symbol_index.entries.count * set->all.count, sizeof *study.parts);
     study.wholes = xcalloc(set->all.count, sizeof *study.wholes);
     for (size_t run = 0; run < set->run_count; run++)
         TRY(measure_run(&study, run));

@@ -49,8 +49,8 @@ static void add_row(const struct listing *listing, uint32_t function, enum relat
     static const char *const arrows[] = {"from", "calls", ""};
     static const char *const inline_marks[] = {" [inlined here]", " [inlined]", ""};
     const struct callgraph *graph = listing->graph;
-    const struct roster_entry *functions = listing->tree->roster.entries.at;
-    const struct roster_entry *other = &functions[function];
+    const struct symbol_index_entry *functions = listing->tree->symbol_index.entries.at;
+    const struct symbol_index_entry *other = &functions[function];
     const struct tally *total = &graph->total.at[function * graph->width];
     if (call) {
         other = &functions[relation == RELATION_CALLER ? call->key.caller : call->key.callee];
@@ -110,10 +110,10 @@ static void add_functions(struct listing *listing, bool were_named) {
     const struct callgraph *graph = listing->graph;
     const struct calltree *tree = listing->tree;
     AUTO(vec_free) ranking order = {0};
-    for (uint32_t id = 0; id < tree->roster.entries.count; id++) {
+    for (uint32_t id = 0; id < tree->symbol_index.entries.count; id++) {
         const struct tally *total = &graph->total.at[id * graph->width];
         const struct tally *key = were_named ? total : &graph->self.at[id * graph->width];
-        if (roster_is_chosen(&tree->roster, id) && reaches_threshold(listing, total))
+        if (symbol_index_is_chosen(&tree->symbol_index, id) && reaches_threshold(listing, total))
             vec_push(&order, (struct ranked){series_rank(&tree->series, key), id});
     }
     ranking_sort(&order);
@@ -136,7 +136,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
         listing.most_functions = TEXT_FUNCTIONS;
         listing.most_calls = were_named ? TEXT_CALLS_OF_CHOSEN : TEXT_CALLS;
     }
-    listing.calls = xcalloc(tree.roster.entries.count, sizeof *listing.calls);
+    listing.calls = xcalloc(tree.symbol_index.entries.count, sizeof *listing.calls);
     listing.table = report_add_table(report, "rows", NULL);
     add_columns(report, listing.table);
     sort_calls(&listing);
@@ -147,9 +147,9 @@ static struct error *build(struct run *const *runs, size_t run_count,
                     "or see all with --limit 0.",
                     listing.hidden_functions, plural(listing.hidden_functions),
                     listing.hidden_calls, plural(listing.hidden_calls));
-    roster_describe(&tree.roster, report);
+    symbol_index_describe(&tree.symbol_index, report);
     inclusive_check_stacks(&tree.series, report);
-    for (size_t id = 0; id < tree.roster.entries.count; id++) {
+    for (size_t id = 0; id < tree.symbol_index.entries.count; id++) {
         vec_free(&listing.calls[id][RELATION_CALLER]);
         vec_free(&listing.calls[id][RELATION_CALLEE]);
     }

@@ -1,9 +1,9 @@
 #include "analysis/code/findings_loops.h"
 #include "analysis/stacks/outliers.h"
 #include "analysis/stacks/programs.h"
+#include "analysis/views/quality.h"
 #include "analysis/views/side_by_side.h"
 #include "analysis/views/summary_parallel.h"
-#include "analysis/views/trust.h"
 #include "analysis/views/view.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
 static struct error *add_images(struct run *const *runs, size_t run_count,
                                 const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat images = {0};
-    TRY(flat_init(&images, runs, run_count, ROSTER_IMAGES));
+    TRY(flat_init(&images, runs, run_count, INDEX_BY_IMAGE));
     struct table *table = flat_add_table(&images, options, "images", "Images", report);
     table->text_limit = TEXT_IMAGES;
     table->more = "--view images";
@@ -40,7 +40,7 @@ static struct error *add_own_parts(struct run *run, const struct view_options *o
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat functions = {0};
-    TRY(flat_init(&functions, runs, run_count, ROSTER_SYMBOLS));
+    TRY(flat_init(&functions, runs, run_count, INDEX_BY_SYMBOL));
     struct table *table = programs_add(&functions.series, options, report);
     table->text_limit = TEXT_PROGRAMS;
     table->more = "--view threads";
@@ -49,9 +49,9 @@ static struct error *build(struct run *const *runs, size_t run_count,
     table->text_limit = TEXT_FUNCTIONS;
     table->more = "--view symbols";
     TRY(outliers_add(&functions, report));
-    roster_describe(&functions.roster, report);
+    symbol_index_describe(&functions.symbol_index, report);
     TRY(side_by_side(add_own_parts, runs, run_count, options, report));
-    trust_add(&functions.series, report);
+    quality_add(&functions.series, report);
     mention_spans(runs, run_count, report);
     return NULL;
 }

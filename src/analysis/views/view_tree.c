@@ -18,7 +18,7 @@ static void add_columns(const struct report *report, struct table *table) {
 
 static void add_row(const struct calltree *tree, uint32_t id, int depth, struct table *table) {
     const struct calltree_node *node = &tree->nodes.at[id];
-    const struct roster_entry *function = &tree->roster.entries.at[node->key.function];
+    const struct symbol_index_entry *function = &tree->symbol_index.entries.at[node->key.function];
     table_row(table, (uint32_t)depth);
     table_int(table, depth);
     inclusive_add_cells(&tree->series, calltree_total(tree, id), calltree_self(tree, id), table);
@@ -54,7 +54,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     else if (folded)
         report_note(report, "Folded: %zu branch%s below %.2g %% (--threshold 0 shows all).", folded,
                     folded == 1 ? "" : "es", least);
-    roster_describe(&tree.roster, report);
+    symbol_index_describe(&tree.symbol_index, report);
     inclusive_check_stacks(&tree.series, report);
     return NULL;
 }

@@ -39,7 +39,7 @@ static void raise_descriptor_limit(void) {
 
 struct error *target_init(struct target *target, const struct target_spec *spec) {
     *target = (struct target){.spec = spec,
-                              .relay = {.fd = -1, .witness_fd = -1},
+                              .forwarder = {.fd = -1, .witness_fd = -1},
                               .cgroup_fd = -1,
                               .deadline_ns = UINT64_MAX};
     vec_each (pid, &spec->pids)
@@ -50,13 +50,13 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
     raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    TRY(relay_init(&target->relay, target->launch.pid));
+    TRY(signal_forwarder_init(&target->forwarder, target->launch.pid));
     return spec->cgroup ? open_cgroup(spec->cgroup, &target->cgroup_fd) : NULL;
 }
 
 void target_deinit(struct target *target) {
     launch_deinit(&target->launch);
-    relay_deinit(&target->relay);
+    signal_forwarder_deinit(&target->forwarder);
     alloc_close(&target->cgroup_fd);
 }
 
@@ -69,11 +69,11 @@ struct error *target_start(struct target *target) {
 /* Returns whether any signal came but that of a child. */
 static bool take_signals(struct target *target) {
     bool any = false;
-    for (int number; (number = relay_take(&target->relay));) {
+    for (int number; (number = signal_forwarder_take(&target->forwarder));) {
         any |= number != SIGCHLD && number != SIGWINCH;
         target->interrupted |= number == SIGINT || number == SIGTERM || number == SIGHUP;
         if (number == SIGCHLD && target->launch.pid && launch_reap(&target->launch, false))
-            relay_forget_command(&target->relay);
+            signal_forwarder_forget_command(&target->forwarder);
     }
     return any;
 }
@@ -92,7 +92,7 @@ enum target_news target_wait(struct target *target, int fd, uint64_t timeout_ns)
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     timeout_ns = MIN(timeout_ns, target->deadline_ns - MIN(now_ns, target->deadline_ns));
     timeout_ns = MIN(timeout_ns, target->spec->pids.count ? process_check_ns : NS_PER_S);
-    struct pollfd fds[] = {{target->relay.fd, POLLIN}, {fd, POLLIN}};
+    struct pollfd fds[] = {{target->forwarder.fd, POLLIN}, {fd, POLLIN}};
     struct timespec timeout = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)};
     ppoll(fds, COUNT_OF(fds), &timeout, NULL);
 
@@ -114,9 +114,9 @@ int target_finish(struct target *target) {
     if (!target->launch.released)
         return target->launch.exit_status;
     while (!target->launch.ended) {
-        if (target->relay.fd < 0)
+        if (target->forwarder.fd < 0)
             launch_reap(&target->launch, true);
-        else if (poll(&(struct pollfd){target->relay.fd, POLLIN}, 1, -1) > 0)
+        else if (poll(&(struct pollfd){target->forwarder.fd, POLLIN}, 1, -1) > 0)
             take_signals(target);
     }
     return target->launch.exit_status;

@@ -4,7 +4,7 @@
 #pragma once
 #include "base/vec.h"
 #include "capture/target/launch.h"
-#include "capture/target/relay.h"
+#include "capture/target/signal_forwarder.h"
 
 enum target_kind {
     TARGET_COMMAND,
@@ -29,7 +29,7 @@ static inline void target_spec_deinit(struct target_spec *spec) {
 struct target {
     const struct target_spec *spec; /* borrowed */
     struct launch launch;
-    struct relay relay;
+    struct signal_forwarder forwarder;
     int cgroup_fd;
     uint64_t deadline_ns, next_check_ns;
     bool interrupted; /* sonde was told to end */

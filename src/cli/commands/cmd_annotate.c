@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/print.h"
-#include "cli/question.h"
+#include "cli/selection.h"
 #include "output/text/annotation_text.h"
 
 enum {
@@ -17,7 +17,7 @@ struct arguments {
     bool source, assembly, full;
     text_list source_folders;
     struct print_options print;
-    struct question_options question;
+    struct selection_options selection;
 };
 
 static struct error *check_folders(const text_list *folders) {
@@ -28,9 +28,9 @@ static struct error *check_folders(const text_list *folders) {
     return NULL;
 }
 
-static struct error *choose_functions(const struct question *question, struct code_profile *code,
+static struct error *choose_functions(const struct selection *selection, struct code_profile *code,
                                       struct report *report) {
-    const owned_text_list *names = &question->filter.symbols;
+    const owned_text_list *names = &selection->filter.symbols;
     if (!code->functions.count && names->count)
         return error_new("no function that matches '%s' has samples of its own; "
                          "`sonde report --view symbols` lists those that have",
@@ -46,10 +46,10 @@ static struct error *choose_functions(const struct question *question, struct co
         code_profile_prune(code);
 
     size_t count = code->functions.count;
-    size_t limit = question->view.has_limit  ? question->view.limit
-                   : !names->count           ? 1
-                   : question->view.for_text ? TEXT_FUNCTIONS
-                                             : SIZE_MAX;
+    size_t limit = selection->view.has_limit  ? selection->view.limit
+                   : !names->count            ? 1
+                   : selection->view.for_text ? TEXT_FUNCTIONS
+                                              : SIZE_MAX;
     code_profile_keep(code, limit);
     if (count > limit)
         report_note(report,
@@ -68,23 +68,23 @@ static void print_text(const struct arguments *arguments, const struct view_opti
     buffer_flush(&out);
 }
 
-static struct error *annotate(const struct arguments *arguments, const struct question *question,
+static struct error *annotate(const struct arguments *arguments, const struct selection *selection,
                               struct report *report) {
     struct annotation_options options = {
-        .disassembler = question->view.disassembler,
+        .disassembler = selection->view.disassembler,
         .with_source = arguments->source || !arguments->assembly,
         .with_assembly = arguments->assembly || !arguments->source,
         .needs_assembly = arguments->assembly,
-        .no_inlines = question->view.no_inlines,
+        .no_inlines = selection->view.no_inlines,
         .source_folders = arguments->source_folders,
     };
     AUTO(annotation_deinit) struct annotation annotation = {0};
-    TRY(heading_describe_run(report, question->runs.at[0], false));
-    TRY(code_profile_init(&annotation.code, question->runs.at[0]));
-    TRY(choose_functions(question, &annotation.code, report));
+    TRY(heading_describe_run(report, selection->runs.at[0], false));
+    TRY(code_profile_init(&annotation.code, selection->runs.at[0]));
+    TRY(choose_functions(selection, &annotation.code, report));
     TRY(annotation_build(&annotation, &options, report));
-    if (question->view.for_text) {
-        print_text(arguments, &question->view, &annotation, report);
+    if (selection->view.for_text) {
+        print_text(arguments, &selection->view, &annotation, report);
     } else {
         annotation_add_tables(&annotation, report);
         print_report(report, &arguments->print, stdout);
@@ -97,11 +97,11 @@ static struct error *run(struct invocation *invocation) {
     if (invocation->operands.count > 1)
         return error_usage("annotate takes one input; name the function with --symbol");
     TRY(check_folders(&arguments->source_folders));
-    AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands, DETAIL_CODE));
-    question.view.for_text = arguments->print.format == FORMAT_TEXT;
+    AUTO(selection_close) struct selection selection = {0};
+    TRY(selection_open(&selection, &arguments->selection, &invocation->operands, DETAIL_CODE));
+    selection.view.for_text = arguments->print.format == FORMAT_TEXT;
     struct report *report = report_create("annotate");
-    struct error *error = annotate(arguments, &question, report);
+    struct error *error = annotate(arguments, &selection, report);
     report_destroy(report);
     return error;
 }
@@ -114,7 +114,7 @@ static const struct option_spec specs[] = {
     {"assembly", 'a', OPTION_FLAG, AT(assembly), NULL, "show instructions"},
     {"source-dir", 0, OPTION_LIST, AT(source_folders), "DIR",
      "look under DIR for source files that have moved or changed"},
-    {"no-inlines", 0, OPTION_FLAG, AT(question.view.no_inlines), NULL,
+    {"no-inlines", 0, OPTION_FLAG, AT(selection.view.no_inlines), NULL,
      "count inlined code at the line of its call"},
     {"full", 0, OPTION_FLAG, AT(full), NULL, "do not fold the cold stretches of long functions"},
     {0},
@@ -133,8 +133,8 @@ const struct command cmd_annotate = {
                 "sonde annotate run.sonde --symbol 'dgemm*' --assembly --format csv",
     .options = (const struct option_group[]){{"Annotation", specs, 0},
                                              {"Output", print_option_specs, AT(print)},
-                                             QUESTION_FILTERS(AT(question)),
-                                             QUESTION_INPUT(AT(question)),
+                                             SELECTION_FILTERS(AT(selection)),
+                                             SELECTION_INPUT(AT(selection)),
                                              {0}},
     .arguments_size = sizeof(struct arguments),
     .run = run,

@@ -3,13 +3,13 @@
 #include "analysis/diff/diff.h"
 #include "cli/command.h"
 #include "cli/print.h"
-#include "cli/question.h"
+#include "cli/selection.h"
 
 struct arguments {
     enum diff_grain grain;
     struct optional_real fail_above, min_change, min_share;
     struct print_options print;
-    struct question_options question;
+    struct selection_options selection;
 };
 
 static double value_or(struct optional_real option, double otherwise) {
@@ -32,9 +32,9 @@ static struct error *run(struct invocation *invocation) {
     const struct arguments *arguments = invocation->arguments;
     if (invocation->operands.count != 2)
         return error_usage("diff takes two inputs, the old run and the new");
-    AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands,
-                      arguments->grain == DIFF_BY_CATEGORY ? DETAIL_STACKS : DETAIL_LEAVES));
+    AUTO(selection_close) struct selection selection = {0};
+    TRY(selection_open(&selection, &arguments->selection, &invocation->operands,
+                       arguments->grain == DIFF_BY_CATEGORY ? DETAIL_STACKS : DETAIL_LEAVES));
 
     /* A limit below the least size could never be passed, so the limit lowers it. */
     double limit = value_or(arguments->fail_above, INFINITY);
@@ -47,7 +47,7 @@ static struct error *run(struct invocation *invocation) {
     };
     struct report *report = report_create("diff");
     struct regression worst;
-    struct error *error = diff_build(question.runs.at, &options, &question.view, report, &worst);
+    struct error *error = diff_build(selection.runs.at, &options, &selection.view, report, &worst);
     if (!error) {
         print_report(report, &arguments->print, stdout);
         error = check_regression(arguments, worst);
@@ -84,7 +84,7 @@ const struct command cmd_diff = {
                 "sonde diff main.sonde branch.sonde --fail-above 5",
     .options = (const struct option_group[]){{"Comparison", specs, 0},
                                              {"Output", print_option_specs, AT(print)},
-                                             QUESTION_GROUPS(AT(question)),
+                                             SELECTION_GROUPS(AT(selection)),
                                              {0}},
     .arguments_size = sizeof(struct arguments),
     .run = run,

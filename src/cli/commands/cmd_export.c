@@ -6,7 +6,7 @@
 #include "cli/message.h"
 #include "cli/output_stream.h"
 #include "cli/print.h"
-#include "cli/question.h"
+#include "cli/selection.h"
 
 #define X(name) extern const struct exporter export_##name;
 #include "export_list.inc"
@@ -22,7 +22,7 @@ struct arguments {
     const char *format, *output;
     bool off_cpu, embed_source;
     text_list source_dirs;
-    struct question_options question;
+    struct selection_options selection;
 };
 
 static struct error *find_exporter(const char *name, const struct exporter **ret) {
@@ -94,13 +94,13 @@ static struct error *run(struct invocation *invocation) {
     const struct exporter *exporter;
     TRY(find_exporter(arguments->format, &exporter));
     TRY(check_usage(exporter, arguments, &invocation->operands));
-    AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands, exporter->detail));
-    TRY(warn_about_runs(&question.runs));
+    AUTO(selection_close) struct selection selection = {0};
+    TRY(selection_open(&selection, &arguments->selection, &invocation->operands, exporter->detail));
+    TRY(warn_about_runs(&selection.runs));
     struct export_request request = {
-        .runs = question.runs.at,
-        .run_count = question.runs.count,
-        .options = &question.view,
+        .runs = selection.runs.at,
+        .run_count = selection.runs.count,
+        .options = &selection.view,
         .off_cpu = arguments->off_cpu,
         .embed_source = arguments->embed_source,
         .source_dirs = arguments->source_dirs,
@@ -136,7 +136,7 @@ const struct command cmd_export = {
                 "sonde export run.sonde --to perfetto --time 2,3 -o run.pftrace\n"
                 "sonde export --to folded --event page-faults -o - | flamegraph.pl > faults.svg",
     .options =
-        (const struct option_group[]){{"Output", specs, 0}, QUESTION_GROUPS(AT(question)), {0}},
+        (const struct option_group[]){{"Output", specs, 0}, SELECTION_GROUPS(AT(selection)), {0}},
     .arguments_size = sizeof(struct arguments),
     .run = run,
 };

@@ -1,22 +1,22 @@
 #include "cli/command.h"
 #include "cli/print.h"
-#include "cli/question.h"
+#include "cli/selection.h"
 
 struct arguments {
     const char *view;
     struct print_options print;
-    struct question_options question;
+    struct selection_options selection;
 };
 
 static struct error *run(struct invocation *invocation) {
     const struct arguments *arguments = invocation->arguments;
     const struct view *view;
     TRY(view_find(arguments->view ? arguments->view : "summary", &view));
-    AUTO(question_close) struct question question = {0};
-    TRY(question_open(&question, &arguments->question, &invocation->operands, view->detail));
-    question.view.for_text = arguments->print.format == FORMAT_TEXT;
+    AUTO(selection_close) struct selection selection = {0};
+    TRY(selection_open(&selection, &arguments->selection, &invocation->operands, view->detail));
+    selection.view.for_text = arguments->print.format == FORMAT_TEXT;
     struct report *report;
-    TRY(view_build(view, question.runs.at, question.runs.count, &question.view, &report));
+    TRY(view_build(view, selection.runs.at, selection.runs.count, &selection.view, &report));
     print_report(report, &arguments->print, stdout);
     report_destroy(report);
     return NULL;
@@ -46,11 +46,12 @@ const struct command cmd_report = {
                 "sonde report --view callers --symbol malloc\n"
                 "sonde report before.sonde after.sonde --view tree --time 2,5\n"
                 "sonde report perf.data --view symbols --format csv",
-    .options = (const struct option_group[]){{"View", specs, 0},
-                                             {"Output", print_option_specs,
-                                              offsetof(struct arguments, print)},
-                                             QUESTION_GROUPS(offsetof(struct arguments, question)),
-                                             {0}},
+    .options =
+        (const struct option_group[]){
+            {"View", specs, 0},
+            {"Output", print_option_specs, offsetof(struct arguments, print)},
+            SELECTION_GROUPS(offsetof(struct arguments, selection)),
+            {0}},
     .arguments_size = sizeof(struct arguments),
     .run = run,
 };

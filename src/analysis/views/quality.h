@@ -3,4 +3,4 @@
 #include "analysis/query/series.h"
 
 /* Adds the tables "trust", in sentences, and "quality", in numbers with a row for each run. */
-void trust_add(const struct series_set *set, struct report *report);
+void quality_add(const struct series_set *set, struct report *report);

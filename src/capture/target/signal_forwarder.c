@@ -1,4 +1,4 @@
-#include "capture/target/relay.h"
+#include "capture/target/signal_forwarder.h"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -10,7 +10,7 @@
 /* Some senders signal each process of a job in turn, so the witness waits a moment for its own. */
 static const struct timespec witness_patience = {.tv_nsec = 30 * NS_PER_MS};
 
-static sigset_t relayed_signals(bool has_command) {
+static sigset_t forwarded_signals(bool has_command) {
     static const int others[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR};
     sigset_t set;
     sigemptyset(&set);
@@ -44,54 +44,54 @@ static _Noreturn void bear_witness(int socket) {
 }
 
 /* Without a witness every signal is passed on, which is the lesser fault. */
-static void start_witness(struct relay *relay) {
+static void start_witness(struct signal_forwarder *forwarder) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return;
-    relay->witness = fork();
-    close(ends[relay->witness != 0]);
-    if (!relay->witness)
+    forwarder->witness = fork();
+    close(ends[forwarder->witness != 0]);
+    if (!forwarder->witness)
         bear_witness(ends[1]);
-    relay->witness_fd = ends[0];
+    forwarder->witness_fd = ends[0];
 }
 
-struct error *relay_init(struct relay *relay, pid_t command) {
-    *relay = (struct relay){.command = command, .witness_fd = -1};
-    sigset_t set = relayed_signals(command);
+struct error *signal_forwarder_init(struct signal_forwarder *forwarder, pid_t command) {
+    *forwarder = (struct signal_forwarder){.command = command, .witness_fd = -1};
+    sigset_t set = forwarded_signals(command);
     sigaddset(&set, SIGCHLD);
     sigprocmask(SIG_BLOCK, &set, NULL);
     if (command)
-        start_witness(relay);
-    relay->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-    return relay->fd < 0 ? error_errno("cannot watch for signals") : NULL;
+        start_witness(forwarder);
+    forwarder->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    return forwarder->fd < 0 ? error_errno("cannot watch for signals") : NULL;
 }
 
-void relay_deinit(struct relay *relay) {
-    alloc_close(&relay->fd);
-    alloc_close(&relay->witness_fd);
-    if (relay->witness > 0) {
-        kill(relay->witness, SIGKILL);
-        waitpid(relay->witness, NULL, 0);
+void signal_forwarder_deinit(struct signal_forwarder *forwarder) {
+    alloc_close(&forwarder->fd);
+    alloc_close(&forwarder->witness_fd);
+    if (forwarder->witness > 0) {
+        kill(forwarder->witness, SIGKILL);
+        waitpid(forwarder->witness, NULL, 0);
     }
 }
 
-static bool reached_the_group(const struct relay *relay, int number) {
+static bool reached_the_group(const struct signal_forwarder *forwarder, int number) {
     bool got_it;
-    return send(relay->witness_fd, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-           read(relay->witness_fd, &got_it, sizeof got_it) == sizeof got_it && got_it;
+    return send(forwarder->witness_fd, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
+           read(forwarder->witness_fd, &got_it, sizeof got_it) == sizeof got_it && got_it;
 }
 
-int relay_take(struct relay *relay) {
+int signal_forwarder_take(struct signal_forwarder *forwarder) {
     struct signalfd_siginfo info;
-    if (read(relay->fd, &info, sizeof info) != sizeof info)
+    if (read(forwarder->fd, &info, sizeof info) != sizeof info)
         return 0;
     int number = (int)info.ssi_signo;
-    if (relay->command && number != SIGCHLD &&
-        (!reached_the_group(relay, number) || getpgid(relay->command) != getpgrp()))
-        kill(relay->command, number);
+    if (forwarder->command && number != SIGCHLD &&
+        (!reached_the_group(forwarder, number) || getpgid(forwarder->command) != getpgrp()))
+        kill(forwarder->command, number);
     return number;
 }
 
-void relay_forget_command(struct relay *relay) {
-    relay->command = 0;
+void signal_forwarder_forget_command(struct signal_forwarder *forwarder) {
+    forwarder->command = 0;
 }

@@ -1,4 +1,4 @@
-#include "analysis/query/kinship.h"
+#include "analysis/query/run_matching.h"
 
 /* The images that hold a run's frames. Others were only mapped. */
 static void list_images(const struct dict *dict, u32_list *ret) {
@@ -53,7 +53,7 @@ static const char *name_in_last(const struct side *side, image_id image, const s
     return counterpart ? counterpart : name;
 }
 
-static void find_rebuilt(const struct side *sides, size_t count, struct kin_image **kin) {
+static void find_rebuilt(const struct side *sides, size_t count, struct matched_image **matched) {
     AUTO(strtab_deinit) struct strtab texts = {0};
     AUTO(map_free)
     MAP(struct {
@@ -66,18 +66,19 @@ static void find_rebuilt(const struct side *sides, size_t count, struct kin_imag
         vec_each (image, &sides[run].images) {
             uint32_t identity =
                 strtab_add(&texts, dict_text(dict, dict->images.at[*image].key.identity));
-            typeof(builds.at) build = map_put(&builds, strtab_add(&texts, kin[run][*image].name));
+            typeof(builds.at) build =
+                map_put(&builds, strtab_add(&texts, matched[run][*image].name));
             build->varies |= build->identity && build->identity != identity;
             build->identity = identity;
         }
     }
     for (size_t run = 0; run < count; run++)
         vec_each (image, &sides[run].images)
-            kin[run][*image].was_rebuilt =
-                map_put(&builds, strtab_add(&texts, kin[run][*image].name))->varies;
+            matched[run][*image].was_rebuilt =
+                map_put(&builds, strtab_add(&texts, matched[run][*image].name))->varies;
 }
 
-void kinship_match_images(struct run *const *runs, size_t run_count, struct kin_image **ret) {
+void run_matching_images(struct run *const *runs, size_t run_count, struct matched_image **ret) {
     AUTO_FREE struct side *sides = xcalloc(run_count, sizeof *sides);
     for (size_t run = 0; run < run_count; run++) {
         const struct dict *dict = sides[run].dict = runs[run]->dict;
@@ -94,9 +95,9 @@ void kinship_match_images(struct run *const *runs, size_t run_count, struct kin_
         vec_free(&sides[run].images);
 }
 
-char *kinship_function_name(const struct dict *dict, symbol_id symbol, bool was_rebuilt) {
+char *run_matching_function_name(const struct dict *dict, symbol_id symbol, bool was_rebuilt) {
     if (was_rebuilt && dict->symbols.at[symbol].kind == SYMBOL_RANGE)
-        return xstrdup(KINSHIP_POOLED);
+        return xstrdup(POOLED_FUNCTIONS);
     const char *name = dict_symbol_name(dict, symbol);
     return xstrndup(name, was_rebuilt ? dict_symbol_stem_length(dict, symbol) : strlen(name));
 }

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-struct relay {
+struct signal_forwarder {
     int fd; /* readable when a signal waits */
     pid_t command, witness;
     int witness_fd;
@@ -17,10 +17,10 @@ struct relay {
 
 /* Blocks the signals in this process, so call it after the command's fork and before any thread
  * starts. `command` is 0 when there is none. */
-MUST_CHECK struct error *relay_init(struct relay *relay, pid_t command);
-void relay_deinit(struct relay *relay);
+MUST_CHECK struct error *signal_forwarder_init(struct signal_forwarder *forwarder, pid_t command);
+void signal_forwarder_deinit(struct signal_forwarder *forwarder);
 
 /* Takes the next waiting signal, passes it on if need be, and returns its number; or 0. */
-int relay_take(struct relay *relay);
+int signal_forwarder_take(struct signal_forwarder *forwarder);
 /* Call it once the command is reaped, as its pid may then be reused. */
-void relay_forget_command(struct relay *relay);
+void signal_forwarder_forget_command(struct signal_forwarder *forwarder);

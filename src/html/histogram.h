@@ -5,7 +5,7 @@
 #include "analysis/categories/breakdown.h"
 #include "html/time_bins.h"
 
-struct cube_cell {
+struct histogram_cell {
     struct {
         uint32_t row; /* of the breakdown; 0 for a thread that has none */
         uint32_t bin, series, path;
@@ -13,24 +13,25 @@ struct cube_cell {
     struct tally tally;
 };
 
-struct cube {
+struct histogram {
     const struct breakdown *breakdown; /* borrowed */
     struct time_bins bins;
     enum breakdown_level level; /* the finest that the cells tell apart */
     size_t limit;
     uint32_t *row_of_thread;
-    MAP(struct cube_cell) cells;
+    MAP(struct histogram_cell) cells;
 };
 
 /* Starts as fine as `bins` and `level`. `samples` is about how many will come. */
-void cube_init(struct cube *cube, const struct breakdown *breakdown, struct time_bins bins,
-               enum breakdown_level level, uint64_t samples, size_t limit);
-void cube_deinit(struct cube *cube);
+void histogram_init(struct histogram *histogram, const struct breakdown *breakdown,
+                    struct time_bins bins, enum breakdown_level level, uint64_t samples,
+                    size_t limit);
+void histogram_deinit(struct histogram *histogram);
 
-void cube_add_sample(struct cube *cube, const struct record *sample, uint32_t series,
-                     uint32_t path);
+void histogram_add_sample(struct histogram *histogram, const struct record *sample, uint32_t series,
+                          uint32_t path);
 /* Weighs an interval by its nanoseconds. It counts as one sample, where it starts. */
-void cube_add_interval(struct cube *cube, thread_id thread, uint64_t from_ns, uint64_t to_ns,
-                       uint32_t series, uint32_t path);
+void histogram_add_interval(struct histogram *histogram, thread_id thread, uint64_t from_ns,
+                            uint64_t to_ns, uint32_t series, uint32_t path);
 /* Sorts the cells by row, series, bin and path. Nothing may be added afterwards. */
-void cube_finish(struct cube *cube);
+void histogram_finish(struct histogram *histogram);

@@ -5,5 +5,5 @@
 #include "analysis/categories/breakdown.h"
 
 /* Adds to `ret_weights`, by thread id, for the main threads of the processes in `wanted`. */
-MUST_CHECK struct error *alone_find(struct run *run, const struct breakdown *breakdown,
-                                    const bool *wanted, uint64_t *ret_weights);
+MUST_CHECK struct error *serial_time_find(struct run *run, const struct breakdown *breakdown,
+                                          const bool *wanted, uint64_t *ret_weights);

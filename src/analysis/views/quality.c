@@ -1,4 +1,4 @@
-#include "analysis/views/trust.h"
+#include "analysis/views/quality.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -168,7 +168,7 @@ static struct table *add_quality_table(struct report *report) {
     return table;
 }
 
-void trust_add(const struct series_set *set, struct report *report) {
+void quality_add(const struct series_set *set, struct report *report) {
     struct table *quality = add_quality_table(report);
     struct table *sentences = report_add_table(report, "trust", "How far to trust it");
     table_column(sentences, "run", .flags = set->run_count > 1 ? COLUMN_SECTION : COLUMN_DATA_ONLY);

@@ -3,9 +3,9 @@
 #pragma once
 #include "analysis/query/run.h"
 
-#define KINSHIP_POOLED "[stripped functions]"
+#define POOLED_FUNCTIONS "[stripped functions]"
 
-struct kin_image {
+struct matched_image {
     const char *name;
     /* Another run has another build of it, in which the same address is not the same function. */
     bool was_rebuilt;
@@ -13,8 +13,8 @@ struct kin_image {
 
 /* Fills `ret`, by run and then by image id. An image takes the name of its counterpart in the last
  * run: a library's other version, or the one program that only the last run has. */
-void kinship_match_images(struct run *const *runs, size_t run_count, struct kin_image **ret);
+void run_matching_images(struct run *const *runs, size_t run_count, struct matched_image **ret);
 
 /* A function's name less what a compiler numbers afresh in each build, such as .constprop.3.
- * Functions that are known only by their address in a rebuilt image are all KINSHIP_POOLED. */
-char *kinship_function_name(const struct dict *dict, symbol_id symbol, bool was_rebuilt);
+ * Functions that are known only by their address in a rebuilt image are all POOLED_FUNCTIONS. */
+char *run_matching_function_name(const struct dict *dict, symbol_id symbol, bool was_rebuilt);

@@ -1,4 +1,4 @@
-#include "analysis/parallel/alone.h"
+#include "analysis/parallel/serial_time.h"
 
 #include "analysis/query/scan.h"
 #include "analysis/query/thread_order.h"
@@ -21,8 +21,8 @@ static void close_slice(const struct slice *slice, uint64_t *weights) {
         weights[slice->main_thread] += slice->main_weight;
 }
 
-struct error *alone_find(struct run *run, const struct breakdown *breakdown, const bool *wanted,
-                         uint64_t *ret_weights) {
+struct error *serial_time_find(struct run *run, const struct breakdown *breakdown,
+                               const bool *wanted, uint64_t *ret_weights) {
     const struct dict *dict = run->dict;
     const struct thread_time *slowest = &breakdown->time.threads[breakdown->rows.at->thread];
     double sample_ns = 1e9 * slowest->seconds / (double)MAX(slowest->tally.samples, 1);

@@ -1,0 +1,91 @@
+#include "html/histogram.h"
+
+enum {
+    /* Time is given up before threads are, down to this many bins. */
+    USEFUL_BINS = 32,
+    /* With more samples than cells, more rows than this would leave too little for time. */
+    CROWD_ROWS = 128,
+};
+
+static uint32_t row_at_level(const struct histogram *histogram, uint32_t row) {
+    while (histogram->breakdown->rows.at[row].level > histogram->level)
+        row = histogram->breakdown->rows.at[row].parent;
+    return row;
+}
+
+static void find_rows(struct histogram *histogram) {
+    vec_each (row, &histogram->breakdown->rows)
+        if (row->level == LEVEL_THREAD)
+            histogram->row_of_thread[row->thread] =
+                row_at_level(histogram, (uint32_t)(row - histogram->breakdown->rows.at));
+}
+
+void histogram_init(struct histogram *histogram, const struct breakdown *breakdown,
+                    struct time_bins bins, enum breakdown_level level, uint64_t samples,
+                    size_t limit) {
+    *histogram = (struct histogram){breakdown, bins, level, limit};
+    histogram->row_of_thread = xcalloc(breakdown->run->dict->threads.count, sizeof(uint32_t));
+    while (samples > limit && breakdown_count_rows(breakdown, histogram->level) > CROWD_ROWS)
+        histogram->level--;
+    find_rows(histogram);
+}
+
+void histogram_deinit(struct histogram *histogram) {
+    free(histogram->row_of_thread);
+    map_free(&histogram->cells);
+}
+
+static void coarsen(struct histogram *histogram) {
+    bool widens = histogram->bins.count > USEFUL_BINS || histogram->level == LEVEL_RUN;
+    if (widens) {
+        histogram->bins.count /= 2;
+        histogram->bins.width_ns *= 2;
+    } else {
+        histogram->level--;
+        find_rows(histogram);
+    }
+    AUTO(map_free) typeof(histogram->cells) old = histogram->cells;
+    memset(&histogram->cells, 0, sizeof histogram->cells);
+    vec_each (cell, &old) {
+        cell->key.row = row_at_level(histogram, cell->key.row);
+        cell->key.bin >>= widens;
+        tally_add(&map_put(&histogram->cells, cell->key)->tally, cell->tally);
+    }
+}
+
+static void add(struct histogram *histogram, thread_id thread, uint32_t bin, uint32_t series,
+                uint32_t path, struct tally tally) {
+    tally_add(
+        &map_put(&histogram->cells, histogram->row_of_thread[thread], bin, series, path)->tally,
+        tally);
+    while (histogram->cells.count > histogram->limit &&
+           (histogram->bins.count > 1 || histogram->level > LEVEL_RUN))
+        coarsen(histogram);
+}
+
+void histogram_add_sample(struct histogram *histogram, const struct record *sample, uint32_t series,
+                          uint32_t path) {
+    add(histogram, sample->thread, time_bin(&histogram->bins, sample->time_ns), series, path,
+        (struct tally){sample->count, sample->weight});
+}
+
+void histogram_add_interval(struct histogram *histogram, thread_id thread, uint64_t from_ns,
+                            uint64_t to_ns, uint32_t series, uint32_t path) {
+    for (bool is_first = true; from_ns < to_ns; is_first = false) {
+        uint32_t bin;
+        uint64_t ns = time_bins_take(&histogram->bins, &from_ns, to_ns, &bin);
+        add(histogram, thread, bin, series, path, (struct tally){is_first, ns});
+    }
+}
+
+static int compare_cells(const void *left, const void *right) {
+    const struct histogram_cell *a = left, *b = right;
+    return a->key.row != b->key.row         ? COMPARE(a->key.row, b->key.row)
+           : a->key.series != b->key.series ? COMPARE(a->key.series, b->key.series)
+           : a->key.bin != b->key.bin       ? COMPARE(a->key.bin, b->key.bin)
+                                            : COMPARE(a->key.path, b->key.path);
+}
+
+void histogram_finish(struct histogram *histogram) {
+    vec_sort(&histogram->cells, compare_cells);
+}
