@@ -28,7 +28,8 @@ function assertWholly(file, stdout) {
   for (const [category, seconds] of table(stdout)) {
     const thread = threads.find((row) => row.name === category);
     assertNear(thread.seconds, seconds, 0.1 * seconds, `the time of ${category}`);
-    assertNear(thread.percent[category], 100, 10, category);
+    // A free mutex is so quick that perf, too, finds 8 to 12 % of the time in the loop around it.
+    assertNear(thread.percent[category], 100, category === 'Pthread' ? 20 : 10, category);
   }
 }
 
