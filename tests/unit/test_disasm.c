@@ -1,6 +1,4 @@
 /* Disassembly by the installed tool, and the two tools' ways of printing the same code. */
-#include <errno.h>
-
 #include "object/disasm.h"
 #include "object/disasm_listing.h"
 #include "support/check.h"
@@ -21,17 +19,6 @@ static void check_piece(struct disasm_piece *piece, const struct expected *expec
     vec_free(&piece->instructions);
 }
 
-static void run_or_skip(enum arch arch, struct disasm_piece *pieces, size_t count,
-                        struct strtab *strings) {
-    struct error *error = disasm_run(arch, pieces, count, strings);
-    if (error && error->system_code == ENOENT) {
-        print_message("%s\n", error->message);
-        error_destroy(error);
-        skip();
-    }
-    assert_ok(error);
-}
-
 static const char x86_code[] = "\xf0\x83\x07\x01"         /* lock addl */
                                "\x74\xfa"                 /* je */
                                "\xff\x25\x10\x00\x00\x00" /* jmp *0x10(%rip) */
@@ -47,7 +34,7 @@ TEST(a_cut_instruction_does_not_spoil_the_next_piece) {
     AUTO(strtab_deinit) struct strtab strings = {0};
     struct disasm_piece pieces[] = {
         {0xfff, "\xe8", 1}, {0x500, "", 0}, {0x1000, x86_code, sizeof x86_code - 1}};
-    run_or_skip(ARCH_X86_64, pieces, COUNT_OF(pieces), &strings);
+    assert_ok(disasm_run(ARCH_X86_64, pieces, COUNT_OF(pieces), &strings));
     assert_string_equal(pieces[2].instructions.at[0].prefixes, "lock");
     assert_string_equal(pieces[2].instructions.at[4].mnemonic, "vaddps");
     check_piece(&pieces[0], &(struct expected){1, FLOW_INVALID}, 1);
@@ -63,7 +50,7 @@ TEST(aarch64_code) {
     };
     AUTO(strtab_deinit) struct strtab strings = {0};
     struct disasm_piece piece = {0x2000, code, sizeof code};
-    run_or_skip(ARCH_AARCH64, &piece, 1, &strings);
+    assert_ok(disasm_run(ARCH_AARCH64, &piece, 1, &strings));
     check_piece(&piece, expected, COUNT_OF(expected));
 }
 

@@ -1,3 +1,9 @@
+#include <linux/bpf.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
 #include "object/build_id.h"
 #include "object/demangle.h"
 #include "object/line_program.h"
@@ -114,12 +120,28 @@ TEST(hidden_kernel_addresses_give_no_names) {
     assert_int_equal(symbols.functions.count, 0);
 }
 
+/* Tried with a program that does nothing, so that a fault in sonde's own cannot cause a skip. */
+static bool may_load_tracing_programs(void) {
+    static const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV},
+                                           {.code = BPF_JMP | BPF_EXIT}};
+    static union bpf_attr request;
+    request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+    request.insns = (uintptr_t)code;
+    request.insn_cnt = COUNT_OF(code);
+    request.license = (uintptr_t) "";
+    int program = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
+    return program >= 0 && close(program) == 0;
+}
+
 TEST(asking_the_kernel_agrees_with_its_list) {
-    struct kernel_lookup *lookup = kernel_lookup_create();
-    if (!lookup) {
+    struct utsname kernel;
+    assert_int_equal(uname(&kernel), 0);
+    if (strverscmp(kernel.release, "5.13") < 0 || !may_load_tracing_programs()) {
         print_message("needs CAP_BPF and Linux 5.13\n");
         skip();
     }
+    struct kernel_lookup *lookup = kernel_lookup_create();
+    assert_non_null(lookup);
     AUTO(kallsyms_deinit) struct kallsyms symbols;
     kallsyms_read(&symbols, "/proc/kallsyms");
     size_t compared = 0;
