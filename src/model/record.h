@@ -1,18 +1,64 @@
 /* What happened, in time order within each origin. Records stream past in batches and are never
  * all held. Spans and waits are derived when reading. Enum values are stored in recordings. */
 #pragma once
+#include <stdbool.h>
+
 #include "base/buffer.h"
 #include "model/ids.h"
 
+/* Every kind of record: its name, what its subject is, and a letter for each of its values, which
+ * is `n` for a number and `t` for a text. To add a kind, add a line at the end: the store then
+ * writes, reads and merges it, and earlier releases pass over it. */
+#define RECORD_KINDS(X)                                                                            \
+    /* event, weight, count, stack */                                                              \
+    X(SAMPLE, EVENT, "")                                                                           \
+    /* `thread` gets the CPU */                                                                    \
+    X(SWITCH_IN, STATE, "")                                                                        \
+    /* `thread` leaves it: state, and stack if one was taken */                                    \
+    X(SWITCH_OUT, STATE, "")                                                                       \
+    /* `thread` makes `woken` runnable; stack is the waker's, if taken */                          \
+    X(WAKEUP, THREAD, "")                                                                          \
+    /* point, a value for each of its fields, stack_pointer, and stack if one was taken */         \
+    X(HIT, POINT, "")                                                                              \
+    /* `count` records of this CPU are missing before this moment */                               \
+    X(LOSS, NUMBER, "")
+
 enum record_kind {
-    RECORD_SAMPLE,     /* event, weight, count, stack */
-    RECORD_SWITCH_IN,  /* `thread` gets the CPU */
-    RECORD_SWITCH_OUT, /* `thread` leaves it: state, and stack if one was taken */
-    RECORD_WAKEUP,     /* `thread` makes `woken` runnable; stack is the waker's, if taken */
-    RECORD_HIT,        /* point, values, stack_pointer, and stack if one was taken */
-    RECORD_LOSS,       /* `count` records of this CPU are missing before this moment */
+#define X(name, subject, values) RECORD_##name,
+    RECORD_KINDS(X)
+#undef X
     RECORD_KIND_COUNT,
 };
+
+_Static_assert(RECORD_KIND_COUNT < 32, "a set of kinds has 32 bits");
+
+enum record_subject {
+    SUBJECT_NUMBER,
+    SUBJECT_EVENT,
+    SUBJECT_POINT,
+    SUBJECT_THREAD,
+    SUBJECT_STATE,
+};
+
+struct record_shape {
+    enum record_subject subject;
+    const char *values;
+};
+
+/* A kind that this release does not know is RECORD_KIND_COUNT, and has no values. */
+static inline struct record_shape record_shape(enum record_kind kind) {
+    static const struct record_shape shapes[RECORD_KIND_COUNT + 1] = {
+#define X(name, subject, values) {SUBJECT_##subject, values},
+        RECORD_KINDS(X)
+#undef X
+            {SUBJECT_NUMBER, ""}};
+    return shapes[kind];
+}
+
+/* Such a record has `first_value`, and no `count`. */
+static inline bool record_has_values(enum record_kind kind) {
+    return kind == RECORD_HIT || *record_shape(kind).values;
+}
 
 #define KIND(record_kind) (1u << (record_kind))
 #define KINDS_SWITCH (KIND(RECORD_SWITCH_IN) | KIND(RECORD_SWITCH_OUT))
@@ -40,6 +86,7 @@ struct record {
     stack_id stack;
     uint32_t cpu; /* or NO_CPU */
     union {
+        uint32_t subject;
         event_id event;
         point_id point;
         thread_id woken;
@@ -47,7 +94,7 @@ struct record {
     };
     union {
         uint32_t count;       /* 1 for a sample, unless several were folded into it */
-        uint32_t first_value; /* a hit has one value for each field of its point */
+        uint32_t first_value; /* in the batch's `values` */
     };
     enum record_kind kind;
 };

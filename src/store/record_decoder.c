@@ -1,5 +1,6 @@
 #include "store/record_decoder.h"
 
+#include "base/text.h"
 #include "store/schema.h"
 
 enum {
@@ -66,19 +67,22 @@ static bool layout_fits(const char *layout, const struct point *point) {
 /* False if the records mean nothing without the subject, and it was lost. */
 static bool set_subject(const struct record_file *file, struct context *context, uint64_t subject) {
     struct record *record = &context->last;
-    switch (record->kind) {
-    case RECORD_SAMPLE:
+    switch (record_shape(record->kind).subject) {
+    case SUBJECT_EVENT:
         record->event = id_map_get(file->ids, TABLE_EVENTS, subject);
         return record->event != NO_ID;
-    case RECORD_HIT:
+    case SUBJECT_POINT:
         record->point = id_map_get(file->ids, TABLE_POINTS, subject);
         return record->point != NO_ID &&
                layout_fits(context->layout, &file->dict->points.at[record->point]);
-    case RECORD_WAKEUP:
+    case SUBJECT_THREAD:
         record->woken = id_map_get_or(file->ids, TABLE_THREADS, subject, 0);
         return true;
-    default:
+    case SUBJECT_STATE:
         record->state = subject <= STATE_EXITED ? (uint32_t)subject : STATE_SLEEPING;
+        return true;
+    default:
+        record->subject = (uint32_t)subject;
         return true;
     }
 }
@@ -101,8 +105,10 @@ static void read_context(struct record_decoder *decoder, struct cursor *columns,
         .first_value = (uint32_t)decoder->values.count,
         .has_stack = code & 1,
     };
+    /* A later release may add values to a kind, after those that this one knows. */
     context.is_wanted =
         set_subject(file, &context, cursor_varint(&columns[CONTEXT_COLUMN_SUBJECT])) &&
+        text_starts_with(context.layout, record_shape(context.last.kind).values) &&
         KIND(context.last.kind) & KINDS_ALL & decoder->query.kinds;
     vec_extend(&decoder->values, decoder->values.count + strlen(context.layout));
     vec_push(&decoder->contexts, context);
@@ -163,19 +169,21 @@ static void read_sample(struct record_decoder *decoder, struct context *context,
 }
 
 static void read_values(struct record_decoder *decoder, struct context *context,
-                        struct record *hit) {
+                        struct record *record) {
     struct cursor *columns = decoder->progress.records.columns;
-    struct cursor *texts = &columns[RECORD_COLUMN_TEXT], *numbers = &columns[RECORD_COLUMN_NUMBER];
-    hit->stack_pointer =
-        get_change(&columns[RECORD_COLUMN_STACK_POINTER], &context->last.stack_pointer);
-    hit->first_value = (uint32_t)decoder->batch.values.count;
-    for (size_t i = 0; context->layout[i] && !texts->failed && !numbers->failed; i++) {
+    if (record_has_values(record->kind))
+        record->first_value = (uint32_t)decoder->batch.values.count;
+    for (size_t i = 0; context->layout[i]; i++) {
+        struct cursor *column =
+            &columns[schema_value_column(record->kind == RECORD_HIT, context->layout[i])];
+        if (column->failed)
+            return;
         if (context->layout[i] == LAYOUT_TEXT) {
-            const char *text = cursor_string(texts);
+            const char *text = cursor_string(column);
             batch_add_text(&decoder->batch, text, strlen(text));
         } else {
             vec_push(&decoder->batch.values,
-                     get_change(numbers, &decoder->values.at[context->first_value + i]));
+                     get_change(column, &decoder->values.at[context->first_value + i]));
         }
     }
 }
@@ -190,7 +198,9 @@ static void read_other(struct record_decoder *decoder, struct context *context,
         ret->stack =
             get_stack(decoder, &columns[RECORD_COLUMN_STACK], &progress->highest_other_stack);
     if (ret->kind == RECORD_HIT)
-        read_values(decoder, context, ret);
+        ret->stack_pointer =
+            get_change(&columns[RECORD_COLUMN_STACK_POINTER], &context->last.stack_pointer);
+    read_values(decoder, context, ret);
 }
 
 static struct error *read_batch(struct record_decoder *decoder) {

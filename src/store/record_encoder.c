@@ -3,7 +3,7 @@
 #include "store/schema.h"
 
 enum {
-    SIZE_CHECK_RECORDS = 256, /* the size is checked this often, and after every hit */
+    SIZE_CHECK_RECORDS = 256, /* the size is checked this often, and after any values */
     RECENT_CONTEXTS = 64,
 };
 
@@ -12,6 +12,7 @@ struct context {
         uint32_t kind, has_stack, thread, comm, cpu, subject, count;
     } key;
     uint32_t first_value;              /* in `values` */
+    uint32_t layout;                   /* where its letters start in their column */
     uint64_t time_ns, step_ns, weight; /* of its last record */
 };
 
@@ -78,13 +79,13 @@ static void define_context(struct record_encoder *encoder, struct context *conte
     buffer_varint(&columns[CONTEXT_COLUMN_SUBJECT], key->subject);
     buffer_varint(&columns[CONTEXT_COLUMN_COUNT], key->count);
     context->first_value = (uint32_t)encoder->values.count;
+    struct buffer *letters = &columns[CONTEXT_COLUMN_LAYOUT];
+    context->layout = (uint32_t)letters->count;
     if (key->kind == RECORD_HIT)
-        vec_each (field, &encoder->dict->points.at[key->subject].fields) {
-            buffer_char(&columns[CONTEXT_COLUMN_LAYOUT],
-                        field->type == FIELD_STRING ? LAYOUT_TEXT : LAYOUT_NUMBER);
-            vec_push(&encoder->values, 0);
-        }
-    buffer_char(&columns[CONTEXT_COLUMN_LAYOUT], '\0');
+        vec_each (field, &encoder->dict->points.at[key->subject].fields)
+            buffer_char(letters, field->type == FIELD_STRING ? LAYOUT_TEXT : LAYOUT_NUMBER);
+    section_put_text(letters, record_shape(key->kind).values);
+    vec_extend(&encoder->values, encoder->values.count + strlen(letters->at + context->layout));
     encoder->pending.chunk.record_kinds |= KIND(key->kind);
 }
 
@@ -111,17 +112,18 @@ static void add_sample(struct record_encoder *encoder, struct context *context,
 }
 
 static void add_values(struct record_encoder *encoder, struct context *context,
-                       const struct batch *batch, const struct record *hit) {
+                       const struct batch *batch, const struct record *record) {
     struct buffer *columns = encoder->record_section.columns;
-    const struct point *point = &encoder->dict->points.at[hit->point];
-    put_change(&columns[RECORD_COLUMN_STACK_POINTER], hit->stack_pointer, &context->weight);
-    for (size_t i = 0; i < point->fields.count; i++) {
-        uint64_t value = batch->values.at[hit->first_value + i];
-        if (point->fields.at[i].type == FIELD_STRING)
-            section_put_text(&columns[RECORD_COLUMN_TEXT], batch_text(batch, value));
+    const char *layout =
+        encoder->context_section.columns[CONTEXT_COLUMN_LAYOUT].at + context->layout;
+    for (size_t i = 0; layout[i]; i++) {
+        struct buffer *column =
+            &columns[schema_value_column(record->kind == RECORD_HIT, layout[i])];
+        uint64_t value = batch->values.at[record->first_value + i];
+        if (layout[i] == LAYOUT_TEXT)
+            section_put_text(column, batch_text(batch, value));
         else
-            put_change(&columns[RECORD_COLUMN_NUMBER], value,
-                       &encoder->values.at[context->first_value + i]);
+            put_change(column, value, &encoder->values.at[context->first_value + i]);
     }
 }
 
@@ -131,8 +133,8 @@ static struct context *context_of(struct record_encoder *encoder, const struct r
                               record->thread,
                               record->comm,
                               record->cpu,
-                              record->event,
-                              record->kind == RECORD_HIT ? 0 : record->count};
+                              record->subject,
+                              record_has_values(record->kind) ? 0 : record->count};
     uint32_t *recent =
         &encoder->recent[(key.thread * 11 + key.subject * 3 + key.kind) % RECENT_CONTEXTS];
     if (*recent >= encoder->contexts.count ||
@@ -160,7 +162,8 @@ static void add_record(struct record_encoder *encoder, const struct batch *batch
     if (record->stack)
         section_put_id(&columns[RECORD_COLUMN_STACK], record->stack, &pending->highest_other_stack);
     if (record->kind == RECORD_HIT)
-        add_values(encoder, context, batch, record);
+        put_change(&columns[RECORD_COLUMN_STACK_POINTER], record->stack_pointer, &context->weight);
+    add_values(encoder, context, batch, record);
 }
 
 static size_t pending_size(const struct record_encoder *encoder) {
@@ -172,7 +175,7 @@ bool record_encoder_add(struct record_encoder *encoder, const struct batch *batc
     while (*next < batch->records.count) {
         const struct record *record = &batch->records.at[(*next)++];
         add_record(encoder, batch, record);
-        if ((record->kind == RECORD_HIT ||
+        if ((record_has_values(record->kind) ||
              encoder->record_section.rows % SIZE_CHECK_RECORDS == 0) &&
             pending_size(encoder) >= CHUNK_TARGET_SIZE)
             return true;

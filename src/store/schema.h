@@ -128,7 +128,7 @@ enum context_column {
     CONTEXT_COLUMN_CPU,     /* plus 1, so that NO_CPU is 0 */
     CONTEXT_COLUMN_SUBJECT, /* the event, point, woken thread or state */
     CONTEXT_COLUMN_COUNT,
-    CONTEXT_COLUMN_LAYOUT, /* a letter for each of a hit's values */
+    CONTEXT_COLUMN_LAYOUT, /* a letter for each of a record's values */
     CONTEXT_COLUMNS,
 };
 
@@ -137,7 +137,9 @@ enum {
     LAYOUT_TEXT = 't',
 };
 
-/* Samples have columns of their own, so that a reader can pass over them or over the rest. */
+/* Samples have columns of their own, so that a reader can pass over them or over the rest.
+ * Release 1.0.0 reads only the time and the stack of a kind that it does not know, so the values of
+ * the kinds after it must stay out of the columns of hits. */
 enum record_column {
     RECORD_COLUMN_CONTEXT,
     RECORD_COLUMN_SAMPLE_TIME,
@@ -146,7 +148,15 @@ enum record_column {
     RECORD_COLUMN_TIME,
     RECORD_COLUMN_STACK,
     RECORD_COLUMN_STACK_POINTER,
+    RECORD_COLUMN_HIT_NUMBER,
+    RECORD_COLUMN_HIT_TEXT,
     RECORD_COLUMN_NUMBER,
     RECORD_COLUMN_TEXT,
     RECORD_COLUMNS,
 };
+
+static inline enum record_column schema_value_column(bool of_hit, char letter) {
+    if (letter == LAYOUT_TEXT)
+        return of_hit ? RECORD_COLUMN_HIT_TEXT : RECORD_COLUMN_TEXT;
+    return of_hit ? RECORD_COLUMN_HIT_NUMBER : RECORD_COLUMN_NUMBER;
+}

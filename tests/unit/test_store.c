@@ -242,6 +242,55 @@ TEST(what_a_later_version_adds_is_passed_over) {
                  "newer sonde");
 }
 
+static void put_context(struct section_writer *contexts, unsigned kind, const char *layout) {
+    const uint64_t numbers[] = {kind * 2, 2, 0, 0, 1, 0}; /* thread 1, and point 1 if it is a hit */
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        buffer_varint(&contexts->columns[i], numbers[i]);
+    section_put_text(&contexts->columns[CONTEXT_COLUMN_LAYOUT], layout);
+    contexts->rows++;
+}
+
+TEST(the_values_of_an_unknown_kind_do_not_shift_those_of_hits) {
+    AUTO(sample_file_deinit) struct sample_file file = make_file(8, 1, 0);
+    AUTO(chunk_writer_deinit)
+    struct chunk_writer out = {file_of(file.bytes.at, file.bytes.count), file.bytes.count};
+    AUTO(section_writer_deinit) struct section_writer contexts = {0}, records = {.rows = 6};
+    put_context(&contexts, RECORD_HIT, "nt");
+    put_context(&contexts, 30, "tnn");
+    struct buffer *columns = records.columns;
+    for (int round = 0; round < 3; round++) {
+        buffer_varint(&columns[RECORD_COLUMN_CONTEXT], 1);
+        buffer_zigzag(&columns[RECORD_COLUMN_TIME], 1);
+        section_put_text(&columns[RECORD_COLUMN_TEXT], "of the new kind");
+        buffer_zigzag(&columns[RECORD_COLUMN_NUMBER], 1000);
+        buffer_zigzag(&columns[RECORD_COLUMN_NUMBER], 1000);
+
+        buffer_varint(&columns[RECORD_COLUMN_CONTEXT], 0);
+        buffer_zigzag(&columns[RECORD_COLUMN_TIME], 1);
+        buffer_zigzag(&columns[RECORD_COLUMN_STACK_POINTER], 0);
+        buffer_zigzag(&columns[RECORD_COLUMN_HIT_NUMBER], 7);
+        section_put_text(&columns[RECORD_COLUMN_HIT_TEXT], "of a hit");
+    }
+    section_write(&contexts, TABLE_CONTEXTS, CONTEXT_COLUMNS, &out);
+    section_write(&records, TABLE_RECORDS, RECORD_COLUMNS, &out);
+    struct chunk chunk = {.kind = CHUNK_RECORDS, .record_kinds = KIND(RECORD_HIT) | KIND(30)};
+    assert_ok(chunk_write(&out, 1, &chunk));
+
+    struct source *source;
+    const struct batch *batch;
+    assert_ok(recording_open(out.fd, "test", &source));
+    assert_ok(source->start(source, &(struct query){.kinds = KINDS_ALL, .to_ns = UINT64_MAX}));
+    assert_ok(source->next(source, &batch));
+    assert_int_equal(batch->records.count, 3);
+    for (size_t i = 0; i < 3; i++) {
+        const struct record *hit = &batch->records.at[i];
+        assert_int_equal(hit->time_ns, 2 * (i + 1));
+        assert_int_equal(batch->values.at[hit->first_value], 7 * (i + 1));
+        assert_string_equal(batch_text(batch, batch->values.at[hit->first_value + 1]), "of a hit");
+    }
+    source->destroy(source);
+}
+
 TEST(a_small_file_cannot_claim_vast_memory) {
     AUTO(chunk_writer_deinit) struct chunk_writer out = {.fd = file_of("", 0)};
     assert_ok(chunk_write_file_header(&out));
@@ -262,6 +311,7 @@ int main(void) {
         cmocka_unit_test(names_can_be_added_to_a_closed_file),
         cmocka_unit_test(a_full_disk_is_an_error),
         cmocka_unit_test(what_a_later_version_adds_is_passed_over),
+        cmocka_unit_test(the_values_of_an_unknown_kind_do_not_shift_those_of_hits),
         cmocka_unit_test(a_small_file_cannot_claim_vast_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

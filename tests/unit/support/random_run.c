@@ -103,8 +103,16 @@ static void add_record(struct random_run *run) {
     } else if (record.kind == RECORD_LOSS) {
         record.count = below(run, 100);
     } else {
-        record.woken = below(run, 2);
+        record.subject = below(run, 2);
     }
+    const char *layout = record_shape(record.kind).values;
+    if (*layout)
+        record.first_value = (uint32_t)run->batch.values.count;
+    for (; *layout; layout++)
+        if (*layout == 't')
+            batch_add_text(&run->batch, "/etc/passwd", below(run, 12));
+        else
+            vec_push(&run->batch.values, random_next(&run->seed));
     vec_push(&run->batch.records, record);
 }
 
@@ -137,7 +145,16 @@ static void describe_record(const struct dict *dict, const struct batch *batch,
     else if (record->kind == RECORD_WAKEUP)
         buffer_printf(out, " wakes %d", dict->threads.at[record->woken].tid);
     else
-        buffer_printf(out, " %u %u", record->state, record->count);
+        buffer_printf(out, " %u %u", record->subject,
+                      record_has_values(record->kind) ? 0 : record->count);
+    const char *layout = record_shape(record->kind).values;
+    for (size_t i = 0; layout[i]; i++) {
+        uint64_t value = batch->values.at[record->first_value + i];
+        if (layout[i] == 't')
+            buffer_printf(out, " %s", batch_text(batch, value));
+        else
+            buffer_printf(out, " %" PRIu64, value);
+    }
     for (stack_id stack = record->stack; stack; stack = dict_stack_parent(dict, stack)) {
         symbol_id symbol = dict_stack_symbol(dict, stack);
         buffer_printf(out, " %s!%s@%" PRIx64,
