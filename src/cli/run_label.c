@@ -1,6 +1,7 @@
 #include "cli/run_label.h"
 
 #include "base/text.h"
+#include "model/origins.h"
 #include "store/output_file.h"
 
 /* The last `parts` components of a path, without the suffix of a recording. */
@@ -48,7 +49,7 @@ static bool is_taken(const owned_text_list *taken, const char *label) {
 
 char *run_label_choose(const struct dict *dict, const text_list *paths, size_t index,
                        const owned_text_list *taken) {
-    string_id given = dict->origins.at[0].label;
+    string_id given = origins_whole(dict).label;
     AUTO_FREE char *base =
         given ? xstrdup(dict_text(dict, given))
               : label_from_path(paths, paths->count ? paths->at[index] : LATEST_RUN);

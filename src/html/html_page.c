@@ -4,6 +4,7 @@
 
 #include "html/html_data.h"
 #include "html/html_summary.h"
+#include "model/origins.h"
 
 enum {
     BASE64_LINE_BYTES = 720, /* a multiple of 3, and a line that mail can carry */
@@ -63,13 +64,13 @@ void html_page(const struct page *page, struct buffer *out) {
     write_labels(page, out);
     buffer_text(out, "</h1></div></header>\n<main>\n");
     vec_each (own, &page->runs) {
-        const struct dict *dict = own->run->dict;
+        AUTO_FREE char *commands = origins_commands(own->run->dict);
         buffer_text(out, "<div class=summary><p class=command>");
         if (page->runs.count > 1) {
             html_escape(out, own->run->label);
             buffer_text(out, ": ");
         }
-        html_escape(out, dict_text(dict, dict->origins.at[0].command));
+        html_escape(out, commands);
         buffer_text(out, "</p>\n");
         html_summary(page, own, out);
         buffer_text(out, "</div>\n<noscript>");

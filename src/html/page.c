@@ -5,6 +5,7 @@
 #include "analysis/query/scan.h"
 #include "analysis/sched/schedule.h"
 #include "analysis/views/view.h"
+#include "model/origins.h"
 
 /* These keep the page under 10 MB. The runs share all but the last three. */
 enum {
@@ -108,7 +109,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
 static struct time_bins choose_bins(const struct breakdown *breakdown) {
     const struct run *run = breakdown->run;
     uint64_t length_ns = run->end_ns - run->start_ns;
-    if (!length_ns || run->dict->origins.at[0].flags & ORIGIN_UNTIMED)
+    if (!length_ns || origins_any_has(run->dict, ORIGIN_UNTIMED))
         return (struct time_bins){run->start_ns, MAX(length_ns, 1), 1};
     const struct breakdown_row *whole = breakdown->rows.at;
     double sample_ns = 0;

@@ -123,3 +123,5 @@ struct code {
 
 /* For inputs that give only a path: a library has ".so" in its name, and so on. */
 enum image_kind image_kind_from_path(const char *path);
+/* A library's file name less its version, to be freed: libm.so for libm.so.6 and libm-2.28.so. */
+char *library_short_name(const char *path);

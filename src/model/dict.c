@@ -35,6 +35,7 @@ void dict_destroy(struct dict *dict) {
     vec_free(&dict->origins);
     vec_free(&dict->processes);
     vec_free(&dict->threads);
+    vec_free(&dict->executions);
     vec_free(&dict->warnings);
     strtab_deinit(&dict->strings);
     free(dict);
@@ -71,6 +72,14 @@ image_id dict_add_image(struct dict *dict, const char *path, const char *build_i
         dict->images.at[id].build_id = build;
         dict->images.at[id].kind = kind;
     }
+    return id;
+}
+
+image_id dict_copy_image(struct dict *dict, const struct dict *from, image_id image) {
+    const struct image *old = &from->images.at[image];
+    image_id id =
+        dict_add_image(dict, dict_text(from, old->path), dict_text(from, old->build_id), old->kind);
+    dict->images.at[id].stamp = old->stamp;
     return id;
 }
 

@@ -1,6 +1,7 @@
 /* All that a run's records refer to by id. Read the arrays directly; add through the functions,
  * which find an equal entry or append one. Entries are defined before anything refers to them, and
- * entry 0 (in all but `events`, `origins` and `codes`) is the unknown one. Not thread-safe. */
+ * entry 0 (in all but `events`, `origins`, `executions` and `codes`) is the unknown one. Not
+ * thread-safe. */
 #pragma once
 #include "base/strtab.h"
 #include "model/code.h"
@@ -32,6 +33,7 @@ struct dict {
     VEC(struct origin) origins;
     VEC(struct process) processes;
     VEC(struct thread) threads;
+    VEC(struct execution) executions;
     uint64_t counters[COUNTER_COUNT];
     VEC(string_id) warnings; /* sentences that every report of this run shows */
 };
@@ -43,6 +45,7 @@ void dict_destroy(struct dict *dict);
 /* Derives the shown name from the path and kind. `build_id` may be NULL. */
 image_id dict_add_image(struct dict *dict, const char *path, const char *build_id,
                         enum image_kind kind);
+image_id dict_copy_image(struct dict *dict, const struct dict *from, image_id image);
 symbol_id dict_add_symbol(struct dict *dict, image_id image, const char *raw_name, uint64_t start,
                           uint64_t size, enum symbol_kind kind);
 /* The image's one row for code without a function: [jit] in a JIT image, else [unknown]. */

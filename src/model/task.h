@@ -5,6 +5,10 @@
 
 #define NO_RANK (-1)
 
+enum {
+    TASK_NAME_LENGTH = 15, /* the kernel cuts the names of threads and processes here */
+};
+
 /* These values are stored in recordings. */
 enum origin_scope {
     SCOPE_UNKNOWN,
@@ -57,6 +61,14 @@ struct process {
     int32_t pid, parent_pid;
     int32_t rank; /* or NO_RANK */
     string_id name, command;
+};
+
+/* From `start_ns` until its next execution, a process runs this program. A fork starts with its
+ * parent's. Those of one process are in the order of time. */
+struct execution {
+    process_id process;
+    image_id program;
+    uint64_t start_ns; /* 0 if it was running when the process was first met */
 };
 
 /* One lifetime of a tid. The idle task has tid 0. */

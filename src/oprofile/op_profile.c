@@ -2,12 +2,10 @@
 
 #include "analysis/query/scan.h"
 #include "base/text.h"
+#include "model/executions.h"
+#include "model/origins.h"
 
 #define NO_ROW UINT32_MAX
-
-enum {
-    COMM_LENGTH = 15,
-};
 
 void op_choice_deinit(struct op_choice *choice) {
     owned_text_list *lists[] = {&choice->images,    &choice->excluded_images,
@@ -74,12 +72,21 @@ struct stack_sum {
     struct tally tally;
 };
 
+struct application {
+    struct {
+        image_id program;
+        string_id name; /* the process's, where its program is not known */
+    } key;
+    uint32_t path; /* in the profile's strings */
+};
+
 struct builder {
     struct op_profile *profile;
     const struct op_choice *choice;
     const struct dict *dict;
-    bool *has_symbols;     /* by image */
-    u32_list applications; /* by process */
+    bool *has_symbols; /* by image */
+    struct execution_index executions;
+    MAP(struct application) applications;
     MAP(struct placement) placements;
     MAP(struct namesake) namesakes;
     MAP(struct stack_sum) sums;
@@ -98,18 +105,17 @@ static void find_symbols(struct builder *builder) {
     }
 }
 
-/* A process is named by the start of its program's file name. */
-static void find_applications(struct builder *builder) {
+static uint32_t application_of(struct builder *builder, const struct record *sample) {
     const struct dict *dict = builder->dict;
-    vec_each (process, &dict->processes) {
-        const char *name = dict_text(dict, process->name), *path = name;
-        vec_each (image, &dict->images) {
-            const char *file = dict_text(dict, image->key.name);
-            if (image->kind == IMAGE_PROGRAM && !strncmp(file, name, COMM_LENGTH))
-                path = dict_text(dict, image->path);
-        }
-        vec_push(&builder->applications, strtab_add(&builder->profile->strings, path));
-    }
+    process_id process = dict->threads.at[sample->thread].process;
+    image_id program = execution_index_program(&builder->executions, process, sample->time_ns);
+    string_id name = program ? 0 : dict->processes.at[process].name;
+    struct application *application = map_put(&builder->applications, program, name);
+    if (!application->path)
+        application->path =
+            strtab_add(&builder->profile->strings,
+                       dict_text(dict, program ? dict->images.at[program].path : name));
+    return application->path;
 }
 
 static const char *image_path(struct builder *builder, image_id id) {
@@ -232,10 +238,9 @@ static void add_sum(struct builder *builder, const struct stack_sum *sum) {
 }
 
 static enum op_split split_of(const struct dict *dict, const struct op_choice *choice) {
-    uint32_t flags = dict->origins.at[0].flags;
-    if (flags & ORIGIN_BY_CPU && !choice->merge_cpus)
+    if (origins_any_has(dict, ORIGIN_BY_CPU) && !choice->merge_cpus)
         return OP_BY_CPU;
-    if (!(flags & ORIGIN_BY_THREAD) || choice->merge_processes)
+    if (!origins_any_has(dict, ORIGIN_BY_THREAD) || choice->merge_processes)
         return OP_UNSPLIT;
     return choice->merge_threads ? OP_BY_PROCESS : OP_BY_THREAD;
 }
@@ -243,8 +248,8 @@ static enum op_split split_of(const struct dict *dict, const struct op_choice *c
 static struct error *gather(struct builder *builder, struct run *run) {
     struct op_profile *profile = builder->profile;
     const struct dict *dict = builder->dict;
-    struct scan scan =
-        scan_begin(run, KIND(RECORD_SAMPLE), profile->split == OP_BY_CPU ? 0 : SCAN_FOLD);
+    bool may_fold = profile->split != OP_BY_CPU && !builder->executions.depends_on_time;
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), may_fold ? SCAN_FOLD : 0);
     scan_each (sample, &scan) {
         if (!op_choice_keeps_event(builder->choice, &dict->events.at[sample->event]))
             continue;
@@ -255,10 +260,9 @@ static struct error *gather(struct builder *builder, struct run *run) {
         uint32_t column = map_intern(&profile->columns, profile->run_count, groups[profile->split],
                                      sample->event);
         profile->columns.at[column].dict = dict;
-        tally_add(&map_put(&builder->sums, builder->applications.at[thread->process], column,
-                           sample->stack)
-                       ->tally,
-                  (struct tally){sample->count, sample->weight});
+        tally_add(
+            &map_put(&builder->sums, application_of(builder, sample), column, sample->stack)->tally,
+            (struct tally){sample->count, sample->weight});
     }
     return scan_end(&scan);
 }
@@ -277,7 +281,7 @@ struct error *op_profile_add(struct op_profile *profile, struct run *run,
     struct builder builder = {profile, choice, run->dict};
     profile->split = split_of(run->dict, choice);
     find_symbols(&builder);
-    find_applications(&builder);
+    execution_index_init(&builder.executions, run->dict);
     /* An event has its column even if it has no samples. */
     vec_each (event, &run->events)
         if (!profile->split && op_choice_keeps_event(choice, &run->dict->events.at[*event]))
@@ -292,7 +296,8 @@ struct error *op_profile_add(struct op_profile *profile, struct run *run,
                 profile->columns.at);
     profile->run_count++;
     free(builder.has_symbols);
-    vec_free(&builder.applications);
+    execution_index_deinit(&builder.executions);
+    map_free(&builder.applications);
     map_free(&builder.placements);
     map_free(&builder.namesakes);
     map_free(&builder.sums);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/origins.h"
 
 struct op_percent oprofile_percent(double percent, bool is_difference) {
     struct op_percent result = {"      0"};
@@ -17,12 +18,12 @@ struct op_percent oprofile_percent(double percent, bool is_difference) {
 }
 
 void oprofile_cpu_line(const struct dict *dict, struct buffer *out) {
-    const struct origin *origin = &dict->origins.at[0];
+    struct origin whole = origins_whole(dict);
+    AUTO_FREE char *models = origins_cpu_models(dict);
     buffer_text(out, "CPU: ");
-    text_append_printable(out, origin->cpu_model ? dict_text(dict, origin->cpu_model)
-                                                 : arch_name(origin->arch));
-    if (origin->cpu_mhz)
-        buffer_printf(out, ", speed %u MHz (estimated)", origin->cpu_mhz);
+    text_append_printable(out, *models ? models : arch_name(whole.arch));
+    if (whole.cpu_mhz)
+        buffer_printf(out, ", speed %u MHz (estimated)", whole.cpu_mhz);
     buffer_char(out, '\n');
 }
 

@@ -299,10 +299,14 @@ struct error *session_flush(struct session *session) {
 }
 
 void session_forget(struct session *session, struct dict *dict, struct sink *sink) {
-    end_resolving(session);
+    struct session old = *session;
     session->dict = dict;
     session->sink = sink;
+    session->events = (u32_list){0};
+    session->totals = (struct session_totals){0};
     begin_resolving(session);
+    resolver_adopt(session->resolver, old.resolver);
+    end_resolving(&old);
 }
 
 struct error *session_stop(struct session *session) {

@@ -35,8 +35,8 @@ int session_fd(const struct session *session);
 MUST_CHECK struct error *session_pump(struct session *session);
 /* Hands over the last part of a batch too, and brings names and the end time up to date. */
 MUST_CHECK struct error *session_flush(struct session *session);
-/* For a session of samples only: goes on with an empty dictionary and another sink. Call it right
- * after session_flush. */
+/* For a session of samples only: goes on with an empty dictionary and another sink, and keeps only
+ * the processes that still run and their code. Call it right after session_flush. */
 void session_forget(struct session *session, struct dict *dict, struct sink *sink);
 /* Ends the measurement, hands over the rest, totals the counters and removes the probes. */
 MUST_CHECK struct error *session_stop(struct session *session);

@@ -66,6 +66,17 @@ void resolver_destroy(struct resolver *resolver) {
     free(resolver);
 }
 
+void resolver_adopt(struct resolver *resolver, struct resolver *from) {
+    tasks_adopt(&resolver->tasks, &from->tasks);
+    vec_each (reading, &from->readings) {
+        const struct task_thread *thread =
+            map_get(&resolver->tasks.threads, from->dict->threads.at[reading->key.tid].tid);
+        if (!reading->key.tid || thread)
+            map_put(&resolver->readings, reading->key.id, reading->key.tid ? thread->id : 0)
+                ->value = reading->value;
+    }
+}
+
 static const struct resolver_binding unbound = {.event = NO_EVENT};
 
 void resolver_bind(struct resolver *resolver, uint32_t attr, struct resolver_binding binding) {

@@ -33,6 +33,9 @@ struct resolver_binding {
 struct resolver *resolver_create(const struct resolver_config *config);
 /* Accepts NULL. */
 void resolver_destroy(struct resolver *resolver);
+/* Goes on where `from` left off, in a dictionary that holds only what can still be sampled. Call it
+ * before the first record. Afterwards `from` and its images can only be destroyed. */
+void resolver_adopt(struct resolver *resolver, struct resolver *from);
 
 /* The samples of an attribute that was never bound are skipped. */
 void resolver_bind(struct resolver *resolver, uint32_t attr, struct resolver_binding binding);

@@ -161,12 +161,18 @@ static void add_warnings(const struct adding *adding) {
 
 void combination_add(struct combination *combination, const struct dict *from, struct id_map *ids) {
     struct adding adding = {combination->dict, from, ids};
-    vec_push(&combination->parts, (struct part){(origin_id)adding.into->origins.count,
-                                                (thread_id)adding.into->threads.count});
+    vec_push(&combination->parts,
+             (struct part){(origin_id)adding.into->origins.count,
+                           (thread_id)adding.into->threads.count, adding.into->executions.count});
     for (enum table_kind table = 0; table < TABLE_COMMS; table++)
         add_table(&adding, table);
     vec_each (code, &from->codes)
         add_code(&adding, code);
+    vec_each (execution, &from->executions)
+        vec_push(&adding.into->executions,
+                 (struct execution){new_id(&adding, TABLE_PROCESSES, execution->process),
+                                    new_id(&adding, TABLE_IMAGES, execution->program),
+                                    execution->start_ns});
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         adding.into->counters[counter] += from->counters[counter];
     add_warnings(&adding);
@@ -204,6 +210,8 @@ static void shift_part(struct dict *dict, const struct part *part, const struct 
         thread->start_ns += thread->start_ns ? part->shift_ns : 0;
         thread->end_ns += thread->end_ns ? part->shift_ns : 0;
     }
+    for (size_t at = part->first_execution; at < next->first_execution; at++)
+        dict->executions.at[at].start_ns += dict->executions.at[at].start_ns ? part->shift_ns : 0;
 }
 
 void combination_align(struct combination *combination) {
@@ -212,7 +220,8 @@ void combination_align(struct combination *combination) {
     uint64_t earliest_ns = UINT64_MAX;
     vec_each (part, &combination->parts)
         earliest_ns = part->shift_ns ? MIN(earliest_ns, part->shift_ns) : earliest_ns;
-    const struct part end = {(origin_id)dict->origins.count, (thread_id)dict->threads.count};
+    const struct part end = {(origin_id)dict->origins.count, (thread_id)dict->threads.count,
+                             dict->executions.count};
     vec_each (part, &combination->parts) {
         part->shift_ns -= part->shift_ns ? earliest_ns : 0;
         shift_part(dict, part, part == vec_last(&combination->parts) ? &end : part + 1);

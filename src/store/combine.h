@@ -6,6 +6,7 @@
 struct part {
     origin_id first_origin;
     thread_id first_thread;
+    size_t first_execution;
     uint64_t shift_ns; /* to add to the times of its records; see combination_align */
 };
 

@@ -259,6 +259,15 @@ static void read_warning(struct decoder *decoder) {
         dict_warn(decoder->dict, "%s", text);
 }
 
+static void read_execution(struct decoder *decoder) {
+    process_id process = get_id(decoder, EXECUTION_COLUMN_PROCESS, TABLE_PROCESSES);
+    image_id program = get_id(decoder, EXECUTION_COLUMN_PROGRAM, TABLE_IMAGES);
+    uint64_t start_ns = get_delta(decoder, EXECUTION_COLUMN_START);
+    if (process && process != NO_ID)
+        vec_push(&decoder->dict->executions,
+                 (struct execution){process, program == NO_ID ? 0 : program, start_ns});
+}
+
 static void read_section(struct decoder *decoder) {
     const struct section *section = &decoder->section;
     memset(decoder->bases, 0, sizeof decoder->bases);
@@ -275,6 +284,8 @@ static void read_section(struct decoder *decoder) {
             read_counter(decoder);
         else if (section->table == TABLE_WARNINGS)
             read_warning(decoder);
+        else if (section->table == TABLE_EXECUTIONS)
+            read_execution(decoder);
     }
 }
 

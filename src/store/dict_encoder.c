@@ -46,7 +46,7 @@ struct dict_encoder {
     VEC(struct naming) namings;
     VEC(struct code_size) codes;
     uint64_t counters[COUNTER_COUNT];
-    size_t warning_count;
+    size_t warning_count, execution_count;
     MAP(struct slot) slots;
     u32_list slot_counts; /* by frame */
 };
@@ -260,6 +260,16 @@ static void write_warnings(struct dict_encoder *encoder) {
     }
 }
 
+static void write_executions(struct dict_encoder *encoder) {
+    while (encoder->execution_count < encoder->dict->executions.count) {
+        struct execution execution = encoder->dict->executions.at[encoder->execution_count++];
+        begin_row(encoder, TABLE_EXECUTIONS, EXECUTION_COLUMNS);
+        put_id(encoder, EXECUTION_COLUMN_PROCESS, execution.process);
+        put_id(encoder, EXECUTION_COLUMN_PROGRAM, execution.program);
+        put_delta(encoder, EXECUTION_COLUMN_START, execution.start_ns);
+    }
+}
+
 static void write_changes(struct dict_encoder *encoder) {
     for (enum table_kind table = 0; table < TABLES_WITH_IDS; table++)
         if (schemas[table].member_count)
@@ -271,6 +281,7 @@ static void write_changes(struct dict_encoder *encoder) {
     write_codes(encoder);
     write_counters(encoder);
     write_warnings(encoder);
+    write_executions(encoder);
     for (enum table_kind table = 0; table < TABLE_COMMS; table++)
         encoder->written[table] = schema_rows(encoder->dict, table).count;
 }

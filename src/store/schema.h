@@ -120,6 +120,13 @@ enum counter_column {
     COUNTER_COLUMNS,
 };
 
+enum execution_column {
+    EXECUTION_COLUMN_PROCESS,
+    EXECUTION_COLUMN_PROGRAM,
+    EXECUTION_COLUMN_START,
+    EXECUTION_COLUMNS,
+};
+
 /* Records that differ only in time, weight, stack and values share a context of their chunk. */
 enum context_column {
     CONTEXT_COLUMN_KIND, /* doubled, plus 1 if its records have stacks */

@@ -23,6 +23,7 @@ enum table_kind {
     TABLE_CODES,
     TABLE_COUNTERS,
     TABLE_WARNINGS,
+    TABLE_EXECUTIONS,
     TABLE_CONTEXTS = 64,
     TABLE_RECORDS,
 };

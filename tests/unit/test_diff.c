@@ -108,6 +108,35 @@ TEST(rebuilt_code_is_matched_by_what_stays) {
     report_destroy(report);
 }
 
+TEST(other_views_match_runs_as_diff_does) {
+    const char *const frames[][3] = {{"v1", "v1!work.constprop.0", "libc-2.28.so!memcpy"},
+                                     {"v2", "v2!work", "libc.so.6!memcpy"}};
+    struct run *runs[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        struct memory_source *source = fake_source();
+        thread_id thread = fake_thread(source->source.dict, 7, 7, frames[i][0]);
+        fake_samples(source, thread, 0, frames[i][1], 800 / (i + 1), PERIOD);
+        fake_samples(source, thread, 0, frames[i][2], 100, PERIOD);
+        runs[i] = fake_run(source, NULL);
+    }
+    free(runs[1]->label);
+    runs[1]->label = xstrdup("new");
+    const char *const expected[][4] = {
+        {"scaling", "functions", "image,symbol,speedup:new",
+         "v2 work 2.00\nlibc.so.6 memcpy 1.00\n"},
+        {"lines", "rows", "image,symbol", "v2 work\nlibc.so.6 memcpy\n"},
+        {"summary", "programs", "name,processes", "v2 2\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        struct report *report = printed_view(expected[i][0], runs, 2, (struct view_options){0});
+        assert_table(report, expected[i][1], expected[i][2], expected[i][3]);
+        assert_true(printed_says(&report->notes, "v1 of fake is taken to be v2"));
+        report_destroy(report);
+    }
+    run_destroy(runs[0]);
+    run_destroy(runs[1]);
+}
+
 static struct memory_source *timed_calls(uint64_t *seed, uint64_t slow_ns) {
     struct memory_source *source = fake_source();
     struct dict *dict = source->source.dict;
@@ -138,6 +167,7 @@ int main(void) {
         cmocka_unit_test(a_sure_but_small_change_is_not_significant),
         cmocka_unit_test(twenty_pairs_of_equal_runs_raise_one_alarm_at_most),
         cmocka_unit_test(rebuilt_code_is_matched_by_what_stays),
+        cmocka_unit_test(other_views_match_runs_as_diff_does),
         cmocka_unit_test(a_slower_span_is_significant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,6 +47,33 @@ static void add_run(const struct counts *rows, size_t count) {
 #define ADD_RUN(...)                                                                               \
     add_run((struct counts[]){__VA_ARGS__}, COUNT_OF(((struct counts[]){__VA_ARGS__})))
 
+TEST(a_name_that_fits_two_programs_chooses_neither) {
+    struct memory_source *source = fake_source();
+    struct dict *dict = source->source.dict;
+    thread_id unclear = fake_thread(dict, 10, 10, "a_very_long_pro");
+    fake_samples(source, unclear, 0, "a_very_long_program_one!f", 3, 1);
+    fake_samples(source, unclear, 0, "a_very_long_program_two!f", 2, 1);
+    fake_samples(source, fake_thread(dict, 11, 11, "another_long_pr"), 0, "another_long_program!f",
+                 1, 1);
+    vec_push(&runs, fake_run(source, NULL));
+    assert_ok(op_profile_add(&profile, runs.at[0], &choice));
+    assert_int_equal(profile.rows.count, 3);
+    vec_each (row, &profile.rows)
+        assert_string_equal(row->application,
+                            row->image[1] == 'n' ? "another_long_program" : "a_very_long_pro");
+}
+
+TEST(the_cpu_line_covers_every_recorder) {
+    struct dict *dict = dict_create();
+    const char *models[] = {"Xeon", "EPYC", "Xeon"};
+    for (uint32_t i = 0; i < COUNT_OF(models); i++)
+        dict_add_origin(dict, (struct origin){.cpu_model = dict_add_string(dict, models[i]),
+                                              .cpu_mhz = 2000 + i});
+    oprofile_cpu_line(dict, &out);
+    assert_string_equal(buffer_string(&out), "CPU: Xeon; EPYC\n");
+    dict_destroy(dict);
+}
+
 TEST(percentages_have_seven_columns) {
     assert_string_equal(oprofile_percent(0, false).text, "      0");
     assert_string_equal(oprofile_percent(0.0013, false).text, " 0.0013");
@@ -117,6 +144,8 @@ TEST(a_difference_compares_shares) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_name_that_fits_two_programs_chooses_neither, clean_up),
+        cmocka_unit_test_teardown(the_cpu_line_covers_every_recorder, clean_up),
         cmocka_unit_test(percentages_have_seven_columns),
         cmocka_unit_test_teardown(a_published_listing_comes_out_the_same, clean_up),
         cmocka_unit_test_teardown(an_application_lists_its_images, clean_up),

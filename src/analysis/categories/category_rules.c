@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "model/code.h"
 
 enum {
     FILE_LIMIT = 1 << 20,
@@ -135,19 +136,6 @@ const struct category_rule *category_rules_find_libc(const struct category_rules
          !(rule = find_name(rules, RULE_LIBC, stem)) && (suffix = strrchr(stem, '_'));)
         *suffix = '\0';
     return rule;
-}
-
-char *library_short_name(const char *path) {
-    const char *name = text_base_name(path), *suffix = strstr(name, ".so");
-    while (suffix && isalnum((unsigned char)suffix[3]))
-        suffix = strstr(suffix + 1, ".so");
-    if (!suffix)
-        return xstrdup(name);
-    const char *dash = memrchr(name, '-', (size_t)(suffix - name));
-    /* The older form is libc-2.28.so. In libglib-2.0.so.0, the number is part of the name. */
-    bool versioned = dash && !suffix[3] && strchr(dash, '.') != suffix &&
-                     dash + strspn(dash + 1, "0123456789.") == suffix;
-    return xasprintf("%.*s.so", (int)((versioned ? dash : suffix) - name), name);
 }
 
 bool library_matches(const char *pattern, const char *path) {

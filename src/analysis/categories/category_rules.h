@@ -74,8 +74,6 @@ const struct category_rule *category_rule_first(const struct category_rule *a,
 
 /* What follows the prefixes of glibc's internal aliases: "read" for __GI___libc_read. */
 const char *libc_bare_name(const char *name);
-/* A library's file name less its version, to be freed: libm.so for libm.so.6 and libm-2.28.so. */
-char *library_short_name(const char *path);
 /* A pattern with a slash is for the path; any other is for the file's name or its short name. */
 bool library_matches(const char *pattern, const char *path);
 

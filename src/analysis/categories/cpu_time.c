@@ -92,7 +92,10 @@ static enum time_basis choose_basis(const struct dict *dict, event_id id) {
         return TIME_COUNTER;
     if (event->frequency_hz)
         return TIME_FREQUENCY;
-    return dict->origins.at[0].cpu_mhz ? TIME_CPU_SPEED : TIME_UNKNOWN;
+    vec_each (origin, &dict->origins)
+        if (!origin->cpu_mhz)
+            return TIME_UNKNOWN;
+    return TIME_CPU_SPEED;
 }
 
 static struct error *find_seconds(struct cpu_time *time, struct run *run) {
@@ -101,8 +104,6 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
     double seconds_per_weight = time->basis == TIME_CLOCK ? 1e-9 : NAN;
     if (time->basis == TIME_SWITCHES) {
         TRY(run_activity_init(&activity, run));
-    } else if (time->basis == TIME_CPU_SPEED) {
-        seconds_per_weight = 1e-6 / dict->origins.at[0].cpu_mhz;
     } else if (time->basis == TIME_COUNTER) {
         uint64_t weight;
         TRY(whole_weight(run, time->event, &weight));
@@ -116,6 +117,9 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
         else if (time->basis == TIME_FREQUENCY)
             thread->seconds =
                 (double)thread->tally.samples / (double)dict->events.at[time->event].frequency_hz;
+        else if (time->basis == TIME_CPU_SPEED)
+            thread->seconds = (double)thread->tally.weight * 1e-6 /
+                              dict->origins.at[dict_thread_process(dict, id)->origin].cpu_mhz;
         else
             thread->seconds = (double)thread->tally.weight * seconds_per_weight;
     }

@@ -68,7 +68,8 @@ static void rank_functions(struct function_times *times, size_t worker_count) {
 }
 
 struct error *function_times_init(struct function_times *times, struct run *run,
-                                  const struct cpu_time *time, const struct balance *balance) {
+                                  const struct cpu_time *time, const struct balance *balance,
+                                  const symbol_id *counts_as) {
     const struct dict *dict = run->dict;
     *times = (struct function_times){0};
     times->threads = xcalloc(dict->threads.count, sizeof *times->threads);
@@ -82,8 +83,9 @@ struct error *function_times_init(struct function_times *times, struct run *run,
         if (sample->event != time->event)
             continue;
         struct open_thread *thread = &threads[sample->thread];
+        symbol_id symbol = dict_stack_symbol(dict, sample->stack);
         if (run->stack_match[sample->stack] & MATCH_LEAF)
-            map_put(&thread->functions, dict_stack_symbol(dict, sample->stack))->weight +=
+            map_put(&thread->functions, counts_as ? counts_as[symbol] : symbol)->weight +=
                 sample->weight;
         thread->samples += sample->count;
         if (thread->samples == time->threads[sample->thread].tally.samples)

@@ -41,8 +41,10 @@ struct function_times {
     struct thread_functions *threads;    /* by thread id */
 };
 
-/* Deinitialise also on failure. */
+/* `counts_as`, unless NULL, gives for each symbol id the symbol that gets its time.
+ * Deinitialise also on failure. */
 MUST_CHECK struct error *function_times_init(struct function_times *times, struct run *run,
                                              const struct cpu_time *time,
-                                             const struct balance *balance);
+                                             const struct balance *balance,
+                                             const symbol_id *counts_as);
 void function_times_deinit(struct function_times *times);

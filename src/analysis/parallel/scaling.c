@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "analysis/parallel/function_times.h"
+#include "analysis/query/profile.h"
 #include "base/clock.h"
 
 struct gathering {
     struct scaling *scaling;
-    size_t run_count;
-    struct strtab keys; /* an id is one more than the function's place */
+    MAP(struct {
+        uint32_t key;
+    }) places; /* the symbol index's ids, in the order of the functions */
 };
 
 /* The longest among the recorders, as the clocks of different nodes need not agree. */
@@ -32,19 +34,36 @@ static struct scaling_run measure_run(const struct breakdown *breakdown,
     return run;
 }
 
-static struct scaling_function *find_function(struct gathering *gathering, const struct dict *dict,
+/* By symbol id, to be freed: the first symbol that is the same function. */
+static symbol_id *find_firsts(struct symbol_index *index, size_t run) {
+    const struct dict *dict = index->runs[run]->dict;
+    symbol_id *firsts = xcalloc(dict->symbols.count, sizeof *firsts);
+    AUTO(map_free)
+    MAP(struct {
+        uint32_t key;
+        symbol_id first;
+    }) functions = {0};
+    vec_each (entry, &index->runs[run]->profile->entries) {
+        symbol_id symbol = dict_stack_symbol(dict, entry->key.stack);
+        typeof(functions.at) function = map_put(&functions, symbol_index_id(index, run, symbol));
+        function->first = function->first ? function->first : symbol;
+        firsts[symbol] = function->first;
+    }
+    return firsts;
+}
+
+static struct scaling_function *find_function(struct gathering *gathering, size_t run,
                                               symbol_id symbol) {
-    image_id image = dict_symbol_image(dict, symbol);
-    bool in_program = dict->images.at[image].kind == IMAGE_PROGRAM;
-    AUTO_FREE char *library = library_short_name(in_program ? "" : dict_image_name(dict, image));
-    AUTO_FREE char *key = xasprintf("%s/%s", library, dict_symbol_name(dict, symbol));
-    uint32_t id = strtab_add(&gathering->keys, key);
-    if (id > gathering->scaling->functions.count)
-        vec_push(&gathering->scaling->functions,
+    struct scaling *scaling = gathering->scaling;
+    struct symbol_index *index = &scaling->symbol_index;
+    uint32_t id = symbol_index_id(index, run, symbol);
+    uint32_t place = map_intern(&gathering->places, id);
+    if (place == scaling->functions.count)
+        vec_push(&scaling->functions,
                  (struct scaling_function){
-                     dict_image_name(dict, image), dict_symbol_name(dict, symbol),
-                     .runs = xcalloc(gathering->run_count, sizeof(struct scaling_point))});
-    return &gathering->scaling->functions.at[id - 1];
+                     index->entries.at[id].image, index->entries.at[id].name,
+                     .runs = xcalloc(index->run_count, sizeof(struct scaling_point))});
+    return &scaling->functions.at[place];
 }
 
 static struct error *add_run(struct gathering *gathering, struct run *run,
@@ -54,12 +73,13 @@ static struct error *add_run(struct gathering *gathering, struct run *run,
     TRY(breakdown_init(&breakdown, run, categories, index));
     AUTO(balance_deinit) struct balance balance;
     balance_init(&balance, &breakdown);
+    AUTO_FREE symbol_id *firsts = find_firsts(&gathering->scaling->symbol_index, index);
     AUTO(function_times_deinit) struct function_times times;
-    TRY(function_times_init(&times, run, &breakdown.time, &balance));
+    TRY(function_times_init(&times, run, &breakdown.time, &balance, firsts));
     vec_push(&gathering->scaling->runs, measure_run(&breakdown, &balance));
     vec_each (time, &times.functions) {
-        struct scaling_function *function = find_function(gathering, run->dict, time->symbol);
-        function->runs[index].seconds += time->spread.max_seconds;
+        struct scaling_function *function = find_function(gathering, index, time->symbol);
+        function->runs[index].seconds = time->spread.max_seconds;
         function->most_percent = MAX(function->most_percent,
                                      percent_of(time->spread.weight, breakdown.time.total.weight));
     }
@@ -97,12 +117,14 @@ static int compare_functions(const void *left, const void *right) {
 struct error *scaling_init(struct scaling *scaling, struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     *scaling = (struct scaling){0};
+    symbol_index_init(&scaling->symbol_index, runs, run_count, INDEX_BY_NAME);
     AUTO(categories_deinit) struct categories categories;
     struct error *error = categories_init(&categories, runs, run_count, options);
-    struct gathering gathering = {scaling, run_count};
+    struct gathering gathering = {scaling};
     for (size_t i = 0; i < run_count && !error; i++)
         error = add_run(&gathering, runs[i], &categories, report);
-    strtab_deinit(&gathering.keys);
+    map_free(&gathering.places);
+    symbol_index_describe(&scaling->symbol_index, report);
     compare_runs(scaling);
     vec_sort(&scaling->functions, compare_functions);
     return error;
@@ -113,4 +135,5 @@ void scaling_deinit(struct scaling *scaling) {
         free(function->runs);
     vec_free(&scaling->functions);
     vec_free(&scaling->runs);
+    symbol_index_deinit(&scaling->symbol_index);
 }

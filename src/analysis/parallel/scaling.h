@@ -3,6 +3,7 @@
  * speed-up over the growth in working threads (see balance.h). */
 #pragma once
 #include "analysis/query/options.h"
+#include "analysis/query/symbol_index.h"
 
 struct scaling_point {
     double seconds, speedup, efficiency; /* NaN where they have no meaning */
@@ -14,14 +15,14 @@ struct scaling_run {
     struct scaling_point point;
 };
 
-/* Functions are matched by name and library, so the runs may be of different builds. */
 struct scaling_function {
-    const char *image, *symbol; /* borrowed from a run */
+    const char *image, *symbol; /* borrowed from the symbol index */
     double most_percent;        /* its highest coverage */
     struct scaling_point *runs; /* one for each */
 };
 
 struct scaling {
+    struct symbol_index symbol_index;
     VEC(struct scaling_run) runs;
     VEC(struct scaling_function) functions; /* by coverage */
 };

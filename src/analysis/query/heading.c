@@ -4,6 +4,7 @@
 
 #include "analysis/query/profile.h"
 #include "analysis/table/units.h"
+#include "model/origins.h"
 
 #define SCALE_WORTH_SAYING 1.005
 
@@ -21,35 +22,40 @@ static void add_line(struct report *report, const char *title, struct buffer *te
 
 static void describe_run(const struct run *run, const char *label, struct buffer *text) {
     const struct dict *dict = run->dict;
-    const struct origin *origin = &dict->origins.at[0];
+    struct origin whole = origins_whole(dict);
+    AUTO_FREE char *commands = origins_commands(dict);
     AUTO(map_free) MAP(struct { string_id key; }) hosts = {0};
-    vec_each (other, &dict->origins)
-        map_put(&hosts, other->host);
+    size_t ranks = 0;
+    vec_each (origin, &dict->origins) {
+        map_put(&hosts, origin->host);
+        ranks += origin->rank != NO_RANK;
+    }
     buffer_printf(text, ", %s", label ? label : run->label);
     if (run->end_ns > run->start_ns)
         buffer_printf(text, ", %s", units_ns((double)(run->end_ns - run->start_ns)).text);
-    if (origin->scope == SCOPE_MACHINE)
+    if (whole.scope == SCOPE_MACHINE)
         buffer_text(text, ", whole machine");
-    if (dict->origins.count > 1 && origin->rank != NO_RANK)
-        buffer_printf(text, ", %zu ranks", dict->origins.count);
+    if (ranks > 1)
+        buffer_printf(text, ", %zu ranks", ranks);
     if (hosts.count > 1)
         buffer_printf(text, " on %zu nodes", hosts.count);
-    else if (origin->host)
-        buffer_printf(text, " on %s", dict_text(dict, origin->host));
-    if (origin->command)
-        buffer_printf(text, ": %s", dict_text(dict, origin->command));
+    else if (whole.host)
+        buffer_printf(text, " on %s", dict_text(dict, whole.host));
+    if (*commands)
+        buffer_printf(text, ": %s", commands);
 }
 
 static void describe_cpu(const struct dict *dict, struct buffer *text) {
-    const struct origin *origin = &dict->origins.at[0];
-    if (origin->cpu_model)
-        buffer_printf(text, ", %s", dict_text(dict, origin->cpu_model));
-    if (origin->cpu_mhz)
-        buffer_printf(text, ", %u MHz", origin->cpu_mhz);
-    if (origin->cpus_online)
-        buffer_printf(text, ", %u CPU%s", origin->cpus_online, plural(origin->cpus_online));
-    if (origin->arch)
-        buffer_printf(text, ", %s", arch_name(origin->arch));
+    struct origin whole = origins_whole(dict);
+    AUTO_FREE char *models = origins_cpu_models(dict);
+    if (*models)
+        buffer_printf(text, ", %s", models);
+    if (whole.cpu_mhz)
+        buffer_printf(text, ", %u MHz", whole.cpu_mhz);
+    if (whole.cpus_online)
+        buffer_printf(text, ", %u CPU%s", whole.cpus_online, plural(whole.cpus_online));
+    if (whole.arch)
+        buffer_printf(text, ", %s", arch_name(whole.arch));
 }
 
 static void describe_event(const struct run *run, event_id id, struct buffer *text) {

@@ -27,6 +27,8 @@ struct view_options {
     text_list rule_files; /* the user's category rules */
     text_list pair_by;    /* [SPAN=]FIELD: spans that cross threads pair by this argument */
     const struct disassembler *disassembler; /* NULL where no machine code is to be read */
+    /* By image id, while a run is shown beside others; else NULL. */
+    const struct matched_image *matched;
 };
 
 /* Applies --limit to the table "rows", unless it was applied run by run. view_build does so itself.

@@ -1,5 +1,7 @@
 #include "analysis/query/run.h"
 
+#include "model/origins.h"
+
 static struct error *no_such_event(const struct run *run, const char *pattern) {
     AUTO(buffer_deinit) struct buffer names = {0};
     vec_each (event, &run->dict->events)
@@ -76,9 +78,9 @@ struct error *run_create(struct source *source, const char *label, const struct 
     struct run *run = xcalloc(1, sizeof *run);
     *run = (struct run){
         .label = xstrdup(label), .source = source, .dict = source->dict, .filter = filter};
-    run->with_idle = filter->with_idle || run->dict->origins.at[0].flags & ORIGIN_IDLE_COUNTS;
+    run->with_idle = filter->with_idle || origins_whole(run->dict).flags & ORIGIN_IDLE_COUNTS;
     struct error *error = choose_events(run);
-    if (!error && filter->has_time && run->dict->origins.at[0].flags & ORIGIN_UNTIMED)
+    if (!error && filter->has_time && origins_any_has(run->dict, ORIGIN_UNTIMED))
         error = error_new("%s has no times, so --time cannot choose from it", label);
     if (error) {
         run_destroy(run);

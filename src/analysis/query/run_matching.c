@@ -24,8 +24,9 @@ static bool has_name(const struct side *side, const char *name) {
 }
 
 static bool is_same_library(const char *a, const char *b) {
-    const char *suffix = strstr(a, ".so");
-    return suffix && !strncmp(a, b, (size_t)(suffix - a) + strlen(".so"));
+    AUTO_FREE char *short_a = library_short_name(a);
+    AUTO_FREE char *short_b = library_short_name(b);
+    return !strcmp(short_a, short_b);
 }
 
 /* The one name in `side` that could be `like` and that `other` lacks; else NULL. */

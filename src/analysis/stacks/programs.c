@@ -1,7 +1,9 @@
 #include "analysis/stacks/programs.h"
 
 #include "analysis/query/profile.h"
+#include "analysis/query/symbol_index.h"
 #include "analysis/table/ranking.h"
+#include "model/executions.h"
 
 struct program {
     uint32_t key; /* its name, in `names` */
@@ -10,22 +12,36 @@ struct program {
 
 struct programs {
     const struct series_set *set;
+    struct symbol_index images;
+    struct execution_index executions; /* of the run in hand */
     struct strtab names;
     MAP(struct program) all;
     VEC(struct tally) tallies; /* by program, then by series */
 };
 
 static void programs_deinit(struct programs *programs) {
+    symbol_index_deinit(&programs->images);
     strtab_deinit(&programs->names);
     map_free(&programs->all);
     vec_free(&programs->tallies);
 }
 
-static uint32_t add_thread(struct programs *programs, const struct dict *dict, thread_id thread,
-                           bool *process_seen) {
-    process_id process = dict->threads.at[thread].process;
+/* A process that is named after its program follows it to its name in the last run. */
+static uint32_t name_of(struct programs *programs, size_t run, process_id process) {
+    const struct dict *dict = programs->set->runs[run]->dict;
     const char *name = dict_text(dict, dict->processes.at[process].name);
-    struct program *program = map_put(&programs->all, strtab_add(&programs->names, name));
+    image_id image = execution_index_program(&programs->executions, process, UINT64_MAX);
+    if (!image || !programs->images.matched ||
+        strncmp(name, dict_image_name(dict, image), TASK_NAME_LENGTH) != 0)
+        return strtab_add(&programs->names, name);
+    name = programs->images.matched[run][image].name;
+    return strtab_add_bytes(&programs->names, name, strnlen(name, TASK_NAME_LENGTH));
+}
+
+static uint32_t add_thread(struct programs *programs, size_t run, thread_id thread,
+                           bool *process_seen) {
+    process_id process = programs->set->runs[run]->dict->threads.at[thread].process;
+    struct program *program = map_put(&programs->all, name_of(programs, run, process));
     program->threads++;
     program->processes += !process_seen[process];
     process_seen[process] = true;
@@ -38,19 +54,22 @@ static void add_run(struct programs *programs, size_t index) {
     struct run *run = set->runs[index];
     AUTO_FREE uint32_t *after = xcalloc(run->dict->threads.count, sizeof *after); /* program + 1 */
     AUTO_FREE bool *process_seen = xcalloc(run->dict->processes.count, sizeof *process_seen);
+    execution_index_init(&programs->executions, run->dict);
     vec_each (sampled, &run->profile->threads) {
         thread_id thread = sampled->key.thread;
         if (!after[thread])
-            after[thread] = add_thread(programs, run->dict, thread, process_seen) + 1;
+            after[thread] = add_thread(programs, index, thread, process_seen) + 1;
         size_t first = (after[thread] - 1) * set->all.count;
         tally_add(&programs->tallies.at[first + set->of_event[index].at[sampled->key.event]],
                   sampled->tally);
     }
+    execution_index_deinit(&programs->executions);
 }
 
 struct table *programs_add(const struct series_set *set, const struct view_options *options,
                            struct report *report) {
     AUTO(programs_deinit) struct programs programs = {set};
+    symbol_index_init(&programs.images, set->runs, set->run_count, INDEX_BY_IMAGE);
     for (size_t run = 0; run < set->run_count; run++)
         add_run(&programs, run);
     AUTO(vec_free) ranking order = {0};

@@ -3,6 +3,7 @@
 #include "analysis/sched/schedule.h"
 #include "analysis/timeline/flame_chart.h"
 #include "analysis/timeline/timeline_spans.h"
+#include "model/origins.h"
 
 struct cpu_use {
     struct {
@@ -196,7 +197,7 @@ static void stream(struct timeline *timeline, struct span_painter *painter) {
 
 struct error *timeline_write(struct run *run, const text_list *pair_by,
                              struct timeline_writer *writer) {
-    if (run->dict->origins.at[0].flags & ORIGIN_UNTIMED)
+    if (origins_any_has(run->dict, ORIGIN_UNTIMED))
         return error_new("%s has no times, so it makes no timeline; try --to folded or pprof",
                          run->label);
     AUTO(span_painter_deinit) struct span_painter painter = {0};

@@ -6,6 +6,7 @@
 #include "analysis/query/profile.h"
 #include "analysis/table/ranking.h"
 #include "analysis/table/units.h"
+#include "model/origins.h"
 
 enum {
     REASONS_TOLD = 3,
@@ -87,7 +88,7 @@ static void tell_reasons(const struct dict *dict, struct buffer *text) {
 static void tell_stacks(const struct run *run, struct census census, struct buffer *text) {
     if (!census.all)
         return;
-    if (run->dict->origins.at[0].stacks == STACKS_NONE &&
+    if (origins_whole(run->dict).stacks == STACKS_NONE &&
         !run->dict->counters[COUNTER_STACKS_WHOLE]) {
         buffer_text(text, "not recorded");
         return;

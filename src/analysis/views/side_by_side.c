@@ -1,6 +1,7 @@
 #include "analysis/views/side_by_side.h"
 
 #include "analysis/query/heading.h"
+#include "analysis/query/symbol_index.h"
 #include "analysis/table/join.h"
 
 typedef VEC(struct report *) report_list;
@@ -68,11 +69,19 @@ struct error *side_by_side(view_builder build, struct run *const *runs, size_t r
     if (run_count == 1)
         return build(runs[0], options, report);
     AUTO(report_list_free) report_list parts = {0};
-    for (size_t i = 0; i < run_count; i++)
-        TRY(build_part(build, runs[i], options, report, &parts));
+    AUTO(symbol_index_deinit) struct symbol_index images;
+    symbol_index_init(&images, runs, run_count, INDEX_BY_IMAGE);
+    for (size_t i = 0; i < run_count; i++) {
+        struct view_options own = *options;
+        own.matched = images.matched[i];
+        TRY(build_part(build, runs[i], &own, report, &parts));
+    }
     vec_each (part, &parts)
         vec_each (table, &(*part)->tables)
             if (!report_find_table(report, (*table)->key))
                 combine(*table, &parts, runs, options, report);
+    const struct table *rows = report_find_table(parts.at[0], "rows");
+    if (is_by_event(rows) && table_find_column(rows, "image", NULL) >= 0)
+        symbol_index_describe(&images, report);
     return NULL;
 }

@@ -43,9 +43,10 @@ static void add_speedups(const struct balance *balance, struct report *report) {
 
 /* Threads of unrelated programs share no work. */
 static bool is_one_job(const struct run *run) {
-    enum origin_scope scope = run->dict->origins.at[0].scope;
-    return (scope != SCOPE_MACHINE && scope != SCOPE_CGROUP) || run->filter->pids.count ||
-           run->filter->comms.count;
+    bool is_wide = false;
+    vec_each (origin, &run->dict->origins)
+        is_wide |= origin->scope == SCOPE_MACHINE || origin->scope == SCOPE_CGROUP;
+    return !is_wide || run->filter->pids.count || run->filter->comms.count;
 }
 
 struct error *summary_add_categories(struct run *run, const struct view_options *options,

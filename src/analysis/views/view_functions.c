@@ -153,7 +153,7 @@ static struct error *build(struct run *run, const struct view_options *options,
     AUTO(balance_deinit) struct balance balance;
     balance_init(&balance, &breakdown);
     AUTO(function_times_deinit) struct function_times times;
-    TRY(function_times_init(&times, run, &breakdown.time, &balance));
+    TRY(function_times_init(&times, run, &breakdown.time, &balance, NULL));
     AUTO(mpi_calls_deinit) struct mpi_calls calls;
     TRY(mpi_calls_init(&calls, run, categories.runs.at[0].owners));
 

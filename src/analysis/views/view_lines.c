@@ -4,6 +4,7 @@
 #include "analysis/table/ranking.h"
 #include "analysis/views/view.h"
 
+#include "analysis/query/symbol_index.h"
 #include "base/text.h"
 
 enum {
@@ -19,6 +20,7 @@ struct line_row {
 
 struct line_profile {
     struct series_set series;
+    struct symbol_index symbol_index;
     struct table *table;
     MAP(struct line_row) rows;
     VEC(struct tally) tallies; /* one for each series, row after row */
@@ -26,6 +28,7 @@ struct line_profile {
 
 static void line_profile_deinit(struct line_profile *lines) {
     series_deinit(&lines->series);
+    symbol_index_deinit(&lines->symbol_index);
     map_free(&lines->rows);
     vec_free(&lines->tallies);
 }
@@ -45,12 +48,14 @@ static struct location_key place_of(const struct dict *dict, const struct frame 
     return place;
 }
 
-static uint32_t add_row(struct line_profile *lines, const struct dict *dict,
-                        struct location_key place) {
+static uint32_t add_row(struct line_profile *lines, size_t run, struct location_key place) {
+    const struct dict *dict = lines->series.runs[run]->dict;
+    uint32_t id = symbol_index_id(&lines->symbol_index, run, place.symbol);
+    const struct symbol_index_entry *function = &lines->symbol_index.entries.at[id];
     struct strtab *strings = &lines->table->strings;
     struct line_key key = {
-        .image = strtab_add(strings, dict_image_name(dict, dict_symbol_image(dict, place.symbol))),
-        .symbol = strtab_add(strings, dict_symbol_name(dict, place.symbol)),
+        .image = strtab_add(strings, function->image),
+        .symbol = strtab_add(strings, function->name),
         .file = strtab_add(strings, dict_text(dict, dict->files.at[place.file].key)),
         .line = place.line,
     };
@@ -70,7 +75,7 @@ static void add_run(struct line_profile *lines, size_t index, bool no_inlines) {
         if (!run->symbol_chosen[frame->symbol] && !run->symbol_chosen[place.symbol])
             continue;
         if (!row_after[id])
-            row_after[id] = add_row(lines, dict, place) + 1;
+            row_after[id] = add_row(lines, index, place) + 1;
         uint32_t series = lines->series.of_event[index].at[entry->key.event];
         tally_add(&tallies_of(lines, row_after[id] - 1)[series], entry->tally);
     }
@@ -128,6 +133,7 @@ static void note_missing_lines(const struct line_profile *lines, struct report *
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
     AUTO(line_profile_deinit) struct line_profile lines = {0};
+    symbol_index_init(&lines.symbol_index, runs, run_count, INDEX_BY_NAME);
     TRY(series_init(&lines.series, runs, run_count));
     lines.table = report_add_table(report, "rows", NULL);
     lines.table->text_limit = VIEW_TEXT_ROWS;
@@ -143,6 +149,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     ranking_sort(&order);
     vec_each (item, &order)
         add_cells(&lines, item->id);
+    symbol_index_describe(&lines.symbol_index, report);
     note_missing_lines(&lines, report);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/code/loops.h"
+#include "analysis/query/run_matching.h"
 #include "analysis/views/view.h"
 
 enum {
@@ -154,7 +155,7 @@ static void add_vector_cells(const struct loop *loop, struct table *table) {
 }
 
 static void add_row(const struct code_profile *code, const struct loop_row *row,
-                    struct table *table) {
+                    const struct matched_image *matched, struct table *table) {
     const struct dict *dict = code->run->dict;
     const struct loop *loop = row->loop;
     symbol_id symbol = row->function->symbol;
@@ -175,7 +176,8 @@ static void add_row(const struct code_profile *code, const struct loop_row *row,
     table_int_if(table, loop->last_line, loop->last_line);
     table_text(table, is_inlined ? dict_symbol_name(dict, loop->source_symbol) : NULL);
     table_printf(table, "%s%s", place, loop->is_guessed ? " [guessed]" : "");
-    table_text(table, dict_image_name(dict, dict_symbol_image(dict, symbol)));
+    image_id image = dict_symbol_image(dict, symbol);
+    table_text(table, matched ? matched[image].name : dict_image_name(dict, image));
     table_text(table, dict_symbol_name(dict, symbol));
 }
 
@@ -222,7 +224,7 @@ static struct error *build(struct run *run, const struct view_options *options,
     table->text_limit = VIEW_TEXT_ROWS;
     add_columns(report, table);
     vec_each (row, &survey.rows)
-        add_row(code, row, table);
+        add_row(code, row, options->matched, table);
     add_coverage(&survey, report);
     add_notes(&survey, report);
     return NULL;

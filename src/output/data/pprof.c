@@ -4,6 +4,7 @@
 
 #include "analysis/stacks/inlines.h"
 #include "base/protobuf.h"
+#include "model/origins.h"
 
 /* Field numbers, message by message. */
 enum {
@@ -125,15 +126,16 @@ static void put_type(struct writer *writer, unsigned field, event_id event) {
 
 static void put_heading(struct writer *writer, const thread_stacks *stacks) {
     const struct run *run = writer->run;
-    const struct origin *origin = &writer->dict->origins.at[0];
+    struct origin whole = origins_whole(writer->dict);
+    AUTO_FREE char *commands = origins_commands(writer->dict);
     vec_each (event, &run->events)
         put_type(writer, PROFILE_SAMPLE_TYPE, *event);
-    if (origin->start_realtime_ns)
+    if (whole.start_realtime_ns)
         protobuf_uint(&writer->plain, PROFILE_TIME,
-                      origin->start_realtime_ns + run->start_ns - origin->start_ns);
+                      whole.start_realtime_ns + run->start_ns - whole.start_ns);
     protobuf_uint(&writer->plain, PROFILE_DURATION, run->end_ns - run->start_ns);
-    if (origin->command)
-        put_text(writer, PROFILE_COMMENT, dict_text(writer->dict, origin->command));
+    if (*commands)
+        put_text(writer, PROFILE_COMMENT, commands);
     vec_each (warning, &writer->dict->warnings)
         put_text(writer, PROFILE_COMMENT, dict_text(writer->dict, *warning));
     if (!stacks->count)

@@ -18,7 +18,8 @@ struct mapped_image {
     enum binary_problem problem;
     struct object *object; /* may be a debug file alone; NULL if nothing was found */
     struct functions *functions;
-    int32_t last_pid; /* of a process through which the file could not be reached */
+    int32_t last_pid;               /* of a process through which the file could not be reached */
+    struct mapped_image *successor; /* see images_adopt */
 };
 
 /* A file, as mapping records identify it. */
@@ -240,6 +241,19 @@ struct mapped_image *images_open(struct images *images, int32_t pid, const struc
     if (should_open(images, file->image, pid))
         open_file(images, pid, mmap, file);
     return file->image->is_anonymous ? open_anonymous(images, pid, program) : file->image;
+}
+
+struct mapped_image *images_adopt(struct images *images, struct images *from, int32_t pid,
+                                  struct mapped_image *image) {
+    if (image->is_anonymous)
+        jit_adopt(images->jit, from->jit, pid);
+    if (image->successor)
+        return image->successor;
+    struct mapped_image *successor = add_image(images, *image);
+    successor->id = dict_copy_image(images->config.dict, from->config.dict, image->id);
+    successor->warned = false;
+    *image = (struct mapped_image){.is_anonymous = image->is_anonymous, .successor = successor};
+    return successor;
 }
 
 struct object *mapped_image_object(const struct mapped_image *image) {

@@ -34,6 +34,11 @@ void images_expect_build_id(struct images *images, const char *path, const uint8
 struct mapped_image *images_open(struct images *images, int32_t pid, const struct perf_mmap *mmap,
                                  const char *program);
 
+/* Takes over an image that process `pid` maps, with its open file or JIT map, which may be gone
+ * from the disk by now. Afterwards `from` is good only for more of this, and to be destroyed. */
+struct mapped_image *images_adopt(struct images *images, struct images *from, int32_t pid,
+                                  struct mapped_image *image);
+
 /* Both are NULL when the file is missing or is another build, and for anonymous code. */
 struct object *mapped_image_object(const struct mapped_image *image);
 struct functions *mapped_image_functions(struct mapped_image *image);

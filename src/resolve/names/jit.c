@@ -77,10 +77,9 @@ void jit_set_root(struct jit *jit, const char *root) {
         jit->root = xstrdup(root);
 }
 
-static int hold_tmp(struct jit *jit, const char *root) {
-    AUTO_FREE char *path = xasprintf("%s/tmp", root);
+/* Takes `fd`, which may be -1. */
+static int hold_folder(struct jit *jit, int fd) {
     struct stat status;
-    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &status)) {
         alloc_close(&fd);
         return -1;
@@ -92,6 +91,11 @@ static int hold_tmp(struct jit *jit, const char *root) {
     }
     map_put(&jit->folders, status.st_dev, status.st_ino)->fd = fd;
     return fd;
+}
+
+static int hold_tmp(struct jit *jit, const char *root) {
+    AUTO_FREE char *path = xasprintf("%s/tmp", root);
+    return hold_folder(jit, open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 /* The last number on a line of /proc/PID/status: the innermost pid, or the uid for files. */
@@ -149,6 +153,17 @@ void jit_add_process(struct jit *jit, int32_t pid) {
         *process = (struct jit_process){.key = pid, .inner_pid = pid, .owner = geteuid()};
         ask_process(jit, process);
     }
+}
+
+void jit_adopt(struct jit *jit, struct jit *from, int32_t pid) {
+    struct jit_process *old = map_get(&from->processes, pid);
+    if (!old || map_get(&jit->processes, pid))
+        return;
+    struct jit_process *process = map_put(&jit->processes, pid);
+    *process = *old;
+    process->folder = hold_folder(jit, fcntl(old->folder, F_DUPFD_CLOEXEC, 0));
+    process->unnamed = (u32_list){0};
+    old->map = (struct jit_map){0};
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */

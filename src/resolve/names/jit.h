@@ -15,6 +15,8 @@ void jit_set_root(struct jit *jit, const char *root);
 
 /* Learns where a process keeps its map, while it can still be asked. */
 void jit_add_process(struct jit *jit, int32_t pid);
+/* Takes over what `from` has read of a process's map. */
+void jit_adopt(struct jit *jit, struct jit *from, int32_t pid);
 frame_id jit_frame(struct jit *jit, image_id image, int32_t pid, uint64_t addr, uint32_t flags);
 /* Names the frames that maps have come to cover. */
 void jit_refresh(struct jit *jit);

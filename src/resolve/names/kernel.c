@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/origins.h"
 #include "object/build_id.h"
 #include "resolve/names/binaries.h"
 #include "resolve/names/kallsyms.h"
@@ -135,12 +136,13 @@ void kernel_note_local_clock(struct kernel *kernel) {
 /* A file that is cut off does not name its machine. Then its clock and its kernel's end serve. */
 static bool is_from_this_machine(const struct kernel *kernel) {
     const struct dict *dict = kernel->dict;
-    if (!dict->origins.count || !dict->origins.at->host)
+    struct origin whole = dict->origins.count ? origins_whole(dict) : (struct origin){0};
+    if (!whole.host)
         return kernel->has_local_clock &&
                running_kernel_ends_at(kernel->mapped.start + kernel->mapped.size);
     struct utsname own;
-    return !uname(&own) && !strcmp(dict_text(dict, dict->origins.at->host), own.nodename) &&
-           !strcmp(dict_text(dict, dict->origins.at->kernel), own.release);
+    return !uname(&own) && !strcmp(dict_text(dict, whole.host), own.nodename) &&
+           !strcmp(dict_text(dict, whole.kernel), own.release);
 }
 
 /* A perf.data stream has no build ids. Its kernel is this one if it lay here at the same address.

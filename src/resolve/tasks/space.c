@@ -127,6 +127,17 @@ static void replace(struct layout *layout, size_t first, size_t last, const stru
     layout->count = layout->count - (last - first) + count;
 }
 
+struct space *space_adopt(const struct space *space, struct images *images, struct images *from,
+                          int32_t pid) {
+    struct space *copy = space_create();
+    for (size_t i = 0; i < space->layout->count; i++) {
+        struct mapping mapping = *mapping_at(space->layout, i);
+        mapping.image = images_adopt(images, from, pid, mapping.image);
+        replace(copy->layout, i, i, &mapping, 1);
+    }
+    return copy;
+}
+
 void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_image *image) {
     struct mapping added = {.start = mmap->start, .image = image};
     added.end = mmap->start + MIN(mmap->size, UINT64_MAX - mmap->start);

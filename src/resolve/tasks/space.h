@@ -13,6 +13,9 @@ struct mapping {
 struct space *space_create(void);
 /* For a fork: later changes to either leave the other as it was. */
 struct space *space_copy(struct space *space);
+/* A copy whose code has moved from one set of images to another: see images_adopt. */
+struct space *space_adopt(const struct space *space, struct images *images, struct images *from,
+                          int32_t pid);
 /* Accepts NULL. */
 void space_destroy(struct space *space);
 

@@ -97,10 +97,28 @@ struct task_thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid) 
     return thread;
 }
 
+static void note_program(struct tasks *tasks, struct task_process *process, image_id program) {
+    process->program = program;
+    if (program && process->id)
+        vec_push(&tasks->dict->executions,
+                 (struct execution){process->id, program, process->exec_ns});
+}
+
+/* An exec maps the executed file before any other, whatever its name. The mappings of a process
+ * that was running already come in the order of their addresses. */
+static bool is_program(const struct tasks *tasks, const struct task_process *process,
+                       image_id image) {
+    enum image_kind kind = tasks->dict->images.at[image].kind;
+    return kind == IMAGE_PROGRAM || (kind == IMAGE_LIBRARY && process->exec_ns);
+}
+
 static void add_mapping(struct tasks *tasks, struct task_process *process, struct space *space,
                         const struct perf_mmap *mmap) {
     const char *program = dict_text(tasks->dict, entry_of(tasks, process)->name);
-    space_map(space, mmap, images_open(tasks->images, process->key, mmap, program));
+    struct mapped_image *image = images_open(tasks->images, process->key, mmap, program);
+    space_map(space, mmap, image);
+    if (!process->program && is_program(tasks, process, mapped_image_id(image)))
+        note_program(tasks, process, mapped_image_id(image));
 }
 
 struct maps_reader {
@@ -150,12 +168,14 @@ static void fork_process(struct tasks *tasks, const struct perf_record *record, 
     bool inherits = !(record->misc & PERF_RECORD_MISC_FORK_EXEC);
     struct space *space =
         inherits ? space_copy(tasks_space(tasks, record->other.pid)) : space_create();
-    struct process entry = *entry_of(tasks, find_process(tasks, record->other.pid));
+    const struct task_process *parent = find_process(tasks, record->other.pid);
+    image_id program = inherits ? parent->program : 0;
+    struct process entry = *entry_of(tasks, parent);
     entry.origin = tasks->origin;
     entry.pid = record->pid;
     entry.parent_pid = record->other.pid;
     entry.name = name;
-    begin_process(tasks, entry, space);
+    note_program(tasks, begin_process(tasks, entry, space), program);
 }
 
 void tasks_fork(struct tasks *tasks, const struct perf_record *record) {
@@ -183,6 +203,8 @@ void tasks_comm(struct tasks *tasks, const struct perf_record *record) {
         process->space = space_create();
         process->maps_epoch = tasks->maps_epoch;
         process->threads_alive = 1;
+        process->program = 0;
+        process->exec_ns = record->time_ns;
         read_command(tasks, entry_of(tasks, process));
     }
     tasks_rename(tasks, thread, record->comm);
@@ -213,4 +235,46 @@ void tasks_exit(struct tasks *tasks, const struct perf_record *record) {
     struct task_process *process = find_process(tasks, thread->pid);
     if (process->threads_alive && !--process->threads_alive && tasks->live)
         retire(tasks, thread->pid);
+}
+
+static string_id adopt_string(struct tasks *tasks, const struct tasks *from, string_id string) {
+    return dict_add_string(tasks->dict, dict_text(from->dict, string));
+}
+
+static void adopt_process(struct tasks *tasks, struct tasks *from, const struct task_process *old) {
+    struct process entry = *entry_of(from, old);
+    entry.origin = tasks->origin;
+    entry.name = adopt_string(tasks, from, entry.name);
+    entry.command = adopt_string(tasks, from, entry.command);
+    struct task_process *process =
+        begin_process(tasks, entry, space_adopt(old->space, tasks->images, from->images, old->key));
+    process->threads_alive = old->threads_alive;
+    process->maps_epoch = old->maps_epoch;
+    process->exec_ns = old->exec_ns;
+    if (old->program)
+        note_program(tasks, process, dict_copy_image(tasks->dict, from->dict, old->program));
+}
+
+static void adopt_thread(struct tasks *tasks, const struct tasks *from, struct task_thread thread) {
+    const struct task_process *process = map_get(&tasks->processes, thread.pid);
+    if (!process || (thread.has_exited && process->threads_alive))
+        return;
+    struct thread entry = from->dict->threads.at[thread.id];
+    entry.process = process->id;
+    entry.name = adopt_string(tasks, from, entry.name);
+    thread.id = dict_add_thread(tasks->dict, entry);
+    thread.is_leaving = false;
+    *map_put(&tasks->threads, thread.key) = thread;
+}
+
+void tasks_adopt(struct tasks *tasks, struct tasks *from) {
+    vec_each (process, &from->processes)
+        if (process->space && process->id)
+            adopt_process(tasks, from, process);
+    vec_each (thread, &from->threads)
+        if (thread->id)
+            adopt_thread(tasks, from, *thread);
+    tasks->maps_epoch = from->maps_epoch;
+    tasks->ended_count = from->ended_count;
+    memcpy(tasks->ended_pids, from->ended_pids, sizeof tasks->ended_pids);
 }

@@ -8,6 +8,8 @@ struct task_process {
     int32_t key; /* the pid */
     process_id id;
     struct space *space; /* NULL until it is needed, and again once the process is long gone */
+    image_id program;    /* 0 until its mapping is seen */
+    uint64_t exec_ns;    /* of its last exec; 0 if none was seen */
     uint32_t threads_alive;
     uint32_t maps_epoch; /* that of the tasks when its mappings were last known to be right */
 };
@@ -43,6 +45,8 @@ struct tasks {
 };
 
 void tasks_deinit(struct tasks *tasks);
+/* Takes over the processes of `from` that can still be sampled, with their threads and code. */
+void tasks_adopt(struct tasks *tasks, struct tasks *from);
 
 /* `pid` is -1 when only the tid is known. A tid of -1 gives the unknown thread. */
 struct task_thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
