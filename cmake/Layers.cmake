@@ -9,13 +9,16 @@ function(sonde_layer name)
     target_link_libraries(${name} PUBLIC ${layer_UNPARSED_ARGUMENTS})
 endfunction()
 
-# Writes PREFIX_list.inc, with a line X(NAME) for each src/FOLDER/PREFIX_NAME.c.
+# Writes PREFIX_list.inc, with a line X(NAME) for each src/FOLDER/PREFIX_NAME.c. Where several
+# folders use one prefix, a third argument stands for it in the name of the list.
 function(sonde_list folder prefix)
+    set(names ${prefix} ${ARGN})
+    list(GET names -1 name)
     file(GLOB files CONFIGURE_DEPENDS src/${folder}/${prefix}_*.c)
     set(lines "")
     foreach(path ${files})
         string(REGEX REPLACE ".*/${prefix}_(.*)\\.c$" "X(\\1)\n" line ${path})
         string(APPEND lines ${line})
     endforeach()
-    file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/${prefix}_list.inc CONTENT "${lines}")
+    file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/${name}_list.inc CONTENT "${lines}")
 endfunction()

@@ -1,5 +1,6 @@
 // Checks the includes of src/: they point down the layers and sub-folders that CMakeLists.txt
-// declares, and no module (a .c file with its .h) reaches itself through others.
+// declares, and no module (a .c file with its .h) reaches itself through others. Also checks that
+// only base/arch.* and the files arch_NAME.* name a processor.
 // Usage: node scripts/check-includes.mjs [PROJECT_FOLDER]
 import fs from 'node:fs';
 import path from 'node:path';
@@ -40,8 +41,24 @@ function checkFolder(folder) {
   }
 }
 
+/** The families of base/arch.h, by their constants, names and ELF machines. */
+const families = [...fs.readFileSync('src/base/arch.h', 'utf8').matchAll(/X\(ARCH_(\w+), (\w+), ".*", (\w+)\)/g)];
+const processors = [...families.flatMap((family) => family.slice(1)), 'arm64', 'amd64', 'i386'].join('|');
+const namesProcessor = new RegExp(`^"(${processors})"$|^(\\w*_)?(${processors})(_\\w*)?$`, 'i');
+
+/** Comments may speak of processors, and strings may hold symbols such as x86_64_start_kernel.
+ * @param {string} file */
+function checkProcessors(file) {
+  if (/^base\/arch\.|\/arch_\w+\.[ch]$/.test(file)) return;
+  const tokens = fs.readFileSync(`src/${file}`, 'utf8').match(/\/\*[^]*?\*\/|(["'])(\\.|.)*?\1|<asm\/.*>|\w+/g);
+  for (const token of new Set(tokens))
+    if (namesProcessor.test(token) || token === '<asm/perf_regs.h>')
+      fail(`src/${file}: ${token} depends on the processor: put it behind the layer's arch.h`);
+}
+
 /** @param {string} file */
 function checkFile(file) {
+  checkProcessors(file);
   const [folder, module] = [path.dirname(file), file.replace(/\.\w+$/, '')];
   const used = modules.get(module) ?? new Set();
   modules.set(module, used);

@@ -1,18 +1,33 @@
 #include "base/arch.h"
 
+#include <elf.h>
+
 #include "base/text.h"
 
+#define FAMILY(constant, name, alias, machine) {#name, alias, machine},
+static const struct {
+    const char *name, *alias;
+    uint16_t machine;
+} families[] = {{"unknown"}, EACH_ARCH(FAMILY)};
+
 const char *arch_name(enum arch arch) {
-    static const char *const names[] = {"unknown", "x86_64", "aarch64", "i686", "arm"};
-    return names[arch < COUNT_OF(names) ? arch : ARCH_UNKNOWN];
+    return families[arch < ARCH_COUNT ? arch : ARCH_UNKNOWN].name;
 }
 
 enum arch arch_from_name(const char *name) {
-    if (!strcmp(name, "x86_64"))
-        return ARCH_X86_64;
-    if (!strcmp(name, "aarch64") || !strcmp(name, "arm64"))
-        return ARCH_AARCH64;
-    if (text_matches("i[3-6]86", name))
-        return ARCH_X86;
-    return text_starts_with(name, "arm") ? ARCH_ARM : ARCH_UNKNOWN;
+    for (enum arch arch = ARCH_UNKNOWN + 1; arch < ARCH_COUNT; arch++)
+        if (!strcmp(name, families[arch].name) || text_matches(families[arch].alias, name))
+            return arch;
+    return ARCH_UNKNOWN;
+}
+
+uint16_t arch_elf_machine(enum arch arch) {
+    return families[arch < ARCH_COUNT ? arch : ARCH_UNKNOWN].machine;
+}
+
+enum arch arch_from_elf_machine(uint16_t machine) {
+    for (enum arch arch = ARCH_UNKNOWN + 1; arch < ARCH_COUNT; arch++)
+        if (families[arch].machine == machine)
+            return arch;
+    return ARCH_UNKNOWN;
 }

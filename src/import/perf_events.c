@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "import/import.h"
+#include "perfabi/arch.h"
 
 static bool spell_cache_event(uint64_t config, struct buffer *out) {
     static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
@@ -97,9 +98,10 @@ event_id perf_events_add(struct perf_meta *meta, uint32_t index) {
 
 /* perf asks for all of a family's registers, and the families differ in how many they have. */
 static enum arch arch_of_registers(uint64_t mask) {
-    if (mask >> 32 & 1 && mask >> 12 & 1)
-        return ARCH_AARCH64;
-    return (uint32_t)mask >> 16 == 0xff ? ARCH_X86_64 : ARCH_UNKNOWN;
+    for (enum arch arch = ARCH_LAST; arch > ARCH_UNKNOWN; arch--)
+        if (perf_arch_of(arch)->is_perfs_mask && perf_arch_of(arch)->is_perfs_mask(mask))
+            return arch;
+    return ARCH_UNKNOWN;
 }
 
 void perf_events_describe(struct perf_meta *meta) {

@@ -3,7 +3,9 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "object/arch.h"
 #include "object/debug_file.h"
+#include "unwind/arch.h"
 
 struct cfi {
     struct object *object;
@@ -139,42 +141,27 @@ static bool read_row(const struct unwind_abi *abi, Dwarf_Frame *frame, struct un
     return true;
 }
 
-static bool find_row(struct cfi *cfi, uint64_t elf_addr, struct unwind_table *table,
-                     struct unwind_row *ret) {
+struct lookup {
+    struct cfi *cfi;
+    struct unwind_table *table;
+};
+
+static bool find_row(void *context, uint64_t elf_addr, struct unwind_row *ret) {
+    const struct lookup *lookup = context;
+    struct cfi *cfi = lookup->cfi;
     AUTO_FREE Dwarf_Frame *frame = NULL;
     bool found = !dwarf_cfi_addrframe(cfi->eh_frame, elf_addr, &frame) ||
                  !dwarf_cfi_addrframe(debug_frame(cfi), elf_addr, &frame);
-    return found && read_row(cfi->abi, frame, table, ret);
-}
-
-static bool is_of_binder(const struct unwind_abi *abi, const struct unwind_row *row) {
-    struct unwind_place pc = row->registers[abi->pc], sp = row->registers[abi->sp];
-    return pc.kind == PLACE_AT_CFA && pc.value == UNWIND_WORD && sp.kind == PLACE_CFA_PLUS &&
-           !sp.value;
-}
-
-/* glibc 2.36's lazy binder for aarch64 leaves out of its CFA the two words that the PLT pushed. Its
- * data mentions them only from its second instruction, and still does after they are popped. */
-static void mend_binder(struct cfi *cfi, uint64_t elf_addr, struct unwind_table *table,
-                        struct unwind_row *row) {
-    const struct unwind_abi *abi = cfi->abi;
-    struct unwind_row next;
-    if (row->registers[abi->pc].kind == PLACE_REGISTER_PLUS && !row->cfa.value &&
-        find_row(cfi, elf_addr + 4, table, &next) && is_of_binder(abi, &next) && !next.cfa.value)
-        *row = next;
-    if (!is_of_binder(abi, row))
-        return;
-    if (row->cfa.value < 0)
-        *row = unwind_entry_row(abi);
-    else
-        row->registers[abi->sp].value = 2 * UNWIND_WORD;
+    return found && read_row(cfi->abi, frame, lookup->table, ret);
 }
 
 struct unwind_rule cfi_find(struct cfi *cfi, uint64_t elf_addr, struct unwind_table *table) {
     struct unwind_row row;
-    if (!find_row(cfi, elf_addr, table, &row))
+    struct lookup lookup = {cfi, table};
+    if (!find_row(&lookup, elf_addr, &row))
         return (struct unwind_rule){.kind = RULE_NONE};
-    if (cfi->abi->arch == ARCH_AARCH64)
-        mend_binder(cfi, elf_addr, table, &row);
+    const struct object_arch *arch = object_arch_of(cfi->abi->arch);
+    if (arch->mend_row)
+        arch->mend_row(&(struct row_source){cfi->abi, find_row, &lookup}, elf_addr, &row);
     return unwind_table_add_row(table, cfi->abi, &row);
 }

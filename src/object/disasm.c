@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "object/arch.h"
 #include "object/disasm_listing.h"
 
 enum {
@@ -17,22 +18,15 @@ enum {
     LISTING_LIMIT = 1 << 30,
 };
 
-static const struct target {
+struct target {
     enum arch arch;
-    int elf_class, machine;
-    const char *cross_tool, *cross_package;
-    const char *llvm_option;
-} targets[] = {
-    {ARCH_X86_64, ELFCLASS64, EM_X86_64, "x86_64-linux-gnu-objdump", "binutils-x86-64-linux-gnu",
-     "--x86-asm-syntax=att"},
-    {ARCH_X86, ELFCLASS32, EM_386, "x86_64-linux-gnu-objdump", "binutils-x86-64-linux-gnu",
-     "--x86-asm-syntax=att"},
-    {ARCH_AARCH64, ELFCLASS64, EM_AARCH64, "aarch64-linux-gnu-objdump",
-     "binutils-aarch64-linux-gnu", "--mattr=+v8.6a,+sve2,+crypto,+fullfp16"},
+    const struct assembly *assembly;
 };
 
+/* The host's own objdump reads all that its cross tool does. */
 static bool is_native(const struct target *target) {
-    return target->arch == ARCH_HOST || (target->arch == ARCH_X86 && ARCH_HOST == ARCH_X86_64);
+    const struct assembly *host = object_arch_of(ARCH_HOST)->assembly;
+    return host && !strcmp(target->assembly->cross_tool, host->cross_tool);
 }
 
 static Elf_Scn *add_section(Elf *elf, GElf_Shdr header, const void *bytes, size_t size) {
@@ -49,7 +43,7 @@ static Elf_Scn *add_section(Elf *elf, GElf_Shdr header, const void *bytes, size_
 static bool write_sections(Elf *elf, const struct target *target, const struct disasm_piece *pieces,
                            size_t count) {
     GElf_Ehdr header;
-    if (!gelf_newehdr(elf, target->elf_class) || !gelf_getehdr(elf, &header))
+    if (!gelf_newehdr(elf, target->assembly->elf_class) || !gelf_getehdr(elf, &header))
         return false;
     AUTO(buffer_deinit) struct buffer names = {0};
     buffer_char(&names, '\0');
@@ -66,7 +60,7 @@ static bool write_sections(Elf *elf, const struct target *target, const struct d
     Elf_Scn *table = add_section(elf, (GElf_Shdr){.sh_type = SHT_STRTAB}, names.at, names.count);
     header.e_ident[EI_DATA] = ELFDATA2LSB;
     header.e_type = ET_EXEC;
-    header.e_machine = (uint16_t)target->machine;
+    header.e_machine = arch_elf_machine(target->arch);
     header.e_version = EV_CURRENT;
     header.e_shstrndx = (uint16_t)elf_ndxscn(table);
     return table && gelf_update_ehdr(elf, &header) && elf_update(elf, ELF_C_WRITE) >= 0;
@@ -110,8 +104,8 @@ static int spawn(const char *const *argv, int input, int output, pid_t *ret) {
 
 static struct error *start_tool(const struct target *target, int input, int output, pid_t *ret) {
     const char *const tools[][2] = {
-        {is_native(target) ? "objdump" : target->cross_tool, "--wide"},
-        {"llvm-objdump", target->llvm_option},
+        {is_native(target) ? "objdump" : target->assembly->cross_tool, "--wide"},
+        {"llvm-objdump", target->assembly->llvm_option},
     };
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
         const char *const argv[] = {
@@ -120,9 +114,9 @@ static struct error *start_tool(const struct target *target, int input, int outp
         if (errno != ENOENT && errno != EACCES)
             return errno ? error_errno("cannot run %s", argv[0]) : NULL;
     }
-    struct error *error =
-        error_new("no disassembler for %s is installed: install the package %s, or llvm",
-                  arch_name(target->arch), is_native(target) ? "binutils" : target->cross_package);
+    struct error *error = error_new(
+        "no disassembler for %s is installed: install the package %s, or llvm",
+        arch_name(target->arch), is_native(target) ? "binutils" : target->assembly->cross_package);
     error->system_code = ENOENT;
     return error;
 }
@@ -168,12 +162,10 @@ static struct error *run_once(const struct target *target, struct disasm_piece *
 
 struct error *disasm_run(enum arch arch, struct disasm_piece *pieces, size_t count,
                          struct strtab *strings) {
-    for (const struct target *target = targets; target < targets + COUNT_OF(targets); target++) {
-        if (target->arch != arch)
-            continue;
-        for (size_t done = 0; done < count; done += PIECES_PER_RUN)
-            TRY(run_once(target, pieces + done, MIN(count - done, PIECES_PER_RUN), strings));
-        return NULL;
-    }
-    return error_new("cannot disassemble %s code", arch_name(arch));
+    struct target target = {arch, object_arch_of(arch)->assembly};
+    if (!target.assembly)
+        return error_new("cannot disassemble %s code", arch_name(arch));
+    for (size_t done = 0; done < count; done += PIECES_PER_RUN)
+        TRY(run_once(&target, pieces + done, MIN(count - done, PIECES_PER_RUN), strings));
+    return NULL;
 }

@@ -185,18 +185,7 @@ const char *object_path(const struct object *object) {
 }
 
 enum arch object_arch(const struct object *object) {
-    switch (object->header.e_machine) {
-    case EM_X86_64:
-        return ARCH_X86_64;
-    case EM_AARCH64:
-        return ARCH_AARCH64;
-    case EM_386:
-        return ARCH_X86;
-    case EM_ARM:
-        return ARCH_ARM;
-    default:
-        return ARCH_UNKNOWN;
-    }
+    return arch_from_elf_machine(object->header.e_machine);
 }
 
 const char *object_build_id(const struct object *object) {

@@ -1,5 +1,6 @@
 #include "object/sdt.h"
 
+#include "object/arch.h"
 #include "object/debug_file.h"
 
 #define SDT_OWNER "stapsdt"
@@ -47,13 +48,8 @@ bool sdt_is_no_op(struct object *object, const struct sdt_site *site) {
     size_t size = sizeof bytes;
     while (size && !object_read(object, site->elf_addr, bytes, size))
         size--;
-    struct cursor code = cursor_over(bytes, size);
-    if (object_arch(object) == ARCH_AARCH64)
-        return cursor_u32(&code) == 0xd503201f;
-    uint8_t byte = cursor_u8(&code);
-    while (byte == 0x66)
-        byte = cursor_u8(&code);
-    return byte == 0x90 || (byte == 0x0f && cursor_u8(&code) == 0x1f);
+    const struct object_arch *arch = object_arch_of(object_arch(object));
+    return arch->is_no_op && arch->is_no_op(cursor_over(bytes, size));
 }
 
 /* Counts the different addresses that have the name, in one file's symbol tables. */

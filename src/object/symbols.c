@@ -1,6 +1,7 @@
 #include "object/symbols.h"
 
 #include "base/text.h"
+#include "object/arch.h"
 #include "object/debug_file.h"
 
 /* What makes one alias less likely to be the name that people use, the worst last. */
@@ -86,7 +87,7 @@ static void add_table(struct symbols *symbols, struct object *object, Elf_Scn *s
         .elf = object_elf(object),
         .entries = elf_getdata(section, NULL),
         .strings = object_section_bytes(elf_getscn(object_elf(object), header->sh_link)),
-        .has_thumb = object_arch(object) == ARCH_ARM,
+        .has_thumb = object_arch_of(object_arch(object))->has_thumb,
     };
     GElf_Shdr versions;
     if (header->sh_type == SHT_DYNSYM)

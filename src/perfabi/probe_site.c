@@ -1,6 +1,7 @@
 #include "perfabi/probe_site.h"
 
 #include "base/buffer.h"
+#include "perfabi/arch.h"
 
 void probe_action_deinit(struct probe_action *action) {
     vec_free(&action->values);
@@ -48,24 +49,6 @@ struct cursor fetch_string(const struct fetch *fetch, struct cursor payload) {
     return cursor_split(&payload, location >> 16, 1);
 }
 
-/* On both architectures the lowest bit of a condition's code negates it. */
-static bool x86_condition(uint64_t code, uint64_t flags) {
-    bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80;
-    bool overflow = flags & 0x800;
-    bool less = sign != overflow;
-    const bool results[] = {overflow, carry, zero, carry || zero, sign, parity, less, less || zero};
-    return results[code >> 1 & 7] != (code & 1);
-}
-
-static bool aarch64_condition(uint64_t code, uint64_t flags) {
-    bool negative = flags >> 31 & 1, zero = flags >> 30 & 1, carry = flags >> 29 & 1;
-    bool overflow = flags >> 28 & 1;
-    bool not_less = negative == overflow;
-    const bool results[] = {zero,           carry,    negative,         overflow,
-                            carry && !zero, not_less, not_less && !zero};
-    return code >> 1 >= COUNT_OF(results) || results[code >> 1] != (code & 1);
-}
-
 static bool is_inside(const struct guard *guard, uint64_t elf_addr) {
     for (size_t i = 0; i < COUNT_OF(guard->inside); i++)
         if (elf_addr >= guard->inside[i].start && elf_addr < guard->inside[i].end)
@@ -78,10 +61,8 @@ bool guard_holds(const struct guard *guard, const struct probe_site *site, struc
         return true;
     uint64_t value = fetch_number(&guard->fetch, payload);
     switch (guard->kind) {
-    case GUARD_X86_FLAGS:
-        return x86_condition(guard->operand, value);
-    case GUARD_AARCH64_FLAGS:
-        return aarch64_condition(guard->operand, value);
+    case GUARD_FLAGS:
+        return perf_arch_of(guard->arch)->condition_holds(guard->operand, value);
     case GUARD_ZERO:
         return !(value & guard->operand);
     case GUARD_NOT_ZERO:

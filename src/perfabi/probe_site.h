@@ -5,6 +5,7 @@
  * function is its entry and then its return. Closing a perf event is slow, so thousands of sites
  * share one event, and each sample carries the number of its site. */
 #pragma once
+#include "base/arch.h"
 #include "base/cursor.h"
 #include "base/vec.h"
 
@@ -39,9 +40,8 @@ struct fetch {
 /* Whether a jump is taken, or where it goes, is known only when it is reached. */
 enum guard_kind {
     GUARD_ALWAYS,
-    GUARD_X86_FLAGS,     /* `operand` is the condition's code */
-    GUARD_AARCH64_FLAGS, /* likewise */
-    GUARD_ZERO,          /* the bits in the mask `operand` are all clear */
+    GUARD_FLAGS, /* `operand` is the code of one of `arch`'s conditions */
+    GUARD_ZERO,  /* the bits in the mask `operand` are all clear */
     GUARD_NOT_ZERO,
     GUARD_LEAVES, /* the fetched address is outside the function */
 };
@@ -55,6 +55,7 @@ struct guard {
     uint64_t operand;
     struct fetch fetch;
     struct code_range inside[2]; /* the function and its cold part, as ELF addresses */
+    enum arch arch;
 };
 
 /* In the order in which they happen at one site. */

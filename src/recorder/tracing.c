@@ -1,19 +1,12 @@
 #include "recorder/tracing.h"
 
-#include <asm/perf_regs.h>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/probes/near_names.h"
 #include "capture/probes/probe_events.h"
+#include "perfabi/arch.h"
 #include "resolve/hits/probe_hits.h"
 #include "resolve/hits/tracepoint.h"
-
-#if defined(__x86_64__)
-#define STACK_POINTER_REGISTER PERF_REG_X86_SP
-#else
-#define STACK_POINTER_REGISTER PERF_REG_ARM64_SP
-#endif
 
 enum {
     /* The kernel takes a twentieth of a second to release each. */
@@ -149,7 +142,7 @@ static struct error *add_probes(struct tracing *tracing, const struct trace_scop
         AUTO_FREE char *name = xasprintf("probes-%zu", requests->count);
         struct event_request request = request_for(name, event->tracepoint_id);
         request.attr.sample_type |= PERF_SAMPLE_REGS_USER;
-        request.attr.sample_regs_user = UINT64_C(1) << STACK_POINTER_REGISTER;
+        request.attr.sample_regs_user = UINT64_C(1) << perf_arch_of(ARCH_HOST)->sp;
         request.needs_every_hit = true;
         vec_push(requests, request);
     }

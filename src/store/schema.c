@@ -13,7 +13,7 @@ static const struct member origin_members[] = {
     MEMBER(origin, boot_id, MEMBER_TEXT),
     MEMBER(origin, kernel, MEMBER_TEXT),
     MEMBER(origin, cpu_model, MEMBER_TEXT),
-    MEMBER(origin, arch, MEMBER_ENUM, ARCH_ARM),
+    MEMBER(origin, arch, MEMBER_ENUM, ARCH_LAST),
     MEMBER(origin, scope, MEMBER_ENUM, SCOPE_MACHINE),
     MEMBER(origin, stacks, MEMBER_ENUM, STACKS_FULL),
     MEMBER(origin, flags, MEMBER_NUMBER),

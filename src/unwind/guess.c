@@ -89,7 +89,7 @@ static struct unwind_frame caller_frame(const struct search *search,
     const struct unwind_abi *abi = search->unwinder->abi;
     const struct unwind_rule *rule = &candidate->site.rule;
     uint64_t sp = candidate->slot ? candidate->slot + UNWIND_WORD : search->sp;
-    if (abi->arch == ARCH_AARCH64) {
+    if (abi->record_floats) {
         /* The return address can be anywhere in a frame, so it does not tell where that ends.
          * The caller's own record does. */
         sp = roundup(sp, 16);
@@ -110,7 +110,7 @@ static enum verdict judge(const struct search *search, const struct candidate *c
     struct unwind_stack *stack = &search->unwinder->stack;
     uint64_t slot = candidate->slot, fp = search->fp;
     bool in_record = slot && slot == search->record_slot;
-    bool used_fp = search->unwinder->abi->arch == ARCH_AARCH64;
+    bool used_fp = search->unwinder->abi->record_floats;
     if (in_record)
         unwind_read(stack, search->fp, &fp);
     *ret = caller_frame(search, candidate, fp);

@@ -1,5 +1,5 @@
 /* What unwinding knows of a stopped thread: its registers, and a copy of the top of its stack.
- * Registers have their DWARF numbers; on aarch64, 32 stands for the pc. */
+ * Registers have their DWARF numbers; where the pc has none, it follows the last. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,10 +20,20 @@ struct unwind_abi {
     uint8_t result;     /* of a system call */
     uint8_t count;      /* of registers */
     uint64_t preserved; /* a bit for each register that a call leaves as it was */
+    /* The return address can be anywhere in a frame, and GCC describes a frame by sp even though
+     * it keeps a record. */
+    bool record_floats;
+    bool signs_addresses; /* in the bits above those that addresses use */
+    /* At a uprobe on a function's entry, Linux 6.12 and later add the caller to the chain. */
+    bool chain_has_probed_caller;
+    /* While the kernel handles a probe on a function's last byte, or a system call that is its
+     * last instruction, the pc is just past the function. */
+    bool pc_overshoots;
+    /* Where the kernel's signal frame has the `count` registers, from sp, and in which order.
+     * NULL is DWARF's. */
+    int32_t signal_offset;
+    const uint8_t *signal_order;
 };
-
-/* NULL unless sonde can unwind this architecture. */
-const struct unwind_abi *unwind_abi(enum arch arch);
 
 struct unwind_registers {
     uint64_t known; /* a bit for each */

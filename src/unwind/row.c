@@ -53,15 +53,10 @@ struct unwind_row unwind_entry_row(const struct unwind_abi *abi) {
 }
 
 struct unwind_row unwind_signal_row(const struct unwind_abi *abi) {
-    /* x86-64: sp points at a ucontext_t, whose registers are in this order. aarch64: a siginfo_t
-     * comes first, and the order is DWARF's. */
-    static const uint8_t x86_64_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5,
-                                           4, 6, 3,  1,  0,  2,  7,  16};
-    bool is_x86 = abi->arch == ARCH_X86_64;
-    int32_t offset = is_x86 ? 40 : 128 + 184;
+    int32_t offset = abi->signal_offset;
     struct unwind_row row = {.cfa = {PLACE_REGISTER_PLUS, abi->sp}, .is_signal = true};
-    for (unsigned i = 0; i < (is_x86 ? COUNT_OF(x86_64_order) : abi->count); i++) {
-        row.registers[is_x86 ? x86_64_order[i] : i] =
+    for (unsigned i = 0; i < abi->count; i++) {
+        row.registers[abi->signal_order ? abi->signal_order[i] : i] =
             (struct unwind_place){PLACE_AT_CFA, .value = offset};
         offset += UNWIND_WORD;
     }

@@ -56,8 +56,7 @@ static bool owns_frame_pointer(const struct walk *walk) {
     if (unwind_knows(registers, abi->sp) && unwind_knows(registers, abi->fp))
         return registers->value[abi->fp] ==
                registers->value[abi->sp] + (uint64_t)rule->cfa_offset + (uint64_t)rule->fp_offset;
-    /* GCC for aarch64 describes a frame by sp even though it keeps a record. */
-    return abi->arch == ARCH_AARCH64 && !walk->frame.exact;
+    return abi->record_floats && !walk->frame.exact;
 }
 
 static enum unwind_end end_of(struct walk *walk, enum unwind_status status) {
@@ -112,10 +111,9 @@ static bool join_chain(const struct walk *walk, struct cursor *chain) {
         return walk->result->count == 1;
     uint64_t fp = first->value[abi->fp];
 
-    /* At a uprobe on a function's entry, Linux 6.12 and later add the caller themselves. */
     struct cursor rest = *chain;
     uint64_t addr = next_address(walk, &rest);
-    if (abi->arch == ARCH_X86_64 && walk->result->count > 1 &&
+    if (abi->chain_has_probed_caller && walk->result->count > 1 &&
         holds_address(walk, first->value[abi->sp], addr) &&
         !holds_address(walk, fp + UNWIND_WORD, addr))
         *chain = rest;

@@ -136,8 +136,9 @@ TEST(aarch64_operands) {
                     "u32 +16(%x0); f64 ?; u64 ?; u64 ?; ");
 }
 
-static bool holds(enum guard_kind kind, unsigned code, uint64_t flags) {
-    struct guard guard = {kind, code, {.kind = FETCH_CONSTANT, .size = 8, .constant = flags}};
+static bool holds(enum arch arch, unsigned code, uint64_t flags) {
+    struct guard guard = {
+        GUARD_FLAGS, code, {.kind = FETCH_CONSTANT, .size = 8, .constant = flags}, .arch = arch};
     return guard_holds(&guard, &(struct probe_site){0}, cursor_over("", 0));
 }
 
@@ -164,9 +165,8 @@ TEST(conditions_agree_with_comparisons) {
         for (size_t i = 0; i < COUNT_OF(cases); i++)
             for (unsigned negated = 0; negated < 2; negated++) {
                 bool truth = cases[i].truth != negated;
-                assert_int_equal(holds(GUARD_X86_FLAGS, cases[i].x86 ^ negated, x86), truth);
-                assert_int_equal(holds(GUARD_AARCH64_FLAGS, cases[i].aarch64 ^ negated, aarch64),
-                                 truth);
+                assert_int_equal(holds(ARCH_X86_64, cases[i].x86 ^ negated, x86), truth);
+                assert_int_equal(holds(ARCH_AARCH64, cases[i].aarch64 ^ negated, aarch64), truth);
             }
     }
 }

@@ -230,7 +230,7 @@ static struct error *decode_arch(struct code_profile *code, const struct disasse
 
 struct error *code_profile_decode(struct code_profile *code,
                                   const struct disassembler *disassembler) {
-    for (enum arch arch = ARCH_UNKNOWN; arch <= ARCH_ARM; arch++)
+    for (enum arch arch = ARCH_UNKNOWN; arch < ARCH_COUNT; arch++)
         TRY(decode_arch(code, disassembler, arch));
     mark_seen(code);
     return NULL;

@@ -3,13 +3,14 @@
 #include <dwarf.h>
 
 #include "base/text.h"
+#include "capture/probes/arch.h"
 #include "capture/probes/probe_names.h"
 #include "object/disasm.h"
+#include "unwind/arch.h"
+#include "unwind/row.h"
 
 enum {
     FUNCTION_SIZE_LIMIT = 16 << 20,
-    DWARF_X86_SP = 7,
-    DWARF_AARCH64_SP = 31,
 };
 
 /* Code that may be the cold part of a function. */
@@ -65,60 +66,20 @@ bool probe_code_has_frame(struct probe_file *file, uint64_t elf_addr) {
     if (!file->cfi || dwarf_cfi_addrframe(file->cfi, elf_addr, &frame) ||
         dwarf_frame_cfa(frame, &rule, &count) || count != 1 || rule->atom != DW_OP_bregx)
         return false;
-    if (object_arch(file->object) == ARCH_AARCH64)
-        return rule->number != DWARF_AARCH64_SP || rule->number2 != 0;
-    return rule->number != DWARF_X86_SP || rule->number2 != sizeof(uint64_t);
-}
-
-/* The kernel refuses lock and most segment prefixes, notrack among them. It does not refuse VEX and
- * EVEX, but takes some of their opcodes for jumps. */
-static bool x86_is_steppable(struct cursor bytes) {
-    static const uint8_t harmless_prefixes[] = {0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3};
-    static const uint8_t refused[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0, 0x62,
-                                      0xc4, 0xc5, 0xd5, 0xcc, 0xcd, 0xf4};
-    static const uint8_t refused_after_0f[] = {0x05, 0x0b, 0x34}; /* syscall, ud2, sysenter */
-    uint8_t byte = cursor_u8(&bytes);
-    while (memchr(harmless_prefixes, byte, sizeof harmless_prefixes))
-        byte = cursor_u8(&bytes);
-    if (byte == 0x0f)
-        return !memchr(refused_after_0f, cursor_u8(&bytes), sizeof refused_after_0f);
-    return !bytes.failed && !memchr(refused, byte, sizeof refused);
-}
-
-static bool aarch64_is_steppable(struct cursor bytes) {
-    static const struct {
-        uint32_t mask, bits;
-    } refused[] = {
-        {0x3f000000, 0x08000000}, /* exclusive and ordered loads and stores */
-        {0x3b000000, 0x18000000}, /* loads from beside the code */
-        {0xff000000, 0xd4000000}, /* svc, brk */
-        {0xfe000800, 0xd6000800}, /* branches that authenticate: retaa, braa */
-        {0xfff00000, 0xd5100000}, /* msr */
-        {0x3b200c00, 0x19000400}, /* the copy and set instructions, which come in threes */
-    };
-    uint32_t word = cursor_u32(&bytes);
-    for (size_t i = 0; i < COUNT_OF(refused); i++)
-        if ((word & refused[i].mask) == refused[i].bits)
-            return false;
-    return !bytes.failed;
+    struct unwind_place entry = unwind_entry_row(unwind_abi(object_arch(file->object))).cfa;
+    return rule->number != entry.base || rule->number2 != (Dwarf_Word)entry.value;
 }
 
 bool probe_code_is_steppable(struct probe_file *file, uint64_t elf_addr) {
     uint8_t room[INSTRUCTION_BYTES_LIMIT];
     struct cursor bytes = probe_code_bytes(file, elf_addr, room);
-    return object_arch(file->object) == ARCH_AARCH64 ? aarch64_is_steppable(bytes)
-                                                     : x86_is_steppable(bytes);
+    return probe_arch_of(object_arch(file->object))->is_steppable(bytes);
 }
 
-bool probe_code_is_in_exclusive(const struct function_code *code, const struct instruction *at) {
-    while (at > code->instructions.at) {
-        const char *mnemonic = (--at)->mnemonic;
-        if (text_starts_with(mnemonic, "stx") || text_starts_with(mnemonic, "stlx"))
-            return false;
-        if (text_starts_with(mnemonic, "ldx") || text_starts_with(mnemonic, "ldax"))
-            return true;
-    }
-    return false;
+bool probe_code_is_in_exclusive(const struct probe_file *file, const struct function_code *code,
+                                const struct instruction *at) {
+    const struct probe_arch *arch = probe_arch_of(object_arch(file->object));
+    return arch->is_in_exclusive && arch->is_in_exclusive(&code->instructions, at);
 }
 
 /* Empty if the file does not have the bytes. */

@@ -31,4 +31,5 @@ bool probe_code_has_frame(struct probe_file *file, uint64_t elf_addr);
 /* Whether the kernel would run the instruction correctly out of line. */
 bool probe_code_is_steppable(struct probe_file *file, uint64_t elf_addr);
 /* Between a load-exclusive and its store, where a breakpoint makes the store fail for ever. */
-bool probe_code_is_in_exclusive(const struct function_code *code, const struct instruction *at);
+bool probe_code_is_in_exclusive(const struct probe_file *file, const struct function_code *code,
+                                const struct instruction *at);

@@ -1,7 +1,7 @@
 #include "capture/probes/probe_exits.h"
 
 #include "base/text.h"
-#include "capture/probes/probe_operand.h"
+#include "capture/probes/arch.h"
 
 #define UNDECODABLE "its code cannot be decoded with certainty"
 #define UNSTEPPABLE "the kernel cannot probe one of its instructions"
@@ -9,7 +9,7 @@
 struct survey {
     struct probe_file *file;
     const struct function_code *code;
-    enum arch arch;
+    const struct probe_arch *arch;
     VEC(bool) reached;     /* by instruction: direct jumps lead there from the entry */
     bool has_unreached;    /* other than padding */
     bool trusts_unreached; /* it is code, reached through a jump table or by an exception */
@@ -28,9 +28,10 @@ static bool goes_on(const struct instruction *instruction) {
            instruction->flow == FLOW_BRANCH;
 }
 
-static bool is_padding(const struct instruction *instruction) {
+static bool is_padding(const struct survey *survey, const struct instruction *instruction) {
+    const char *operands = survey->arch->padding_operands;
     return text_starts_with(instruction->mnemonic, "nop") || instruction->flow == FLOW_TRAP ||
-           !strcmp(instruction->operands, "%ax,%ax");
+           (operands && !strcmp(instruction->operands, operands));
 }
 
 /* The instruction that a jump lands on. Older glibc jumps over lock prefixes. */
@@ -56,7 +57,7 @@ static void mark_reached(struct survey *survey) {
             vec_push(&pending, at->target);
     }
     vec_each (at, list)
-        survey->has_unreached |= !survey->reached.at[at - list->at] && !is_padding(at);
+        survey->has_unreached |= !survey->reached.at[at - list->at] && !is_padding(survey, at);
 }
 
 static bool is_code(const struct survey *survey, const struct instruction *instruction) {
@@ -76,7 +77,8 @@ static bool has_calls(const struct function_code *code) {
 static bool survey_init(struct survey *survey, struct probe_file *file,
                         const struct function_code *code) {
     GElf_Shdr header;
-    *survey = (struct survey){.file = file, .code = code, .arch = object_arch(file->object)};
+    *survey = (struct survey){
+        .file = file, .code = code, .arch = probe_arch_of(object_arch(file->object))};
     survey->trusts_unreached =
         object_section(file->object, ".gcc_except_table", &header) && has_calls(code);
     mark_reached(survey);
@@ -92,95 +94,48 @@ static bool survey_init(struct survey *survey, struct probe_file *file,
     return instruction_at(&code->instructions, code->main.start);
 }
 
-/* An instruction that the kernel cannot step is passed over, and so is endbr64, which costs three
- * times what the push after it does. The stack pointer must stay as it was. */
+/* An instruction that the kernel cannot step is passed over, and so is one that is slow to probe.
+ * The stack pointer must stay as it was. */
 static const char *find_entry(const struct survey *survey, struct function_edges *ret) {
     const instruction_list *list = &survey->code->instructions;
     const struct instruction *at = instruction_at(list, survey->code->main.start);
     const struct instruction *next = instruction_at(list, at->addr + at->size);
-    if (!strcmp(at->mnemonic, "endbr64") && next &&
+    const char *slow = survey->arch->slow_entry;
+    if (slow && !strcmp(at->mnemonic, slow) && next &&
         probe_code_is_steppable(survey->file, next->addr))
         at = next;
     while (!probe_code_is_steppable(survey->file, at->addr)) {
-        const char *comma = strrchr(at->operands, ',');
-        const char *written = comma && survey->arch != ARCH_AARCH64 ? comma : at->operands;
-        if (at->flow != FLOW_NEXT || text_ends_with(written, "%rsp"))
+        enum entry_effect effect = survey->arch->entry_effect(at);
+        if (at->flow != FLOW_NEXT || effect == ENTRY_MOVES_STACK)
             return UNSTEPPABLE;
-        ret->arguments_are_lost |= !strstr(written, "mm");
+        ret->arguments_are_lost |= effect == ENTRY_LOSES_ARGUMENTS;
         at = instruction_at(list, at->addr + at->size);
-        if (!at || probe_code_is_in_exclusive(survey->code, at))
+        if (!at || probe_code_is_in_exclusive(survey->file, survey->code, at))
             return UNSTEPPABLE;
     }
     ret->entry_addr = at->addr;
     return NULL;
 }
 
-static bool x86_branch_guard(struct cursor bytes, struct guard *ret) {
-    enum {
-        BND_PREFIX = 0xf2,
-        SHORT_JCC = 0x70,
-        NEAR_JCC = 0x80, /* after 0x0f */
-    };
-    uint8_t opcode = cursor_u8(&bytes);
-    if (opcode == BND_PREFIX)
-        opcode = cursor_u8(&bytes);
-    unsigned family = opcode == 0x0f ? NEAR_JCC : SHORT_JCC;
-    if (opcode == 0x0f)
-        opcode = cursor_u8(&bytes);
-    *ret = (struct guard){GUARD_X86_FLAGS, opcode & 0xf, operand_of_flags(ARCH_X86_64)};
-    return (opcode & 0xf0) == family;
-}
-
-static struct fetch operand_at(const struct survey *survey, const char *text) {
-    AUTO_FREE char *first = xstrndup(text, survey->arch == ARCH_AARCH64 ? strcspn(text, ",") : 64);
-    return operand_parse(&(struct operand_place){.arch = survey->arch}, first);
-}
-
-/* The guard that holds when a conditional jump is taken. */
 static bool branch_guard(const struct survey *survey, const struct instruction *branch,
                          struct guard *ret) {
     uint8_t room[INSTRUCTION_BYTES_LIMIT];
     struct cursor bytes = probe_code_bytes(survey->file, branch->addr, room);
-    if (survey->arch != ARCH_AARCH64)
-        return x86_branch_guard(bytes, ret);
-    uint32_t word = cursor_u32(&bytes);
-    if (branch->mnemonic[0] == 'b') {
-        *ret = (struct guard){GUARD_AARCH64_FLAGS, word & 0xf, operand_of_flags(survey->arch)};
-        return true;
-    }
-    uint64_t tested_bit = UINT64_C(1) << ((word >> 31) << 5 | (word >> 19 & 31));
-    uint64_t whole_register = branch->operands[0] == 'w' ? UINT32_MAX : UINT64_MAX;
-    *ret = (struct guard){
-        .kind = text_ends_with(branch->mnemonic, "nz") ? GUARD_NOT_ZERO : GUARD_ZERO,
-        .operand = branch->mnemonic[0] == 't' ? tested_bit : whole_register,
-        .fetch = operand_at(survey, branch->operands),
-    };
-    return true;
+    return survey->arch->branch_guard(branch, bytes, ret);
 }
 
-/* What is surely the jump of a switch statement. On aarch64 the frame alone does not prove it, as
- * older clang describes no epilogues there; the table's scaled add does. */
 static bool is_table_jump(const struct survey *survey, const struct instruction *jump) {
-    enum {
-        NOTRACK_PREFIX = 0x3e,
-    };
-    if (survey->arch == ARCH_AARCH64)
-        return jump > survey->code->instructions.at && !strcmp(jump[-1].mnemonic, "add") &&
-               (strstr(jump[-1].operands, "xt") || strstr(jump[-1].operands, "lsl")) &&
-               probe_code_has_frame(survey->file, jump->addr);
     uint8_t room[INSTRUCTION_BYTES_LIMIT];
     struct cursor bytes = probe_code_bytes(survey->file, jump->addr, room);
-    return cursor_u8(&bytes) == NOTRACK_PREFIX || probe_code_has_frame(survey->file, jump->addr);
+    return survey->arch->is_table_jump(&survey->code->instructions, jump, bytes,
+                                       probe_code_has_frame(survey->file, jump->addr));
 }
 
-/* Whether `*TABLE(,%reg,8)` goes through a table that starts with another function. */
-static bool is_table_of_functions(const struct survey *survey, const char *operand) {
-    char *rest;
-    uint64_t table = strtoull(operand, &rest, 0);
+/* Whether the table at this address starts with another function. */
+static bool is_table_of_functions(const struct survey *survey, uint64_t table) {
     uint64_t first = 0;
     struct function function;
-    return text_starts_with(rest, "(,") &&
-           object_read(survey->file->object, table, &first, sizeof first) &&
+    return table && object_read(survey->file->object, table, &first, sizeof first) &&
            !function_code_holds(survey->code, first) &&
            functions_find(survey->file->functions, first, &function) && function.start == first;
 }
@@ -190,12 +145,12 @@ static bool indirect_guard(const struct survey *survey, const struct instruction
                            struct guard *ret) {
     if (is_table_jump(survey, jump))
         return false;
-    const char *operand = jump->operands + (jump->operands[0] == '*');
-    struct fetch target = operand_at(survey, operand);
-    if (!fetch_is_by_kernel(&target))
-        return strstr(operand, "%rip") || !survey->has_unreached ||
-               is_table_of_functions(survey, operand);
-    *ret = (struct guard){.kind = GUARD_LEAVES, .fetch = target, .inside = {survey->code->main}};
+    struct indirect_jump read = survey->arch->read_jump(jump);
+    if (!fetch_is_by_kernel(&read.target))
+        return read.is_through_slot || !survey->has_unreached ||
+               is_table_of_functions(survey, read.table_addr);
+    *ret =
+        (struct guard){.kind = GUARD_LEAVES, .fetch = read.target, .inside = {survey->code->main}};
     ret->inside[0].start++; /* a jump to the very start is a tail call of itself */
     if (survey->code->cold.count)
         ret->inside[1] = survey->code->cold.at[0];
@@ -205,12 +160,12 @@ static bool indirect_guard(const struct survey *survey, const struct instruction
 /* Hand-written code may run on into the next function, as __memcpy_chk does. */
 static bool falls_out(const struct survey *survey, const struct instruction *at) {
     const struct function_code *code = survey->code;
-    if ((at->flow != FLOW_NEXT && at->flow != FLOW_BRANCH) || is_padding(at) ||
+    if ((at->flow != FLOW_NEXT && at->flow != FLOW_BRANCH) || is_padding(survey, at) ||
         !survey->reached.at[at - code->instructions.at])
         return false;
     const struct instruction *next = at;
     while ((next = instruction_at(&code->instructions, next->addr + next->size)))
-        if (!is_padding(next) || next->flow == FLOW_TRAP)
+        if (!is_padding(survey, next) || next->flow == FLOW_TRAP)
             return false;
     bool loops = at->flow == FLOW_BRANCH && function_code_holds(code, at->target);
     return !loops && at->addr < code->main.end && at->addr >= code->main.start &&
@@ -265,7 +220,7 @@ const char *probe_exits_check_place(struct probe_file *file, const struct functi
         return "no instruction starts there";
     if (!is_code(&survey, at))
         return "no code leads there";
-    if (!probe_code_is_steppable(file, elf_addr) || probe_code_is_in_exclusive(code, at))
+    if (!probe_code_is_steppable(file, elf_addr) || probe_code_is_in_exclusive(file, code, at))
         return "the kernel cannot probe the instruction there";
     return NULL;
 }

@@ -1,15 +1,10 @@
 #include "capture/rings/pace.h"
 
-#include <asm/perf_regs.h>
+#include "perfabi/arch.h"
 
 enum {
     CALM_PER_WAIT = 8,
     BATCH_BYTES = 3 << 20,
-#ifdef __x86_64__
-    STACK_POINTER = PERF_REG_X86_SP,
-#else
-    STACK_POINTER = PERF_REG_ARM64_SP,
-#endif
 };
 
 /* A short copy ends at the top of its stack, which stays put, or else at a hole. */
@@ -17,7 +12,8 @@ static bool may_show_hole(struct pace *pace, const struct perf_record *record) {
     const struct perf_sample *sample = &record->sample;
     uint64_t end, *last = &pace->copy_ends[(uint32_t)record->tid % PACE_THREADS];
     if (sample->stack.left == sample->stack_wanted ||
-        !perf_sample_register(sample, STACK_POINTER, &end) || (end += sample->stack.left) == *last)
+        !perf_sample_register(sample, perf_arch_of(ARCH_HOST)->sp, &end) ||
+        (end += sample->stack.left) == *last)
         return false;
     *last = end;
     return true;

@@ -1,12 +1,10 @@
 #include "resolve/hits/tracepoint.h"
 
 #include "base/text.h"
+#include "perfabi/arch.h"
 #include "resolve/hits/perf_sites.h"
 
 enum {
-    REG_X86_SP = 7,
-    REG_ARM_SP = 13,
-    REG_AARCH64_SP = 31,
     /* The longest that the kernel takes between the two copies of one wake-up. */
     WAKEUP_ECHO_NS = 20000,
 };
@@ -91,12 +89,11 @@ void tracepoints_keep_to_target(struct tracepoints *set) {
 
 uint64_t tracepoint_stack_pointer(const struct perf_sample *sample, enum arch arch,
                                   bool after_return) {
-    bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_X86;
-    unsigned number = is_x86 ? REG_X86_SP : arch == ARCH_ARM ? REG_ARM_SP : REG_AARCH64_SP;
+    const struct perf_arch *registers = perf_arch_of(arch);
     uint64_t value;
-    if (arch == ARCH_UNKNOWN || !perf_sample_register(sample, number, &value))
+    if (!registers->sp || !perf_sample_register(sample, registers->sp, &value))
         return 0;
-    if (is_x86 && after_return)
+    if (registers->return_pops && after_return)
         value -= sample->regs_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     return value;
 }

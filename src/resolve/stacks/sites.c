@@ -111,12 +111,9 @@ static bool is_bare_entry(struct sites *sites, struct object *object, uint64_t e
            find_rule(sites, object, header.e_entry).kind == RULE_NONE;
 }
 
-/* While the kernel handles a probe on a function's last byte, or a system call that is its last
- * instruction, the pc is just past the function. */
 static bool follows_frameless_end(struct sites *sites, struct object *object, uint64_t elf_addr) {
     struct unwind_rule before = find_rule(sites, object, elf_addr - 1);
-    return sites->abi->arch == ARCH_X86_64 && before.kind == RULE_SP &&
-           before.cfa_offset == UNWIND_WORD;
+    return sites->abi->pc_overshoots && before.kind == RULE_SP && before.cfa_offset == UNWIND_WORD;
 }
 
 static struct unwind_site read_site(struct sites *sites, struct object *object, uint64_t elf_addr,

@@ -1,10 +1,10 @@
 #include "resolve/stacks/stacks.h"
 
-#include <sys/prctl.h>
-
+#include "perfabi/arch.h"
 #include "resolve/stacks/calls.h"
 #include "resolve/stacks/holes.h"
 #include "resolve/stacks/leaves.h"
+#include "unwind/arch.h"
 #include "unwind/walk.h"
 
 enum {
@@ -12,7 +12,6 @@ enum {
     SMALL_COPY_BYTES = 1024, /* a smaller copy is only there to repair a chain */
     CHAIN_LIMIT = PERF_MAX_STACK_DEPTH,
     START_FRAMES = 3, /* how near the end of a chain its thread's start is looked for */
-    PERF_REG_VG = 46,
 };
 
 /* The stack last interned for some threads, outermost first. The next one mostly starts alike. */
@@ -34,6 +33,7 @@ enum ending {
 struct stacks {
     struct dict *dict;
     bool live, can_unwind;
+    const struct perf_arch *registers;
     uint64_t vector_granules;
     struct sites *sites;
     struct leaves *leaves;
@@ -56,14 +56,8 @@ struct chains {
     size_t length;
 };
 
-/* DWARF's number for each PERF_REG_* of x86-64. On aarch64 they are the same. */
-static const uint8_t x86_64_registers[] = {
-    0, 3, 2, 1, 4, 5, 6, 7, 16, [16] = 8, 9, 10, 11, 12, 13, 14, 15,
-};
-
 uint64_t stacks_register_mask(enum arch arch) {
-    /* x86-64 leaves out the flags and the segment registers. */
-    return arch == ARCH_AARCH64 ? unwind_bit(UNWIND_REGISTERS) - 1 : 0xff01ff;
+    return perf_arch_of(arch)->general_registers;
 }
 
 static const struct unwind_site *find_site(void *context, uint64_t addr, bool exact) {
@@ -82,14 +76,14 @@ struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch
     stacks->sites = sites_create(dict, images, arch);
     stacks->leaves = leaves_create(dict, images, live);
     stacks->calls = (struct calls){dict, arch};
-    /* Other architectures have only chains, which any ABI serves to follow. */
+    stacks->registers = perf_arch_of(arch);
     stacks->can_unwind = unwind_abi(arch);
-    stacks->unwinder.abi = unwind_abi(stacks->can_unwind ? arch : ARCH_X86_64);
+    stacks->unwinder.abi = stacks->can_unwind ? unwind_abi(arch) : &unwind_chain_abi;
     stacks->unwinder.code =
         (struct unwind_code){find_site, find_link, stacks, sites_table(stacks->sites)};
     /* Programs inherit the vector length, and very few change it. */
-    int vector_length = live && arch == ARCH_AARCH64 ? prctl(PR_SVE_GET_VL) : -1;
-    stacks->vector_granules = vector_length > 0 ? (vector_length & PR_SVE_VL_LEN_MASK) / 8 : 0;
+    if (live && stacks->registers->own_vector_granules)
+        stacks->vector_granules = stacks->registers->own_vector_granules();
     return stacks;
 }
 
@@ -139,15 +133,15 @@ static void read_registers(const struct stacks *stacks, const struct perf_sample
     ret->vector_granules = stacks->vector_granules;
     if (!stacks->can_unwind || sample->regs_abi != PERF_SAMPLE_REGS_ABI_64)
         return;
-    enum arch arch = stacks->unwinder.abi->arch;
-    uint64_t wanted = stacks_register_mask(arch);
+    const uint8_t *dwarf_numbers = stacks->registers->dwarf_numbers;
+    uint64_t wanted = stacks->registers->general_registers;
     struct cursor values = sample->regs;
     for (uint64_t mask = sample->regs_mask; mask && values.left; mask &= mask - 1) {
         unsigned number = (unsigned)__builtin_ctzll(mask);
         uint64_t value = cursor_u64(&values);
         if (wanted & unwind_bit(number))
-            unwind_set(ret, arch == ARCH_X86_64 ? x86_64_registers[number] : number, value);
-        else if (arch == ARCH_AARCH64 && number == PERF_REG_VG)
+            unwind_set(ret, dwarf_numbers ? dwarf_numbers[number] : number, value);
+        else if (stacks->registers->vector_granules_bit & unwind_bit(number))
             ret->vector_granules = value;
     }
 }
@@ -155,7 +149,7 @@ static void read_registers(const struct stacks *stacks, const struct perf_sample
 /* A signature lies in the bits above those that addresses use. */
 static uint64_t address_mask(const struct stacks *stacks) {
     uint64_t end = space_end(stacks->space);
-    if (stacks->unwinder.abi->arch != ARCH_AARCH64 || end < 2)
+    if (!stacks->unwinder.abi->signs_addresses || end < 2)
         return UINT64_MAX;
     return UINT64_MAX >> __builtin_clzll(end - 1);
 }

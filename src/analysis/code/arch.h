@@ -1,0 +1,42 @@
+/* What kind of work a processor's instructions do, and on which registers. */
+#pragma once
+#include "base/arch.h"
+#include "base/instruction.h"
+
+enum work {
+    WORK_OTHER,
+    WORK_LOAD, /* into a general register */
+    WORK_STEP, /* adds a constant to one */
+    WORK_INTEGER,
+    WORK_FLOAT,
+    WORK_VECTOR,
+    WORK_VECTOR_TRANSFER, /* to or from memory */
+    WORK_WAIT,
+};
+
+struct reading {
+    enum work work;
+    const char *isa;
+    uint32_t bits;
+    bool isa_is_newer; /* than another of the same width */
+    bool feeds_address;
+    uint32_t written, sources, addressing; /* general registers, a bit for each */
+};
+
+struct code_arch {
+    struct reading (*read)(const struct instruction *instruction);
+    uint32_t frame_registers; /* those that address the stack frame */
+};
+
+/* All zeroes for a processor that has no file here. */
+const struct code_arch *code_arch_of(enum arch arch);
+
+/* Whether `word` starts with one of `prefixes`, each of which is followed by a space. */
+static inline bool starts_with_any(const char *word, const char *prefixes) {
+    for (size_t length; *prefixes; prefixes += length + 1) {
+        length = strcspn(prefixes, " ");
+        if (!strncmp(word, prefixes, length))
+            return true;
+    }
+    return false;
+}

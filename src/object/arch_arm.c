@@ -1,0 +1,3 @@
+#include "object/arch.h"
+
+const struct object_arch object_arch_arm = {.has_thumb = true};
