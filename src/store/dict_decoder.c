@@ -220,7 +220,7 @@ static void read_code(struct decoder *decoder) {
     symbol_id symbol = get_id(decoder, CODE_COLUMN_SYMBOL, TABLE_SYMBOLS);
     struct code code = {.key = symbol};
     if (decoder->section.columns[CODE_COLUMN_ARCH].left)
-        code.arch = get_enum(decoder, CODE_COLUMN_ARCH, ARCH_ARM);
+        code.arch = get_enum(decoder, CODE_COLUMN_ARCH, ARCH_LAST);
     size_t size = get_length(decoder, CODE_COLUMN_SIZE, CODE_COLUMN_BYTES, 1);
     vec_extend(&code.bytes, size);
     if (size)
