@@ -1,6 +1,7 @@
 #include "analysis/code/code_profile.h"
 
 #include "analysis/query/profile.h"
+#include "model/origins.h"
 
 struct frame_tallies {
     frame_id key;
@@ -205,11 +206,12 @@ static void mark_seen(struct code_profile *code) {
 static struct error *decode_arch(struct code_profile *code, const struct disassembler *disassembler,
                                  enum arch arch) {
     const struct dict *dict = code->run->dict;
+    enum arch usual = origins_whole(dict).arch;
     AUTO(vec_free) VEC(struct disasm_piece) pieces = {0};
     AUTO(vec_free) u32_list owners = {0};
     vec_each (function, &code->functions) {
         const struct code *kept = map_get(&dict->codes, function->symbol);
-        if (!kept || (kept->arch ? kept->arch : dict->origins.at[0].arch) != arch)
+        if (!kept || (kept->arch ? kept->arch : usual) != arch)
             continue;
         vec_push(&pieces, (struct disasm_piece){dict->symbols.at[function->symbol].key.start,
                                                 kept->bytes.at, kept->bytes.count});
