@@ -42,7 +42,7 @@ for (const flags of [['-O0'], ['-O2', '-fstack-protector-all'], ['-O3', '--targe
   test(`loops are those that clang knows: ${flags.join(' ')}`, { skip }, () => {
     const [listing, library] = ['code.s', 'code.so'].map(scratchPath);
     const src = path.join(support.root, 'src');
-    const source = path.join(src, 'output/fit.c');
+    const source = path.join(src, 'output/text/fit.c');
     ok('clang', [...flags, '-S', '-fPIC', '-D_GNU_SOURCE', `-I${src}`, '-o', listing, source]);
     ok('clang', [...flags, '-shared', '-nostdlib', '-fuse-ld=lld', '-Wl,--build-id', '-o', library, listing]);
     const expected = [];
