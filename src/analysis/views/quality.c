@@ -1,55 +1,76 @@
 #include "analysis/views/quality.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "analysis/query/profile.h"
+#include "analysis/stacks/census.h"
 #include "analysis/table/ranking.h"
 #include "analysis/table/units.h"
 #include "model/origins.h"
 
 enum {
     REASONS_TOLD = 3,
+    EVENTS_TOLD = 4, /* the sentences pass over the rest */
 };
 
-/* In samples, of those that the filter chose. */
-struct census {
-    uint64_t all, whole, guessed, unnamed, unnamed_jit;
+/* The events of a run that the sentences speak of: the first that have samples. */
+struct told {
+    const struct run *run;
+    const struct census *of[EVENTS_TOLD];
+    const char *names[EVENTS_TOLD];
+    size_t count;
 };
 
-static struct census take_census(const struct run *run) {
-    enum {
-        IS_CUT = 1,
-        IS_GUESSED = 2,
-    };
-    const struct dict *dict = run->dict;
-    AUTO_FREE uint8_t *marks = xcalloc(dict->stacks.count, 1);
-    for (stack_id stack = 1; stack < dict->stacks.count; stack++)
-        marks[stack] = marks[dict_stack_parent(dict, stack)] |
-                       (stack == STACK_TRUNCATED ? IS_CUT : 0) |
-                       (dict_stack_frame(dict, stack)->key.flags & FRAME_GUESSED ? IS_GUESSED : 0);
-    struct census census = {0};
-    vec_each (entry, &run->profile->entries) {
-        stack_id stack = entry->key.stack;
-        uint64_t samples = entry->tally.samples;
-        census.all += samples;
-        census.whole += stack && !(marks[stack] & IS_CUT) ? samples : 0;
-        census.guessed += marks[stack] & IS_GUESSED ? samples : 0;
-        const struct symbol *symbol = &dict->symbols.at[dict_stack_symbol(dict, stack)];
-        if (symbol->kind != SYMBOL_UNKNOWN)
+static struct told choose_told(const struct run *run, const struct census *by_event) {
+    struct told told = {run};
+    vec_each (event, &run->events) {
+        if (told.count == EVENTS_TOLD || !by_event[*event].all.samples)
             continue;
-        census.unnamed += samples;
-        census.unnamed_jit += dict->images.at[symbol->key.image].kind == IMAGE_JIT ? samples : 0;
+        told.of[told.count] = &by_event[*event];
+        told.names[told.count++] = dict_event_name(run->dict, *event);
     }
-    return census;
+    return told;
 }
 
-static void tell_error(const struct run *run, struct buffer *text) {
-    uint64_t samples = run->events.count ? run->profile->totals[run->events.at[0]].samples : 0;
-    if (!samples)
+static const char *list_separator(const struct told *told, size_t i) {
+    return !i ? "" : i + 1 < told->count ? ", " : " and ";
+}
+
+static bool any_reaches(const struct told *told, enum census_share share, double percent) {
+    for (size_t i = 0; i < told->count; i++)
+        if (census_percent(told->of[i], share) >= percent)
+            return true;
+    return false;
+}
+
+/* "2.0 % of cycles and 0.1 % of faults", or "2.0 %" and `alone` if the run has one event. Rounding
+ * never shows a share as whole that is not. */
+static void tell_share(const struct told *told, enum census_share share, const char *alone,
+                       struct buffer *text) {
+    for (size_t i = 0; i < told->count; i++) {
+        double percent = census_percent(told->of[i], share);
+        buffer_printf(text, "%s%.1f %%", list_separator(told, i),
+                      percent < 100 ? fmin(percent, 99.9) : 100);
+        if (told->run->events.count > 1)
+            buffer_printf(text, " of %s", told->names[i]);
+        else
+            buffer_text(text, alone);
+    }
+}
+
+static void tell_error(const struct told *told, struct buffer *text) {
+    if (!told->count)
         return;
-    buffer_printf(text, "a share of 10 %% is good to ±%.2g points (95 %% confidence)",
-                  1.96 * sqrt(10.0 * 90.0 / (double)samples));
+    buffer_text(text, "a share of 10 % is good to ");
+    for (size_t i = 0; i < told->count; i++) {
+        buffer_printf(text, "%s±%.2g points", list_separator(told, i),
+                      census_error_points(told->of[i]));
+        if (told->run->events.count > 1)
+            buffer_printf(text, " in %s", told->names[i]);
+    }
+    buffer_text(text, " (95 % confidence)");
 }
 
 static void tell_loss(const struct run *run, struct buffer *text) {
@@ -77,37 +98,46 @@ static void tell_reasons(const struct dict *dict, struct buffer *text) {
             vec_push(&reasons, (struct ranked){(double)dict->counters[counter], counter});
     }
     ranking_sort(&reasons);
+    const char *opening =
+        dict->events.count > 1 ? "; the others, of all events: " : "; the others: ";
     for (size_t i = 0; i < MIN(reasons.count, REASONS_TOLD); i++) {
-        buffer_printf(text, "%s%s", i ? ", " : "; the others: ", counter_meaning(reasons.at[i].id));
+        buffer_printf(text, "%s%s", i ? ", " : opening, counter_meaning(reasons.at[i].id));
         if (reasons.count > 1)
             buffer_printf(text, " (%.0f %% of them)",
                           percent_of(dict->counters[reasons.at[i].id], cut));
     }
 }
 
-static void tell_stacks(const struct run *run, struct census census, struct buffer *text) {
-    if (!census.all)
+static void tell_stacks(const struct told *told, struct buffer *text) {
+    const struct dict *dict = told->run->dict;
+    if (!told->count)
         return;
-    if (origins_whole(run->dict).stacks == STACKS_NONE &&
-        !run->dict->counters[COUNTER_STACKS_WHOLE]) {
+    if (origins_whole(dict).stacks == STACKS_NONE && !dict->counters[COUNTER_STACKS_WHOLE]) {
         buffer_text(text, "not recorded");
         return;
     }
-    buffer_printf(text, "%.1f %% reach their thread's start",
-                  floor(10 * percent_of(census.whole, census.all)) / 10);
-    if (census.whole < census.all)
-        tell_reasons(run->dict, text);
-    if (census.guessed)
-        buffer_printf(text, "; %.1f %% of all hold a guessed frame",
-                      percent_of(census.guessed, census.all));
+    tell_share(told, SHARE_WHOLE, "", text);
+    buffer_text(text, " reach their thread's start");
+    if (any_reaches(told, SHARE_CUT, DBL_MIN))
+        tell_reasons(dict, text);
+    if (any_reaches(told, SHARE_GUESSED, DBL_MIN)) {
+        buffer_text(text, "; ");
+        tell_share(told, SHARE_GUESSED, " of all", text);
+        buffer_text(text, " hold a guessed frame");
+    }
 }
 
-static void tell_names(struct census census, struct buffer *text) {
-    if (percent_of(census.unnamed, census.all) < 0.05)
+static void tell_names(const struct told *told, struct buffer *text) {
+    if (!any_reaches(told, SHARE_UNNAMED, 0.05))
         return;
-    buffer_printf(text, "%.1f %% of the samples are in no known function",
-                  percent_of(census.unnamed, census.all));
-    if (2 * census.unnamed_jit > census.unnamed)
+    tell_share(told, SHARE_UNNAMED, " of the samples", text);
+    buffer_text(text, " are in no known function");
+    double unnamed = 0, in_jit = 0;
+    for (size_t i = 0; i < told->count; i++) {
+        unnamed += census_percent(told->of[i], SHARE_UNNAMED);
+        in_jit += census_percent(told->of[i], SHARE_UNNAMED_JIT);
+    }
+    if (2 * in_jit > unnamed)
         buffer_text(text, ", mostly in JIT code that no /tmp/perf-PID.map names");
 }
 
@@ -142,49 +172,78 @@ static void add_sentence(struct table *table, const char *label, const char *top
     text->count = 0;
 }
 
-static void add_sentences(const struct run *run, struct census census, struct table *table) {
+static void add_sentences(const struct run *run, const struct census *by_event,
+                          struct table *table) {
+    struct told told = choose_told(run, by_event);
     AUTO(buffer_deinit) struct buffer text = {0};
-    tell_error(run, &text);
+    tell_error(&told, &text);
     add_sentence(table, run->label, "samples", &text);
     tell_loss(run, &text);
     add_sentence(table, run->label, "lost", &text);
-    tell_stacks(run, census, &text);
+    tell_stacks(&told, &text);
     add_sentence(table, run->label, "stacks", &text);
-    tell_names(census, &text);
+    tell_names(&told, &text);
     add_sentence(table, run->label, "names", &text);
     tell_kernel(run, &text);
     add_sentence(table, run->label, "kernel", &text);
 }
 
-static struct table *add_quality_table(struct report *report) {
-    static const char *const shares[] = {"whole_stacks_percent", "guessed_stacks_percent",
-                                         "unnamed_percent"};
-    struct table *table = report_add_table(report, "quality", NULL);
+static const struct {
+    const char *key;
+    enum census_share share;
+} share_fields[] = {
+    {"whole_stacks_percent", SHARE_WHOLE},
+    {"guessed_stacks_percent", SHARE_GUESSED},
+    {"unnamed_percent", SHARE_UNNAMED},
+};
+
+static struct table *add_share_table(struct report *report, const char *key) {
+    struct table *table = report_add_table(report, key, NULL);
     table_column(table, "run", .flags = COLUMN_DATA_ONLY);
-    for (size_t i = 0; i < COUNT_OF(shares); i++)
-        table_column(table, shares[i], .type = COLUMN_PERCENT, .flags = COLUMN_DATA_ONLY);
-    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-        table_column(table, "counters", counter_name(counter), .type = COLUMN_INT,
-                     .flags = COLUMN_DATA_ONLY | COLUMN_IN_OBJECT);
+    table_column(table, "event", .flags = COLUMN_DATA_ONLY);
+    for (size_t i = 0; i < COUNT_OF(share_fields); i++)
+        table_column(table, share_fields[i].key, .type = COLUMN_PERCENT, .flags = COLUMN_DATA_ONLY);
+    table_column(table, "error_points", .type = COLUMN_REAL, .flags = COLUMN_DATA_ONLY);
     return table;
 }
 
+static void add_share_row(const struct run *run, const char *event, const struct census *census,
+                          struct table *table) {
+    table_row(table, 0);
+    table_text(table, run->label);
+    table_text(table, event);
+    for (size_t i = 0; i < COUNT_OF(share_fields); i++)
+        table_real(table, census_percent(census, share_fields[i].share));
+    table_real(table, census_error_points(census));
+}
+
+static void add_run_row(const struct run *run, const struct census *by_event, struct table *table) {
+    if (run->events.count) {
+        event_id event = profile_main_event(run, run->profile);
+        add_share_row(run, dict_event_name(run->dict, event), &by_event[event], table);
+    } else {
+        add_share_row(run, NULL, &(struct census){0}, table);
+    }
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        table_int(table, (int64_t)run->dict->counters[counter]);
+}
+
 void quality_add(const struct series_set *set, struct report *report) {
-    struct table *quality = add_quality_table(report);
+    struct table *of_runs = add_share_table(report, "quality");
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+        table_column(of_runs, "counters", counter_name(counter), .type = COLUMN_INT,
+                     .flags = COLUMN_DATA_ONLY | COLUMN_IN_OBJECT);
+    struct table *of_events = add_share_table(report, "event_quality");
     struct table *sentences = report_add_table(report, "trust", "How far to trust it");
     table_column(sentences, "run", .flags = set->run_count > 1 ? COLUMN_SECTION : COLUMN_DATA_ONLY);
     table_column(sentences, "topic", .title = "");
     table_column(sentences, "text", .title = "");
     for (size_t i = 0; i < set->run_count; i++) {
         const struct run *run = set->runs[i];
-        struct census census = take_census(run);
-        add_sentences(run, census, sentences);
-        table_row(quality, 0);
-        table_text(quality, run->label);
-        table_real(quality, percent_of(census.whole, census.all));
-        table_real(quality, percent_of(census.guessed, census.all));
-        table_real(quality, percent_of(census.unnamed, census.all));
-        for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-            table_int(quality, (int64_t)run->dict->counters[counter]);
+        AUTO_FREE struct census *by_event = census_take(run);
+        add_sentences(run, by_event, sentences);
+        add_run_row(run, by_event, of_runs);
+        vec_each (event, &run->events)
+            add_share_row(run, dict_event_name(run->dict, *event), &by_event[*event], of_events);
     }
 }

@@ -2,5 +2,6 @@
 #pragma once
 #include "analysis/query/series.h"
 
-/* Adds the tables "trust", in sentences, and "quality", in numbers with a row for each run. */
+/* Adds the tables "trust", in sentences, and in numbers "event_quality", with a row for each
+ * series, and "quality", with a row for each run's main event and its counters. */
 void quality_add(const struct series_set *set, struct report *report);
