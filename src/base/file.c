@@ -63,7 +63,7 @@ char *file_field(const char *text, const char *key) {
 
 bool file_write_all(int fd, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t wrote = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
         if (wrote < 0)
             return false;
         done += (size_t)wrote;

@@ -13,5 +13,5 @@ long long file_number(const char *path, long long otherwise);
 /* The value on the line "KEY: VALUE" of a text such as /proc/cpuinfo, to be freed; or NULL. */
 char *file_field(const char *text, const char *key);
 
-/* False, with errno set, unless every byte was written. */
+/* False, with errno set, unless every byte was written. An interrupted wait is a failure. */
 bool file_write_all(int fd, const void *bytes, size_t size);

@@ -2,6 +2,8 @@
 #include <locale.h>
 
 #include "base/text.h"
+#include "capture/target/inheritance.h"
+#include "capture/target/launch.h"
 #include "cli/help.h"
 #include "cli/message.h"
 
@@ -48,6 +50,7 @@ static int run(const struct command *command, int argc, char **argv) {
         error = error_errno("cannot write the output");
     options_release(command->options, arguments, &parsed);
     int status = error ? fail(error, command) : EXIT_SUCCESS;
+    launch_share_fate();
     return invocation.exit_status ? invocation.exit_status : status;
 }
 
@@ -59,6 +62,7 @@ static int unknown_command(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    inheritance_reserve_standard_descriptors();
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct command *linked = argc ? find_command(text_base_name(argv[0]), 0) : NULL;
     if (linked && linked->family == FAMILY_OPROFILE)

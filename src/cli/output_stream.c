@@ -3,33 +3,40 @@
 #include <string.h>
 
 #include "cli/message.h"
-#include "store/output_file.h"
+#include "store/output_check.h"
 
-static bool names_file(const char *path) {
-    return path && strcmp(path, "-") != 0;
-}
-
-struct error *output_stream_create(const char *path, bool *is_regular, FILE **stream) {
-    if (!names_file(path))
+struct error *output_stream_open(struct output_stream *output, const char *path, FILE **stream) {
+    *output = (struct output_stream){.path = path};
+    if (!path || !strcmp(path, "-"))
         return NULL;
-    struct output_file file;
-    TRY(output_file_create(path, OUTPUT_REPLACE, &file));
-    if (file.kept_old)
-        message_note("%s was a recording, and is now %s.old", path, path);
-    *is_regular = file.is_regular;
-    *stream = fdopen(file.fd, "w");
+    TRY(output_check_rank_file(path));
+    TRY(output_file_create(path, OUTPUT_REPLACE, &output->file));
+    *stream = output->stream = fdopen(output->file.fd, "w");
     if (!*stream)
         alloc_failed();
     return NULL;
 }
 
-struct error *output_stream_open(const char *path, FILE **stream) {
-    return output_stream_create(path, &(bool){false}, stream);
+static struct error *publish(struct output_stream *output) {
+    if (fflush(output->stream) || ferror(output->stream))
+        return error_errno("cannot write %s", output->path);
+    return output_file_publish(&output->file);
 }
 
-struct error *output_stream_close(const char *path, FILE *stream) {
-    if (!names_file(path))
-        return NULL;
-    bool failed = ferror(stream);
-    return fclose(stream) || failed ? error_errno("cannot write %s", path) : NULL;
+void output_stream_publish(struct output_stream *output) {
+    if (output->stream)
+        error_destroy(publish(output));
+}
+
+struct error *output_stream_close(struct output_stream *output, struct error *error) {
+    if (!output->stream)
+        return error;
+    if (!error)
+        error = publish(output);
+    if (output->file.kept_old)
+        message_note("%s was a recording, and is now %s.old", output->path, output->path);
+    output->file.fd = -1; /* the stream owns it */
+    if (fclose(output->stream))
+        error = error_first(error, error_errno("cannot write %s", output->path));
+    return error_first(error, output_file_close(&output->file));
 }

@@ -68,6 +68,7 @@ char *oprofile_session_path(const char *session_dir, const char *name) {
 }
 
 void oprofile_input_deinit(struct oprofile_input *input) {
+    free(input->path);
     run_destroy(input->run);
     op_choice_deinit(&input->choice);
 }
@@ -142,7 +143,7 @@ static char *find_recording(const struct oprofile_input *input, const char *sess
 
 struct error *oprofile_input_open(struct oprofile_input *input, const char *session_dir,
                                   enum detail detail, const struct console *console) {
-    AUTO_FREE char *path = find_recording(input, session_dir);
+    const char *path = input->path = find_recording(input, session_dir);
     if (access(path, F_OK))
         return error_new("there are no samples at %s; run operf first, or give --session-dir",
                          path);

@@ -29,12 +29,13 @@ char *oprofile_session_path(const char *session_dir, const char *name);
 struct oprofile_input {
     struct op_choice choice;
     const char *session, *archive;
+    char *path;
     struct run *run;
 };
 
 void oprofile_input_deinit(struct oprofile_input *input);
 /* Takes one word of a specification, which it borrows. */
 MUST_CHECK struct error *oprofile_input_specify(struct oprofile_input *input, const char *word);
-/* Sets `run`, and passes on the recording's warnings. */
+/* Sets `path` and `run`, and passes on the recording's warnings. */
 MUST_CHECK struct error *oprofile_input_open(struct oprofile_input *input, const char *session_dir,
                                              enum detail detail, const struct console *console);

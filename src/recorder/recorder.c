@@ -1,9 +1,12 @@
 #include "recorder/recorder.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "recorder/recorder_summary.h"
 #include "resolve/names/enrich.h"
+#include "store/output_check.h"
 #include "store/output_file.h"
 #include "store/writer.h"
 
@@ -17,12 +20,14 @@ static const uint64_t flush_interval_ns = 800 * NS_PER_MS;
 struct recorder {
     const struct recorder_options *options;
     const struct console *console;
+    const text_list *command;
     struct target target;
     const struct launcher *launcher; /* NULL unless this is a rank */
     struct dict *dict;
     struct session *session;
     char *path; /* what `sonde report` takes: the file, or a job's folder */
     struct output_file file;
+    bool publishes_last; /* the file that is in the way stays until the command has ended */
     struct store_writer *writer;
 };
 
@@ -57,12 +62,32 @@ static struct error *create_file(struct recorder *recorder) {
         return output_file_create_default(name, &recorder->path, &recorder->file);
     }
     recorder->path = xstrdup(chosen);
-    return output_file_create(chosen, OUTPUT_KEEP_OLD, &recorder->file);
+    return recorder->file.fd >= 0 ? NULL
+                                  : output_file_create(chosen, OUTPUT_KEEP_OLD, &recorder->file);
+}
+
+/* A named pipe waits for its reader here, while a signal still ends sonde and nothing is set up. */
+static struct error *prepare_output(struct recorder *recorder) {
+    const char *chosen = recorder->options->output;
+    struct stat status;
+    if (!chosen || recorder->launcher)
+        return NULL;
+    if (!stat(chosen, &status) && S_ISFIFO(status.st_mode))
+        return output_file_create(chosen, OUTPUT_KEEP_OLD, &recorder->file);
+    TRY(output_check_rank_file(chosen));
+    return output_check_command(chosen, recorder->command);
 }
 
 /* Of a job's ranks, only the first makes remarks. */
 static bool is_quiet(const struct recorder *recorder) {
     return recorder->options->session.quiet || (recorder->launcher && recorder->launcher->rank);
+}
+
+static struct error *publish(struct recorder *recorder) {
+    TRY(output_file_publish(&recorder->file));
+    if (recorder->file.kept_old && !is_quiet(recorder) && !recorder->options->is_session)
+        recorder->console->note("what was at %s is kept, renamed with .old", recorder->path);
+    return NULL;
 }
 
 static struct error *set_up(struct recorder *recorder, struct session_options *options) {
@@ -73,12 +98,13 @@ static struct error *set_up(struct recorder *recorder, struct session_options *o
     recorder->dict->origins.at[0].label = dict_add_string(recorder->dict, recorder->options->label);
     recorder->dict->origins.at[0].flags |= recorder->options->origin_flags;
     TRY(create_file(recorder));
-    if (recorder->file.kept_old && !options->quiet && !recorder->options->is_session)
-        recorder->console->note("the earlier recording at %s is kept, renamed with .old",
-                                recorder->path);
     TRY(store_writer_create(recorder->file.fd, recorder->dict, &recorder->writer));
     TRY(session_start(recorder->session, store_writer_sink(recorder->writer)));
-    return error_wrap(store_writer_flush(recorder->writer), "%s", recorder->path);
+    TRY(error_wrap(store_writer_flush(recorder->writer), "%s", recorder->path));
+    if (!recorder->file.draft || !output_may_be_wanted(recorder->path, recorder->command))
+        return publish(recorder);
+    recorder->publishes_last = true;
+    return output_file_keep_draft(&recorder->file);
 }
 
 /* A large job writes less often, as its ranks share a file system. */
@@ -175,6 +201,12 @@ static struct error *supervise(struct recorder *recorder, struct session_options
     return NULL;
 }
 
+static void close_file(struct recorder *recorder) {
+    struct error *error = output_file_close(&recorder->file);
+    if (error)
+        recorder->console->error(error_wrap(error, "%s", recorder->path));
+}
+
 struct error *recorder_run(const struct recorder_options *options, const text_list *command,
                            const struct console *console, int *exit_status) {
     if (options->output && !strcmp(options->output, "-"))
@@ -186,12 +218,14 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     struct recorder recorder = {
         .options = options,
         .console = console,
+        .command = command,
         .launcher = spec.argv && !options->is_session && launcher_detect(environ, &launcher)
                         ? &launcher
                         : NULL,
-        .dict = dict_create(),
         .file = {.fd = -1},
     };
+    TRY(prepare_output(&recorder));
+    recorder.dict = dict_create();
     struct error *error = target_init(&recorder.target, &spec);
     if (!error && recorder.launcher)
         launch_outlive_crashes(&recorder.target.launch);
@@ -200,11 +234,15 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
 
     session_destroy(recorder.session);
     store_writer_destroy(recorder.writer);
-    if (recorder.file.fd >= 0 && close(recorder.file.fd))
-        console->error(error_errno("cannot finish writing %s", recorder.path));
     dict_destroy(recorder.dict);
-    free(recorder.path);
+    if (!recorder.publishes_last)
+        close_file(&recorder);
     *exit_status = target_finish(&recorder.target);
+    if (recorder.publishes_last) {
+        error = error_first(error, publish(&recorder));
+        close_file(&recorder);
+    }
+    free(recorder.path);
     target_deinit(&recorder.target);
     return error;
 }

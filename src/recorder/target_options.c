@@ -32,6 +32,9 @@ struct error *target_options_resolve(const struct target_options *options, const
         .argv = command->count ? (char *const *)command->at : NULL,
         .names_threads = options->names_threads,
         .cgroup = options->cgroup,
+        .uses_stdin = options->uses_stdin,
+        .uses_stdout = options->uses_stdout,
+        .runs_again = options->runs_again,
         .duration_ns = (uint64_t)(MIN(seconds, longest_duration_s) * (double)NS_PER_S),
     };
     if (!!options->pids.count + !!options->cgroup + options->machine > 1)

@@ -9,6 +9,7 @@ struct target_options {
     const char *cgroup;
     bool machine;
     struct optional_real duration_s;
+    bool uses_stdin, uses_stdout, runs_again; /* see target_spec */
 };
 
 /* `command` is the operands, which may be none. Call target_spec_deinit afterwards, also on

@@ -14,6 +14,7 @@
 enum {
     LINK_LIMIT = 40,
     COMMAND_NAME_LIMIT = 40,
+    DRAFT_STEM_LIMIT = 200,
 };
 
 static bool sudo_id(const char *variable, uint64_t *ret) {
@@ -149,25 +150,27 @@ static struct error *open_as_it_is(const struct place *place, struct output_file
     return NULL;
 }
 
-/* A file that cannot be read may be one. */
-static bool may_be_recording(const struct place *place) {
-    AUTO_CLOSE int fd =
-        openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+bool output_may_be_recording(int folder, const char *name) {
+    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     char start[FILE_MAGIC_SIZE] = {0};
     return fd < 0 || read(fd, start, sizeof start) < 0 ||
            chunk_has_file_magic(start, sizeof start) || !memcmp(start, "PERFILE2", sizeof start);
 }
 
-/* The file is never written in place: it may be another user's hard link to anything. */
-static struct error *clear_away(const struct place *place, enum output_policy policy,
-                                bool *kept_old) {
-    *kept_old = place->status.st_size && (policy == OUTPUT_KEEP_OLD || may_be_recording(place));
-    AUTO_FREE char *old = xasprintf("%s.old", place->name);
-    if (*kept_old && renameat(place->folder, place->name, place->folder, old))
-        return error_errno("cannot rename the file that is there to %s", old);
-    if (!*kept_old && unlinkat(place->folder, place->name, 0))
-        return error_errno("cannot replace the file that is there");
-    return NULL;
+static bool has_contents(int folder, const char *name) {
+    struct stat status;
+    return !fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) && S_ISREG(status.st_mode) &&
+           status.st_size;
+}
+
+/* An earlier NAME.old gives way only if it is a recording. Any other is set aside in turn. */
+static struct error *set_aside(int folder, const char *name) {
+    AUTO_FREE char *old = xasprintf("%s.old", name);
+    if (has_contents(folder, old) && !output_may_be_recording(folder, old))
+        TRY(set_aside(folder, old));
+    return renameat(folder, name, folder, old)
+               ? error_errno("cannot rename the file that is there to %s", old)
+               : NULL;
 }
 
 static bool create_new(int folder, const char *name, struct output_file *ret) {
@@ -178,18 +181,121 @@ static bool create_new(int folder, const char *name, struct output_file *ret) {
     return ret->fd >= 0;
 }
 
+struct output_draft {
+    struct place place;
+    enum output_policy policy;
+    char *path;
+    char *name; /* NULL while it has none, and so vanishes with this process */
+    bool is_kept;
+};
+
+static void end_draft(struct output_file *file) {
+    struct output_draft *draft = file->draft;
+    if (!draft)
+        return;
+    if (draft->name && !draft->is_kept)
+        unlinkat(draft->place.folder, draft->name, 0);
+    place_deinit(&draft->place);
+    free(draft->path);
+    free(draft->name);
+    free(draft);
+    file->draft = NULL;
+}
+
+/* Links the nameless file, or creates a file if there is none. */
+static struct error *name_draft(struct output_file *file) {
+    struct output_draft *draft = file->draft;
+    int folder = draft->place.folder;
+    AUTO_FREE char *nameless = xasprintf("/proc/self/fd/%d", file->fd);
+    for (int serial = getpid(); !draft->name; serial++) {
+        AUTO_FREE char *name =
+            xasprintf("%.*s.%d.part", DRAFT_STEM_LIMIT, draft->place.name, serial);
+        if (file->fd < 0 ? create_new(folder, name, file)
+                         : !linkat(AT_FDCWD, nameless, folder, name, AT_SYMLINK_FOLLOW))
+            draft->name = xstrdup(name);
+        else if (errno != EEXIST)
+            return error_errno("cannot create %s", draft->path);
+    }
+    return NULL;
+}
+
+/* NFS and most cluster file systems have no nameless files. */
+static struct error *open_draft(struct output_file *file) {
+    if (!access("/proc/self/fd", F_OK))
+        file->fd = openat(file->draft->place.folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file->fd < 0)
+        return name_draft(file);
+    file->is_regular = true;
+    give_to_caller(file->fd);
+    return NULL;
+}
+
+/* A file is never written in place: it may be another user's hard link to anything. */
 struct error *output_file_create(const char *path, enum output_policy policy,
                                  struct output_file *ret) {
+    struct output_draft *draft = xmalloc(sizeof *draft);
+    *draft = (struct output_draft){.policy = policy, .path = xstrdup(path)};
+    struct output_file file = {.fd = -1, .draft = draft};
     *ret = (struct output_file){.fd = -1};
-    AUTO(place_deinit) struct place place;
-    struct error *error = find_place(path, false, &place);
-    if (!error && place.entry >= 0 && (place.is_descriptor || !S_ISREG(place.status.st_mode)))
-        return error_wrap(open_as_it_is(&place, ret), "cannot write to %s", path);
-    if (!error && place.entry >= 0)
-        error = clear_away(&place, policy, &ret->kept_old);
-    if (!error && !create_new(place.folder, place.name, ret))
-        return error_errno("cannot create %s", path);
-    return error_wrap(error, "cannot create %s", path);
+    struct place *place = &draft->place;
+    struct error *error = error_wrap(find_place(path, false, place), "cannot create %s", path);
+    if (!error && place->entry >= 0 && (place->is_descriptor || !S_ISREG(place->status.st_mode)))
+        error = error_wrap(open_as_it_is(place, ret), "cannot write to %s", path);
+    else if (!error)
+        error = open_draft(&file);
+    alloc_close(&place->entry);
+    if (file.fd >= 0)
+        *ret = file;
+    else
+        end_draft(&file);
+    return error;
+}
+
+struct error *output_file_keep_draft(struct output_file *file) {
+    if (!file->draft)
+        return NULL;
+    file->draft->is_kept = true;
+    return name_draft(file);
+}
+
+/* NFS tells of a full disk only when a descriptor is closed. */
+static bool is_written(int fd) {
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || !close(copy);
+}
+
+struct error *output_file_publish(struct output_file *file) {
+    struct output_draft *draft = file->draft;
+    if (!draft)
+        return NULL;
+    int folder = draft->place.folder;
+    const char *name = draft->place.name;
+    if (!is_written(file->fd))
+        return error_errno("cannot write %s", draft->path);
+    TRY(name_draft(file));
+    if (has_contents(folder, name) &&
+        (draft->policy == OUTPUT_KEEP_OLD || output_may_be_recording(folder, name))) {
+        TRY(error_wrap(set_aside(folder, name), "cannot create %s", draft->path));
+        file->kept_old = true;
+    }
+    if (renameat(folder, draft->name, folder, name))
+        return error_errno("cannot create %s", draft->path);
+    draft->is_kept = true;
+    end_draft(file);
+    return NULL;
+}
+
+struct error *output_file_close(struct output_file *file) {
+    int fd = file->fd;
+    file->fd = -1;
+    end_draft(file);
+    return fd >= 0 && close(fd) ? error_errno("cannot finish writing") : NULL;
+}
+
+struct error *output_file_finish(struct output_file *file, struct error *error) {
+    if (!error)
+        error = output_file_publish(file);
+    return error_first(error, output_file_close(file));
 }
 
 static struct error *find_folder(const char *path, struct place *ret) {

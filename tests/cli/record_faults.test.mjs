@@ -60,7 +60,7 @@ describe('record under strain', { skip: needsSampling }, () => {
     const { file, recorder, pid } = await recordInBackground(behave, 'spin', '60');
     await until(() => cpuSeconds(pid) > 0.2);
     process.kill(-recorder.pid, 'SIGTERM');
-    assert.equal((await recorder.done).status, 143);
+    assert.equal((await recorder.done).signal, 'SIGTERM');
     const symbols = report(file, 'symbols');
     assert.equal(symbols.rows[0].symbol, 'busy_work');
     assert.deepEqual(symbols.warnings, []);
@@ -79,10 +79,10 @@ describe('record under strain', { skip: needsSampling }, () => {
     assert.equal(symbols.warnings.length, 1);
   });
 
-  test('a crash gives its status and its profile', () => {
+  test('a crash gives its signal and its profile', () => {
     const file = scratchPath('crash.sonde');
-    const { status, stderr } = sonde(['record', '-o', file, '--', behave, 'crash', '0.1']);
-    assert.equal(status, 139);
+    const { signal, stderr } = sonde(['record', '-o', file, '--', behave, 'crash', '0.1']);
+    assert.equal(signal, 'SIGSEGV');
     assert.match(stderr, /SIGSEGV/);
     assert.equal(report(file, 'symbols').rows[0].symbol, 'busy_work');
   });

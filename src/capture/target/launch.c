@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <paths.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+#include "capture/target/inheritance.h"
 
 enum {
     EXIT_NOT_RUNNABLE = 126,
@@ -46,35 +49,9 @@ static struct error *cannot_run(struct launch *launch, const char *program, int 
     return error_new("cannot run %s: %s", program, strerror(code));
 }
 
-/* What sonde was started with and changes for itself, kept for every command that it runs. */
-static const int changed_signals[] = {SIGCHLD, SIGPIPE, SIGXFSZ};
-static struct {
-    bool is_saved;
-    sigset_t mask;
-    struct sigaction actions[COUNT_OF(changed_signals)];
-    struct rlimit descriptors;
-} inheritance;
-
-static void save_inheritance(void) {
-    if (inheritance.is_saved)
-        return;
-    inheritance.is_saved = true;
-    sigprocmask(SIG_BLOCK, NULL, &inheritance.mask);
-    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
-        sigaction(changed_signals[i], NULL, &inheritance.actions[i]);
-    getrlimit(RLIMIT_NOFILE, &inheritance.descriptors);
-}
-
-static void restore_inheritance(void) {
-    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
-        sigaction(changed_signals[i], &inheritance.actions[i], NULL);
-    sigprocmask(SIG_SETMASK, &inheritance.mask, NULL);
-    setrlimit(RLIMIT_NOFILE, &inheritance.descriptors);
-}
-
 static _Noreturn void wait_and_exec(int gate, char *const *argv) {
     char go;
-    restore_inheritance();
+    inheritance_restore();
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
         execvp(argv[0], argv);
         int code = errno;
@@ -91,7 +68,7 @@ struct error *launch_hold(char *const *argv, struct launch *ret) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_errno("cannot start %s", argv[0]);
     AUTO_CLOSE int child_end = ends[1];
-    save_inheritance();
+    inheritance_save();
     pid_t pid = fork();
     if (pid <= 0)
         close(ends[0]);
@@ -115,6 +92,8 @@ struct error *launch_release(struct launch *launch, const char *program) {
     return cannot_run(launch, program, code);
 }
 
+static int last_fatal_signal;
+
 bool launch_reap(struct launch *launch, bool block) {
     int status;
     struct rusage usage;
@@ -123,10 +102,22 @@ bool launch_reap(struct launch *launch, bool block) {
         return launch->ended;
     launch->cpu_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
                      (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
-    launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    launch->fatal_signal = last_fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->exit_status =
         launch->fatal_signal ? EXIT_BY_SIGNAL + launch->fatal_signal : WEXITSTATUS(status);
     return launch->ended = true;
+}
+
+void launch_share_fate(void) {
+    if (!last_fatal_signal)
+        return;
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, last_fatal_signal);
+    prctl(PR_SET_DUMPABLE, 0); /* a core of sonde's could replace the command's */
+    signal(last_fatal_signal, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    raise(last_fatal_signal);
 }
 
 static struct launch *guarded;
@@ -138,6 +129,7 @@ static void see_command_out(int number) {
     if (!guarded->released)
         send(guarded->gate, "", 1, MSG_NOSIGNAL);
     launch_reap(guarded, true);
+    launch_share_fate();
     _exit(guarded->exit_status);
 }
 

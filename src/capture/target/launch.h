@@ -22,6 +22,9 @@ MUST_CHECK struct error *launch_hold(char *const *argv, struct launch *ret);
 MUST_CHECK struct error *launch_release(struct launch *launch, const char *program);
 /* Whether the command has ended; with `block`, waits until it has. */
 bool launch_reap(struct launch *launch, bool block);
+/* If the last command died of a signal, this process dies of it too. A shell or make stops at
+ * Ctrl-C only when its child has died of it, and not when that exits with 130. */
+void launch_share_fate(void);
 /* From now on, if sonde itself crashes it waits for the command and exits with its status.
  * A launcher kills the whole job when one of its processes dies. */
 void launch_outlive_crashes(struct launch *launch);

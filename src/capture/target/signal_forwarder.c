@@ -1,17 +1,19 @@
 #include "capture/target/signal_forwarder.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "capture/target/inheritance.h"
 
 /* Some senders signal each process of a job in turn, so the witness waits a moment for its own. */
 static const struct timespec witness_patience = {.tv_nsec = 30 * NS_PER_MS};
 
 static sigset_t forwarded_signals(bool has_command) {
-    static const int others[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR};
+    static const int others[] = {SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGPWR, SIGXCPU};
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGINT);
@@ -30,9 +32,8 @@ static sigset_t forwarded_signals(bool has_command) {
 /* Its own name keeps it from `pkill sonde`, which the command would then miss. */
 static _Noreturn void bear_witness(int socket) {
     prctl(PR_SET_NAME, "signal-witness");
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != socket)
-            close(fd);
+    inheritance_drop_descriptors(false, false);
+    close(STDERR_FILENO);
     for (int number; read(socket, &number, sizeof number) == sizeof number;) {
         sigset_t one;
         sigemptyset(&one);
@@ -71,14 +72,16 @@ void signal_forwarder_deinit(struct signal_forwarder *forwarder) {
     alloc_close(&forwarder->witness_fd);
     if (forwarder->witness > 0) {
         kill(forwarder->witness, SIGKILL);
-        waitpid(forwarder->witness, NULL, 0);
+        TEMP_FAILURE_RETRY(waitpid(forwarder->witness, NULL, 0));
     }
 }
 
 static bool reached_the_group(const struct signal_forwarder *forwarder, int number) {
     bool got_it;
     return send(forwarder->witness_fd, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-           read(forwarder->witness_fd, &got_it, sizeof got_it) == sizeof got_it && got_it;
+           TEMP_FAILURE_RETRY(read(forwarder->witness_fd, &got_it, sizeof got_it)) ==
+               sizeof got_it &&
+           got_it;
 }
 
 int signal_forwarder_take(struct signal_forwarder *forwarder) {
@@ -86,7 +89,8 @@ int signal_forwarder_take(struct signal_forwarder *forwarder) {
     if (read(forwarder->fd, &info, sizeof info) != sizeof info)
         return 0;
     int number = (int)info.ssi_signo;
-    if (forwarder->command && number != SIGCHLD &&
+    bool is_own = number == SIGCHLD || (number == SIGXCPU && info.ssi_code == SI_KERNEL);
+    if (forwarder->command && !is_own &&
         (!reached_the_group(forwarder, number) || getpgid(forwarder->command) != getpgrp()))
         kill(forwarder->command, number);
     return number;

@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/target/inheritance.h"
+#include "capture/target/watchdog.h"
 
 static const uint64_t process_check_ns = 100 * NS_PER_MS;
 
@@ -61,9 +63,15 @@ void target_deinit(struct target *target) {
 }
 
 struct error *target_start(struct target *target) {
-    if (target->spec->duration_ns)
-        target->deadline_ns = clock_ns(CLOCK_MONOTONIC) + target->spec->duration_ns;
-    return target->launch.pid ? launch_release(&target->launch, target->spec->argv[0]) : NULL;
+    const struct target_spec *spec = target->spec;
+    if (spec->duration_ns)
+        target->deadline_ns = clock_ns(CLOCK_MONOTONIC) + spec->duration_ns;
+    watchdog_start();
+    if (!target->launch.pid)
+        return NULL;
+    if (!spec->runs_again)
+        inheritance_drop_descriptors(spec->uses_stdin, spec->uses_stdout);
+    return launch_release(&target->launch, spec->argv[0]);
 }
 
 /* Returns whether any signal came but that of a child. */
@@ -75,6 +83,8 @@ static bool take_signals(struct target *target) {
         if (number == SIGCHLD && target->launch.pid && launch_reap(&target->launch, false))
             signal_forwarder_forget_command(&target->forwarder);
     }
+    if (target->interrupted)
+        watchdog_hurry();
     return any;
 }
 

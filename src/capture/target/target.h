@@ -20,6 +20,9 @@ struct target_spec {
     bool names_threads; /* `pids` are single threads */
     const char *cgroup;
     uint64_t duration_ns; /* 0 for no limit */
+    /* Once the command runs, sonde closes the descriptors that it has passed on, except: */
+    bool uses_stdin, uses_stdout; /* those that it needs itself */
+    bool runs_again;              /* all, for the next command */
 };
 
 static inline void target_spec_deinit(struct target_spec *spec) {
@@ -40,7 +43,7 @@ struct target {
 MUST_CHECK struct error *target_init(struct target *target, const struct target_spec *spec);
 void target_deinit(struct target *target);
 
-/* Lets the command run and starts the clock. */
+/* Lets the command run, and starts the clock and the watchdog. */
 MUST_CHECK struct error *target_start(struct target *target);
 
 enum target_news {

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "analysis/query/heading.h"
 #include "cli/command.h"
 #include "cli/exports/exporter.h"
@@ -7,6 +5,7 @@
 #include "cli/output_stream.h"
 #include "cli/print.h"
 #include "cli/selection.h"
+#include "store/output_check.h"
 
 #define X(name) extern const struct exporter export_##name;
 #include "export_list.inc"
@@ -38,12 +37,6 @@ static struct error *find_exporter(const char *name, const struct exporter **ret
                 : error_usage("name a format with --to:%s", buffer_string(&choices));
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino && S_ISREG(first.st_mode);
-}
-
 static struct error *check_usage(const struct exporter *exporter, const struct arguments *arguments,
                                  const text_list *inputs) {
     const char *output = arguments->output;
@@ -55,9 +48,8 @@ static struct error *check_usage(const struct exporter *exporter, const struct a
         return error_usage("--off-cpu is for --to folded");
     if (exporter->is_binary && !strcmp(output, "-") && isatty(STDOUT_FILENO))
         return error_usage("--to %s is binary; write it to a file or a pipe", exporter->name);
-    vec_each (input, inputs)
-        if (is_same_file(*input, output))
-            return error_usage("%s is the input; choose another name for the output", output);
+    for (size_t i = 0; i < MAX(inputs->count, 1); i++)
+        TRY(output_check_input(output, inputs->count ? inputs->at[i] : NULL));
     return NULL;
 }
 
@@ -75,15 +67,13 @@ static struct error *warn_about_runs(const run_list *runs) {
 static struct error *write_output(const struct exporter *exporter,
                                   const struct export_request *request, const char *path) {
     AUTO(buffer_deinit) struct buffer out = {.stream = stdout};
-    bool is_regular = false;
-    TRY(output_stream_create(path, &is_regular, &out.stream));
+    struct output_stream output;
+    TRY(output_stream_open(&output, path, &out.stream));
     struct error *error = exporter->write(request, &out);
     if (!error)
         buffer_flush(&out);
-    error = error_first(error, output_stream_close(path, out.stream));
-    if (error && is_regular)
-        unlink(path);
-    if (!error && is_regular)
+    error = output_stream_close(&output, error);
+    if (!error && output.file.is_regular)
         message_note("wrote %s%s%s", path, exporter->next_step ? "; " : "",
                      exporter->next_step ? exporter->next_step : "");
     return error;

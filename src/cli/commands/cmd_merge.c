@@ -3,6 +3,7 @@
 #include "cli/runs.h"
 #include "resolve/names/symbolize.h"
 #include "store/merge.h"
+#include "store/output_check.h"
 #include "store/output_file.h"
 
 struct arguments {
@@ -38,10 +39,11 @@ static struct error *write_output(struct merge *merge, const char *path) {
         return merge_write(merge, STDOUT_FILENO);
     struct output_file file;
     TRY(output_file_create(path, OUTPUT_KEEP_OLD, &file));
+    struct error *error =
+        output_file_finish(&file, error_wrap(merge_write(merge, file.fd), "%s", path));
     if (file.kept_old)
         message_note("the earlier %s is now %s.old", path, path);
-    struct error *error = error_wrap(merge_write(merge, file.fd), "%s", path);
-    return close(file.fd) ? error_first(error, error_errno("cannot write %s", path)) : error;
+    return error;
 }
 
 /* Ranks leave their lines and hot code to this, so that each binary is read once. */
@@ -88,6 +90,7 @@ static struct error *run(struct invocation *invocation) {
         return error_usage("say where the merged recording goes: -o FILE");
     if (!strcmp(arguments->output, "-") && isatty(STDOUT_FILENO))
         return error_usage("a recording is not for a terminal: give -o a file");
+    TRY(output_check_rank_file(arguments->output));
     struct merge *merge = NULL;
     TRY(merge_create(message_progress, &merge));
     struct error *error = merge_all(merge, &invocation->operands, arguments);

@@ -7,6 +7,7 @@
 #include "cli/message.h"
 #include "cli/output_stream.h"
 #include "recorder/counting.h"
+#include "store/output_check.h"
 
 enum {
     INTERVAL_STEP_MS = 100,
@@ -26,6 +27,7 @@ struct printer {
     const char *subject;
     uint64_t readings_left;
     struct buffer out;
+    struct output_stream output;
 };
 
 static void print_row(struct printer *printer, const struct reading_row *row) {
@@ -73,6 +75,8 @@ static void take(struct reading_consumer *consumer, const struct reading *readin
         print_row(printer, row);
     buffer_flush(&printer->out);
     fflush(printer->out.stream);
+    if (printer->arguments->interval)
+        output_stream_publish(&printer->output);
 }
 
 /* ocount's NAME:MASK:KERNEL:USER is operf's without the count. */
@@ -134,10 +138,12 @@ static struct error *run(struct invocation *invocation) {
     struct printer printer = {{take}, arguments, subject, UINT64_MAX, {.stream = stdout}};
     if (arguments->interval)
         TRY(read_interval(arguments->interval, &options, &printer.readings_left));
-    TRY(output_stream_open(arguments->output, &printer.out.stream));
+    TRY(output_check_command(arguments->output, &invocation->operands));
+    TRY(output_stream_open(&printer.output, arguments->output, &printer.out.stream));
+    target->uses_stdout = printer.out.stream == stdout;
     struct error *error = counting_run(&options, &invocation->operands, &printer.consumer,
                                        &invocation->exit_status, &(bool){false});
-    error = error_first(error, output_stream_close(arguments->output, printer.out.stream));
+    error = output_stream_close(&printer.output, error);
     buffer_deinit(&printer.out);
     return error;
 }

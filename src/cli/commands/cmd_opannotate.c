@@ -119,11 +119,12 @@ static struct error *write_own_file(struct job *job, const struct annotated_file
     const char *path = buffer_string(&name);
     if (is_same_file(path, source->path) || is_same_file(path, source->recorded_path))
         return error_new("--output-dir would overwrite the source file %s; choose another", path);
-    TRY(output_stream_open(path, &out.stream));
+    struct output_stream output;
+    TRY(output_stream_open(&output, path, &out.stream));
     opannotate_file(&job->page, file, &out);
     opannotate_header(&job->page, &out);
     buffer_flush(&out);
-    return output_stream_close(path, out.stream);
+    return output_stream_close(&output, NULL);
 }
 
 static bool is_wanted(const struct job *job, const struct annotated_file *file) {

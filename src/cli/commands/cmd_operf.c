@@ -27,8 +27,7 @@ static struct error *merge_into(struct merge *merge, const char *earlier, const 
     AUTO_FREE char *joined = xasprintf("%s.new", latest);
     struct output_file file;
     TRY(output_file_create(joined, OUTPUT_REPLACE, &file));
-    AUTO_CLOSE int fd = file.fd;
-    TRY(merge_write(merge, fd));
+    TRY(output_file_finish(&file, merge_write(merge, file.fd)));
     return rename(joined, latest) || unlink(earlier) ? error_errno("cannot replace %s", latest)
                                                      : NULL;
 }
@@ -45,6 +44,9 @@ static struct error *settle_earlier(const struct arguments *arguments, const cha
     TRY(merge_create(NULL, &merge));
     struct error *error = merge_into(merge, earlier, current);
     merge_destroy(merge);
+    if (error && !rename(earlier, previous))
+        return error_wrap(error,
+                          "the earlier samples were not added, and are now session:previous");
     return error;
 }
 

@@ -5,6 +5,7 @@
 #include "cli/output_stream.h"
 #include "oprofile/opreport.h"
 #include "oprofile/oprofile_options.h"
+#include "store/output_check.h"
 
 struct arguments {
     struct opreport_layout layout;
@@ -81,12 +82,13 @@ static struct error *print(const struct arguments *arguments, const struct op_pr
         return error_new("the two profiles have different events or columns; choose with event: "
                          "or --merge");
     AUTO(buffer_deinit) struct buffer out = {.stream = stdout};
-    TRY(output_stream_open(arguments->output, &out.stream));
+    struct output_stream output;
+    TRY(output_stream_open(&output, arguments->output, &out.stream));
     if (!arguments->layout.no_header)
         opreport_header(profile, &out);
     (arguments->symbols ? opreport_symbols : opreport_images)(profile, &arguments->layout, &out);
     buffer_flush(&out);
-    return output_stream_close(arguments->output, out.stream);
+    return output_stream_close(&output, NULL);
 }
 
 static struct error *report(struct arguments *arguments, const text_list *words,
@@ -100,6 +102,7 @@ static struct error *report(struct arguments *arguments, const text_list *words,
         TRY(oprofile_input_open(&inputs[i], arguments->common.session_dir,
                                 arguments->layout.places ? DETAIL_CODE : DETAIL_STACKS,
                                 &message_console));
+        TRY(output_check_input(arguments->output, inputs[i].path));
         TRY(op_profile_add(&profile, inputs[i].run, &inputs[i].choice));
     }
     return print(arguments, &profile);

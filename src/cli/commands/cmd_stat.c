@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "cli/stat_table.h"
 #include "output/data/csv_report.h"
+#include "store/output_check.h"
 
 enum {
     SHORTEST_INTERVAL_MS = 10,
@@ -25,6 +26,7 @@ struct printer {
     const struct arguments *arguments;
     struct stat_layout layout;
     FILE *stream;
+    struct output_stream output;
     struct report *report;
     struct stat_means means; /* of the repeats so far */
     size_t readings;
@@ -55,6 +57,7 @@ static void print_interval(struct printer *printer, const struct reading *readin
         fputs(text + (printer->readings ? strcspn(text, "\n") + 1 : 0), printer->stream);
     }
     fflush(printer->stream);
+    output_stream_publish(&printer->output);
     report_destroy(part);
 }
 
@@ -124,11 +127,13 @@ static struct error *count_and_print(struct printer *printer, struct invocation 
     options.interval_ns = arguments->interval_ms.value * NS_PER_MS;
     rows_of(printer, printer->report);
     bool interrupted = false;
-    for (uint64_t done = 0;
-         done < MAX(arguments->repeats.value, 1) && !interrupted && !invocation->exit_status;
-         done++)
+    options.target.uses_stdout = printer->stream == stdout;
+    for (uint64_t left = MAX(arguments->repeats.value, 1);
+         left && !interrupted && !invocation->exit_status; left--) {
+        options.target.runs_again = left > 1;
         TRY(counting_run(&options, &invocation->operands, &printer->consumer,
                          &invocation->exit_status, &interrupted));
+    }
     print_totals(printer);
     return NULL;
 }
@@ -146,12 +151,13 @@ static struct error *run(struct invocation *invocation) {
                    arguments->interval_ms.given, arguments->repeats.given},
         .stream = beside_command && !arguments->output ? stderr : stdout,
     };
-    TRY(output_stream_open(arguments->output, &printer.stream));
+    TRY(output_check_command(arguments->output, &invocation->operands));
+    TRY(output_stream_open(&printer.output, arguments->output, &printer.stream));
     printer.report = report_create("stat");
     struct error *error = count_and_print(&printer, invocation);
     report_destroy(printer.report);
     stat_means_deinit(&printer.means);
-    return error_first(error, output_stream_close(arguments->output, printer.stream));
+    return output_stream_close(&printer.output, error);
 }
 
 #define AT(member) offsetof(struct arguments, member)

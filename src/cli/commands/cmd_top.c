@@ -151,6 +151,8 @@ static struct error *run(struct invocation *invocation) {
     struct arguments *arguments = invocation->arguments;
     struct target_options *scope = &arguments->target;
     scope->machine |= !scope->pids.count && !scope->cgroup && !invocation->operands.count;
+    scope->uses_stdout = true;
+    scope->uses_stdin = isatty(STDOUT_FILENO) && isatty(STDIN_FILENO);
     arguments->session.stacks = SAMPLING_NO_STACKS;
     arguments->session.samples_only = true;
     arguments->session.console = &message_console;
