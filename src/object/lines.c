@@ -19,6 +19,7 @@ struct unit {
     Dwarf_Die die;
     bool is_read;
     line_row_list rows;
+    struct split_unit *split; /* NULL unless the unit is a skeleton, and the rest was found */
     struct scopes scopes;
     Dwarf_Files *files;
     text_list paths; /* by file number; NULL until one is needed */
@@ -33,6 +34,8 @@ struct lines {
     struct error *problem;
     Dwarf *dwarf, *shared_dwarf;
     struct object *shared_file; /* what dwz moved out of several debug files */
+    struct split_source split_source;
+    const char *missing_dwo;
     struct cursor line_programs;
     VEC(struct unit) units;
     VEC(struct unit_range) ranges; /* sorted */
@@ -111,7 +114,8 @@ static void index_units(struct lines *lines) {
     vec_sort(&lines->ranges, compare_ranges);
 }
 
-static struct error *open_dwarf(struct lines *lines, struct object *holder) {
+static struct error *open_dwarf(struct lines *lines, const struct object *object,
+                                struct object *holder) {
     lines->dwarf = dwarf_begin_elf(object_elf(holder), DWARF_C_READ, NULL);
     GElf_Shdr header;
     Elf_Scn *programs = debug_section(holder, "line", &header);
@@ -123,6 +127,9 @@ static struct error *open_dwarf(struct lines *lines, struct object *holder) {
     if (!lines->dwarf)
         return error_new("its DWARF cannot be read: %s", dwarf_errmsg(-1));
     lines->line_programs = object_section_bytes(programs);
+    lines->split_source = (struct split_source){
+        object, holder, object_section_bytes(debug_section(holder, "addr", &header)),
+        object_section_bytes(debug_section(holder, "ranges", &header))};
     TRY(open_shared_file(lines, holder));
     index_units(lines);
     return NULL;
@@ -135,7 +142,9 @@ static void destroy(void *value) {
         vec_free(&unit->rows);
         vec_free(&unit->paths);
         scopes_deinit(&unit->scopes);
+        split_unit_destroy(unit->split);
     }
+    split_source_deinit(&lines->split_source);
     vec_free(&lines->units);
     vec_free(&lines->ranges);
     strtab_deinit(&lines->paths);
@@ -151,8 +160,8 @@ struct lines *lines_of(struct object *object, const char **problem) {
     if (holder) {
         struct lines *fresh = xcalloc(1, sizeof *fresh);
         *part = (struct object_part){fresh, destroy};
-        fresh->problem =
-            error_wrap(open_dwarf(fresh, holder), "%s has no source lines", object_path(object));
+        fresh->problem = error_wrap(open_dwarf(fresh, object, holder), "%s has no source lines",
+                                    object_path(object));
     } else if (!part->destroy) {
         part->destroy = free;
     }
@@ -172,7 +181,7 @@ static const char *text_of(Dwarf_Die *die, unsigned name) {
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static void read_unit(const struct lines *lines, struct unit *unit) {
+static void read_unit(struct lines *lines, struct unit *unit) {
     unit->is_read = true;
     struct cursor program = lines->line_programs;
     cursor_bytes(&program, number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX));
@@ -180,7 +189,15 @@ static void read_unit(const struct lines *lines, struct unit *unit) {
     size_t file_count;
     if (!dwarf_getsrcfiles(&unit->die, &unit->files, &file_count))
         vec_extend(&unit->paths, file_count);
-    scopes_init(&unit->scopes, &unit->die);
+    const char *dwo = split_unit_file(&unit->die);
+    unit->split = dwo ? split_unit_open(&lines->split_source, &unit->die) : NULL;
+    if (!unit->split && !lines->missing_dwo)
+        lines->missing_dwo = dwo;
+    scopes_init(&unit->scopes, &unit->die, unit->split);
+}
+
+const char *lines_missing_dwo(const struct lines *lines) {
+    return lines->missing_dwo;
 }
 
 static const char *path_of(struct lines *lines, struct unit *unit, uint64_t file) {

@@ -16,21 +16,34 @@ struct extent {
 
 struct walk {
     struct scopes *scopes;
+    const struct split_unit *split;
+    code_range_list ranges;     /* of the entry in hand */
     VEC(struct extent) extents; /* a call's come before those of the calls within it */
 };
 
-static bool has_real_code(Dwarf_Die *function) {
+static void read_ranges(struct walk *walk, Dwarf_Die *die) {
+    walk->ranges.count = 0;
+    if (walk->split) {
+        split_unit_ranges(walk->split, die, &walk->ranges);
+        return;
+    }
     Dwarf_Addr base, start, end;
-    return dwarf_ranges(function, 0, &base, &start, &end) > 0 && !line_addr_is_discarded(start);
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        vec_push(&walk->ranges, (struct code_range){start, end});
+}
+
+static bool has_real_code(struct walk *walk, Dwarf_Die *function) {
+    read_ranges(walk, function);
+    return walk->ranges.count && !line_addr_is_discarded(walk->ranges.at[0].start);
 }
 
 static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t outer) {
     uint32_t call = (uint32_t)walk->scopes->calls.count;
     vec_push(&walk->scopes->calls, (struct scope){*die, outer});
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start < end)
-            vec_push(&walk->extents, (struct extent){start, end, call});
+    read_ranges(walk, die);
+    vec_each (range, &walk->ranges)
+        if (range->start < range->end)
+            vec_push(&walk->extents, (struct extent){range->start, range->end, call});
     return call;
 }
 
@@ -52,7 +65,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t outer, 
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram) {
             if (!dwarf_hasattr(&die, DW_AT_declaration))
-                walk_children(walk, &die, 0, has_real_code(&die), depth + 1);
+                walk_children(walk, &die, 0, has_real_code(walk, &die), depth + 1);
         } else if (tag == DW_TAG_inlined_subroutine && in_code) {
             walk_children(walk, &die, add_call(walk, &die, outer), true, depth + 1);
         } else if (may_hold_code(tag)) {
@@ -78,11 +91,11 @@ static void list_starts(const struct walk *walk, u64_list *ret) {
     ret->count = kept;
 }
 
-void scopes_init(struct scopes *scopes, Dwarf_Die *unit) {
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit, struct split_unit *split) {
     *scopes = (struct scopes){0};
     vec_extend(&scopes->calls, 1);
-    struct walk walk = {scopes};
-    walk_children(&walk, unit, 0, false, 0);
+    struct walk walk = {scopes, split};
+    walk_children(&walk, split ? split_unit_root(split) : unit, 0, false, 0);
     list_starts(&walk, &scopes->starts);
     vec_extend(&scopes->innermost, scopes->starts.count);
     /* Inner calls come later, and so overwrite the outer ones. */
@@ -91,6 +104,7 @@ void scopes_init(struct scopes *scopes, Dwarf_Die *unit) {
              scopes->starts.at[i] < extent->end; i++)
             scopes->innermost.at[i] = extent->call;
     vec_free(&walk.extents);
+    vec_free(&walk.ranges);
 }
 
 void scopes_deinit(struct scopes *scopes) {

@@ -1,9 +1,7 @@
 /* Which inlined call each address of one compilation unit belongs to. The unit's tree is walked
  * once into a sorted table, as dwarf_getscopes would walk it for every address. */
 #pragma once
-#include <elfutils/libdw.h>
-
-#include "base/vec.h"
+#include "object/split_unit.h"
 
 /* One inlined call. */
 struct scope {
@@ -17,7 +15,8 @@ struct scopes {
     u32_list innermost;      /* for each start */
 };
 
-void scopes_init(struct scopes *scopes, Dwarf_Die *unit);
+/* Reads `split` in place of `unit`, unless it is NULL. */
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit, struct split_unit *split);
 void scopes_deinit(struct scopes *scopes);
 /* The innermost call at `addr`, or 0. Lowers `*end` to where that stops holding. */
 uint32_t scopes_find(const struct scopes *scopes, uint64_t addr, uint64_t *end);

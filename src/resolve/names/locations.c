@@ -17,6 +17,12 @@ bool locator_init(struct locator *locator, struct dict *dict, struct object *obj
 }
 
 void locator_deinit(struct locator *locator) {
+    const char *dwo = locator->lines ? lines_missing_dwo(locator->lines) : NULL;
+    if (dwo)
+        dict_warn(locator->dict,
+                  "%s lacks some inlined calls: %s is missing or is another build, and is in no "
+                  ".dwp file beside it.",
+                  object_path(locator->object), dwo);
     vec_free(&locator->places);
 }
 
