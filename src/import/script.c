@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "import/import.h"
+#include "import/script_extras.h"
 #include "import/script_hits.h"
 #include "import/script_stack.h"
 #include "import/script_tasks.h"
@@ -198,10 +199,14 @@ static void open_sample(struct script *script, struct slice line, struct script_
     bool needs_column = !head.is_certain || script->events.at[sample->event].role != ROLE_SAMPLED;
     if (!rest.length || (!needs_column && script_stack_add_known_leaf(&script->stack, rest)))
         return;
-    struct slice frame = script_cut_frame(&rest, needs_column);
-    if (frame.length)
+    /* A payload may look like any field, so it is only cut where a frame shows its end. */
+    struct slice payload = script_before_extras(rest);
+    struct slice frame = script_cut_frame(&payload, needs_column);
+    /* Without -F ip, the last address is that of the data. */
+    bool is_data = frame.length && memmem(frame.at, frame.length, " |OP ", strlen(" |OP "));
+    if (frame.length && !is_data)
         script_stack_add_leaf(&script->stack, frame);
-    sample->payload = slice_trim(rest);
+    sample->payload = slice_trim(script_before_columns(frame.length && !is_data ? payload : rest));
 }
 
 /* Lines */
@@ -278,13 +283,11 @@ static void read_doubtful_line(struct script *script, struct slice line,
                                const struct script_head *head) {
     struct sample *sample = &script->sample;
     bool is_indented = line.at[0] == '\t';
-    if (script_stack_add_source(&script->stack, line) ||
+    if (script_stack_add_source(&script->stack, script_before_extras(line)) ||
         (continues_chain(script, line) && read_frame(script, line)))
         return;
     if (line.at[0] == '#') {
         read_comment(script, line);
-    } else if (line.at[0] == '|') {
-        /* The text of a source line, from -F srccode. */
     } else if (script->has_certain_heads) {
         count_bad(script, script->line_number, 1, line);
         if (!is_indented)
@@ -296,6 +299,10 @@ static void read_doubtful_line(struct script *script, struct slice line,
     } else {
         open_sample(script, line, *head);
     }
+}
+
+static bool is_extra_line(const struct script *script, struct slice line) {
+    return script->sample.state != SAMPLE_NONE && script_is_extra_line(line);
 }
 
 static void read_blank_line(struct script *script) {
@@ -321,6 +328,9 @@ static void read_line(struct script *script, struct slice line) {
         sample->line_count++;
         return;
     }
+    bool is_no_head = line.at[0] == '\t' || line.at[0] == '|';
+    if (is_no_head && is_extra_line(script, line))
+        return;
     if (line.at[0] == '\t' && continues_chain(script, line) && read_frame(script, line))
         return;
     slice_cut_prefix(&line, "\xef\xbb\xbf");
@@ -334,11 +344,13 @@ static void read_line(struct script *script, struct slice line) {
     }
     struct script_head head;
     script_parse_head(line, &head);
+    if (slice_is(head.event, "metric")) /* -F metric repeats the head of a sample */
+        return;
     /* A thread's name may start with #, but perf's comments have a space after it. */
     bool is_comment = line.at[0] == '#' && (line.length == 1 || line.at[1] == ' ');
     if (head.is_certain && !is_comment)
         read_certain_head(script, line, &head);
-    else
+    else if (is_no_head || !is_extra_line(script, line))
         read_doubtful_line(script, line, &head);
 }
 
@@ -350,7 +362,9 @@ static void read_last_line(struct script *script, struct slice line) {
                                      : line.at[0] == '\t' && slice_trim(line).length;
     struct slice bare = line;
     slice_cut_suffix(&bare, "\r");
-    if (has_frame && script->stack.has_images && !slice_ends_in(slice_trim(bare), ')'))
+    bare = script_before_extras(bare);
+    if (has_frame && script->stack.has_images && !slice_ends_in(slice_trim(bare), ')') &&
+        !script_is_extra_line(line))
         count_bad(script, script->line_number, 1, line);
     else
         read_line(script, line);

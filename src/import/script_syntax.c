@@ -4,10 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "import/script_extras.h"
 
 enum {
     PERIOD_WIDTH = 10,
     ADDRESS_WIDTH = 16,
+    GUEST_WIDTH = 8,
     HEAD_WORDS = 16, /* the time or the event is among this many */
     PERF_TIME_DIGITS = 6,
 };
@@ -201,17 +203,29 @@ static bool is_prose(struct slice event) {
     return true;
 }
 
+/* Drops "VM:PID" or "VCPU:N", which -F machine_pid and -F vcpu put first. */
+static struct slice without_guest(struct slice line, const char *label) {
+    struct slice rest = line;
+    uint64_t number;
+    bool has_label = slice_cut_prefix(&rest, label) &&
+                     slice_to_decimal(slice_cut_word(&rest), &number) &&
+                     rest.at - line.at >= GUEST_WIDTH && slice_cut_prefix(&rest, " ");
+    return has_label ? rest : line;
+}
+
 void script_parse_head(struct slice line, struct script_head *ret) {
+    line = without_guest(without_guest(line, "VM:"), "VCPU:");
     *ret = (struct script_head){.pid = -1, .tid = -1, .cpu = UINT32_MAX};
     struct slice time = find_time(line, &ret->time_ns);
     if (time.length) {
         parse_timed(line, time, ret);
         return;
     }
-    struct slice event = find_event(line);
-    const char *split = event.length ? event.at : find_address(line);
+    struct slice plain = script_before_labelled_extras(line);
+    struct slice event = find_event(plain);
+    const char *split = event.length ? event.at : find_address(plain);
     if (!split)
-        split = slice_end(line);
+        split = slice_end(plain);
     parse_task_and_period(slice_between(line.at, split), ret);
     parse_event(slice_between(split, slice_end(line)), ret);
     bool has_numbers = ret->pid != -1 || ret->cpu != UINT32_MAX || ret->has_period;

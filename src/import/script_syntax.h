@@ -5,7 +5,8 @@
  *       FILE:LINE                                                                  a source line
  *
  * Nothing is quoted, and a name may look like any field. So a head is read outwards from its time
- * or its event, and perf's column widths tell numbers apart where nothing else does. */
+ * or its event, and perf's column widths tell numbers apart where nothing else does.
+ * script_extras.h has the other fields. */
 #pragma once
 #include "import/slice.h"
 

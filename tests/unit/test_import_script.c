@@ -183,6 +183,58 @@ TEST(the_data_address_is_not_the_sampled_one) {
            SAMPLES, "1 f@p [truncated]\n1 g@p [truncated]\n", 0);
 }
 
+/* As perf 4.12 to 6.16 print them. Most need hardware that a test cannot count on. */
+static const char *const trailing_fields[] = {
+    " ABI:2    AX:0x5b7c2    BX:0x3fc9c73487712303 ",
+    "   AX:0x1    IP:0x4005d0 ",
+    " 0x4005d0/0x4005e0/P/-/-/3  0x4005f0/0x400500/M/X/A/0/COND/- ",
+    " 0x5d0(/p)/0x5e0(/p)/P/-/-/0/CALL ",
+    " g+0x4/h+0x0/PN/-/-/1/RET/NON_SPEC_CORRECT_PATH ",
+    " ilen: 3 insn: 83 c0 01",
+    " insn:",
+    "\t\tadd %eax, (%rbx)",
+    "       1f3c5d000",
+    "               0 N/A 4K",
+    " 2M",
+    "\t IPC: 0.50 (10/20) ",
+    " ABI:2    AX:0x0  ilen: 1        1f3c5d000 4K\t IPC: 1.00 (1/1) ",
+    "\n\tmain+12:\n\t00000000004005d0\tinsn: 75 e6   \t# PRED 3 cycles\n\t... not reaching sample "
+    "...",
+    "\n      BPF output: 0000: 48 69 00 00  Hi..\n                  0008: 00 00  ..\n"
+    "      BPF string: \"Hi\"",
+    "\n|2        b 7 2.000000: 1 cycles:",
+    "\na 1 1.000000: \tmetric:    0.53  insn per cycle",
+};
+
+TEST(fields_after_the_frame_are_passed_over) {
+    static const char *const shapes[][2] = {
+        {"             1234 f+0x4 (/p)", "5 f@p [truncated]\n"},
+        {"             1234 f", "5 f@[unknown] [truncated]\n"},
+        {"             1234 f+0x4 (/p)\n  p.c:2", "5 f|p.c:2@p [truncated]\n"},
+        {"\n\t            1234 f (/p)\n\t              20 _start (/p)\n", "5 f@p _start@p\n"},
+    };
+    for (size_t field = 0; field < COUNT_OF(trailing_fields); field++) {
+        for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+            AUTO_FREE char *sample =
+                xasprintf("a 1 1.000000: 5 cycles: %s%s\n", shapes[i][0], trailing_fields[field]);
+            AUTO_FREE char *text = xasprintf("%s%s", sample, sample);
+            AUTO_FREE char *expected = xasprintf("%s%s", shapes[i][1], shapes[i][1]);
+            expect(text, SAMPLES, expected, 0);
+        }
+    }
+}
+
+TEST(fields_before_the_frame_are_passed_over) {
+    expect("VM:  700 VCPU:001 a 1 1.000000: 5 cycles:   call                 7f0000001000"
+           "      1e05080021 |OP LOAD|LVL L1 hit|SNP None              31 /a.slice"
+           "             1234 f (/p)\n"
+           "a 1 1.000001: 6 cycles:     7f0000001000      1e05080021 |OP LOAD|LVL L1 hit\n",
+           SAMPLES, "5 f@p [truncated]\n6 [unknown]@[unknown] [truncated]\n", 0);
+    expect("a 1 1.000000: x:y: n=4               0              31             1234 f (/p) 4K\n"
+           "a 1 1.000001: x:z: size 4K\n",
+           KIND(RECORD_HIT), "mark y n=4\nmark z text='size 4K'\n", 0);
+}
+
 TEST(samples_need_no_head) {
     expect("\n\t            11ec f\n\t 20 _start\n\n\n\t            11ec f\n\t 20 _start\n",
            SAMPLES, "1 f@[unknown] _start@[unknown]\n1 f@[unknown] _start@[unknown]\n", 0);
@@ -301,6 +353,8 @@ int main(void) {
         cmocka_unit_test(frames_keep_odd_symbols_and_paths),
         cmocka_unit_test(inlined_frames_and_source_lines_become_locations),
         cmocka_unit_test(the_data_address_is_not_the_sampled_one),
+        cmocka_unit_test(fields_after_the_frame_are_passed_over),
+        cmocka_unit_test(fields_before_the_frame_are_passed_over),
         cmocka_unit_test(samples_need_no_head),
         cmocka_unit_test(text_as_people_save_it_reads_the_same),
         cmocka_unit_test(cut_text_gives_no_false_sample_or_name),
