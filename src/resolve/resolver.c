@@ -175,8 +175,8 @@ static void add_sample(struct resolver *resolver, const struct perf_record *reco
     bool has_stack = sample->callchain.left || sample->stack_wanted;
     struct resolved_stack stack = {0};
     if (has_stack || binding->event != NO_EVENT)
-        stack =
-            stacks_resolve(resolver->stacks, tasks_space(&resolver->tasks, record->pid), record);
+        stack = stacks_resolve(resolver->stacks, tasks_space(&resolver->tasks, record->pid), record,
+                               attr_of(resolver, record->attr)->precise_ip);
     if (sample->read.left && sample->read_format & PERF_FORMAT_ID)
         emit_readings(resolver, record, id, &stack);
     else

@@ -15,11 +15,12 @@ struct unwind_window {
 
 enum unwind_idiom {
     IDIOM_NONE,
-    IDIOM_SIGRETURN, /* where a signal handler returns to */
-    IDIOM_PLANTED,   /* the return address that a coroutine's first function is given */
-    IDIOM_THREAD,    /* a new thread's first call, in a libc with no unwind data */
-    IDIOM_CLONE,     /* just after the system call, where parent and child run the same code */
-    IDIOM_FRAMELESS, /* a PLT stub or a return: the stack is as it was on entry */
+    IDIOM_SIGRETURN,   /* where a signal handler returns to */
+    IDIOM_PLANTED,     /* the return address that a coroutine's first function is given */
+    IDIOM_THREAD,      /* a new thread's first call, in a libc with no unwind data */
+    IDIOM_CLONE,       /* just after the system call, where parent and child run the same code */
+    IDIOM_SWITCH_BACK, /* loads the stack pointer from a register that a call preserves */
+    IDIOM_FRAMELESS,   /* a PLT stub or a return: the stack is as it was on entry */
 };
 
 enum unwind_call {

@@ -21,6 +21,11 @@ static const struct unwind_pattern patterns[] = {
     {IDIOM_PLANTED, "|e00313aa.0....b5......1."},
     {IDIOM_PLANTED, "|....03d5e00313aa.0....b5"},
     {IDIOM_PLANTED, "e00300aa|......9.e00300aa"},
+    /* Boost.Context: ret; then mov x0,#0; bl _exit */
+    {IDIOM_PLANTED, "c0035fd6|000080d2......9."},
+    /* mov sp,x19 to x29. The digits also fit a move to x15, which no call is followed by. */
+    {IDIOM_SWITCH_BACK, "|.f020091"},
+    {IDIOM_SWITCH_BACK, "|.f030091"},
     /* musl: ldp x1,x0,[sp],#16; blr x1 */
     {IDIOM_THREAD, "e103c1a820003fd6|"},
     /* mov x8,#220 or #435; svc 0; cmp x0,#0 */

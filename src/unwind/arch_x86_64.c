@@ -24,6 +24,17 @@ static const struct unwind_pattern patterns[] = {
     {IDIOM_PLANTED, "|4889dc488b3c244885ff"},
     {IDIOM_PLANTED, "|f30f1efa4889dc488b3c244885ff"},
     {IDIOM_PLANTED, "90|e8........90"},
+    /* Boost.Context: push %rbp; jmp *%rbx; then xor %rdi,%rdi; call _exit */
+    {IDIOM_PLANTED, "55ffe3|4831ffe8"},
+    {IDIOM_PLANTED, "55ffe3|f30f1efa4831ffe8"},
+    /* mov to %rsp from %rbx, %rbp, or %r12 to %r15; pop %rsp */
+    {IDIOM_SWITCH_BACK, "|4889dc"},
+    {IDIOM_SWITCH_BACK, "|4889ec"},
+    {IDIOM_SWITCH_BACK, "|4c89e4"},
+    {IDIOM_SWITCH_BACK, "|4c89ec"},
+    {IDIOM_SWITCH_BACK, "|4c89f4"},
+    {IDIOM_SWITCH_BACK, "|4c89fc"},
+    {IDIOM_SWITCH_BACK, "|5c"},
     /* musl: xor %ebp,%ebp; pop %rdi; call *%r9 */
     {IDIOM_THREAD, "31ed5f41ffd1|"},
     /* glibc's clone and clone3: syscall; test %rax,%rax; jl; jz; ret */

@@ -54,21 +54,37 @@ static inline void unwind_set(struct unwind_registers *registers, unsigned numbe
     registers->known |= unwind_bit(number);
 }
 
+struct unwind_memory {
+    uint64_t start;
+    const uint8_t *bytes;
+    uint64_t size;
+};
+
 struct unwind_stack {
     uint64_t start; /* the address of the first byte: the sampled stack pointer */
     const uint8_t *bytes;
     uint64_t size;
-    uint64_t missed; /* the last address that was wanted and is not in the copy */
+    uint64_t missed;            /* the last address that was wanted and is not in the copy */
+    struct unwind_memory outer; /* more of the stack, from another time, for what the copy lacks */
+    bool read_outer;
 };
 
-static inline bool unwind_read(struct unwind_stack *stack, uint64_t addr, uint64_t *ret) {
-    uint64_t offset = addr - stack->start;
-    if (offset >= stack->size || stack->size - offset < UNWIND_WORD) {
-        stack->missed = addr;
+static inline bool unwind_memory_read(struct unwind_memory memory, uint64_t addr, uint64_t *ret) {
+    uint64_t offset = addr - memory.start;
+    if (offset >= memory.size || memory.size - offset < UNWIND_WORD)
         return false;
-    }
-    memcpy(ret, stack->bytes + offset, UNWIND_WORD);
+    memcpy(ret, memory.bytes + offset, UNWIND_WORD);
     return true;
+}
+
+static inline bool unwind_read(struct unwind_stack *stack, uint64_t addr, uint64_t *ret) {
+    if (unwind_memory_read((struct unwind_memory){stack->start, stack->bytes, stack->size}, addr,
+                           ret))
+        return true;
+    if (addr >= stack->start && unwind_memory_read(stack->outer, addr, ret))
+        return stack->read_outer = true;
+    stack->missed = addr;
+    return false;
 }
 
 /* How an attempt to compute a value, or to step to a caller, came out. */

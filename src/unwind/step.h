@@ -18,6 +18,8 @@ struct unwind_site {
     uint32_t label; /* the provider's, passed through to the result */
     uint8_t arrival;
     bool after_clone; /* if the system call's result is 0, this is a new thread */
+    bool direct_call;
+    bool switched_stack; /* the call ran on another stack, and the rule does not know */
 };
 
 /* Whether the call before a return address is the one that entered some function. */

@@ -1,9 +1,13 @@
 #include "unwind/walk.h"
 
 #include "unwind/guess.h"
+#include "unwind/red_zone.h"
 
 enum {
-    TRIAL_BUDGET = 4096
+    TRIAL_BUDGET = 4096,
+    SIGNAL_FRAME_BYTES = 64 << 10, /* at most, with every vector register */
+    LOWEST_STACK = 64 << 10,
+    LARGEST_FRAME_BYTES = 1 << 30,
 };
 
 struct walk {
@@ -37,7 +41,8 @@ static bool start(struct walk *walk) {
         unwinder->code.context, frame->registers.value[unwinder->abi->pc], true);
     frame->site = site ? *site : (struct unwind_site){0};
     walk->result->count = 0;
-    walk->result->wanted_addr = 0;
+    walk->result->wanted_addr = walk->result->wanted_slot = 0;
+    walk->result->on_coroutine = false;
     walk->result->ends_in_chain = false;
     emit(walk, false);
     return site;
@@ -62,21 +67,53 @@ static bool owns_frame_pointer(const struct walk *walk) {
 static enum unwind_end end_of(struct walk *walk, enum unwind_status status) {
     if (status == UNWIND_OFF_COPY) {
         walk->result->wanted_addr = walk->unwinder->stack.missed;
+        if (walk->frame.site.rule.return_offset)
+            walk->result->wanted_slot = walk->result->wanted_addr;
         return END_OFF_COPY;
     }
     walk->result->wanted_addr = UINT64_MAX;
     return status == UNWIND_NO_RULE ? END_NO_RULE : END_BAD_FRAME;
 }
 
+/* Whether a step failed because the frame, or its caller's, is not on the stack that was copied.
+ * `callee_sp` is the stack pointer of the frame before. */
+static bool has_left_stack(const struct walk *walk, uint64_t callee_sp) {
+    const struct unwinder *unwinder = walk->unwinder;
+    const struct unwind_frame *frame = &walk->frame;
+    const struct unwind_result *result = walk->result;
+    uint64_t sp = frame->registers.value[unwinder->abi->sp];
+    if (result->count == 1 || result->entries[result->count - 1].guessed)
+        return false;
+    if (frame->exact) /* a signal interrupted it */
+        return sp - callee_sp > SIGNAL_FRAME_BYTES;
+    if (frame->site.rule.kind != RULE_FP && frame->site.rule.kind != RULE_ROW)
+        return false;
+    struct unwind_place cfa = unwinder->code.table->rows.at[frame->site.rule.row].key.cfa;
+    if (cfa.kind != PLACE_REGISTER_PLUS || !unwind_knows(&frame->registers, cfa.base))
+        return false;
+    uint64_t base = frame->registers.value[cfa.base];
+    return base >= LOWEST_STACK && base % UNWIND_WORD == 0 &&
+           base - unwinder->stack.start > LARGEST_FRAME_BYTES;
+}
+
 static enum unwind_end follow_copy(struct walk *walk) {
     struct unwinder *unwinder = walk->unwinder;
     bool prefer_chain = walk->sample->prefer_chain;
     struct unwind_guesser guesser = {TRIAL_BUDGET, .cautious = prefer_chain};
+    const uint64_t *sp = &walk->frame.registers.value[unwinder->abi->sp];
+    uint64_t callee_sp = 0;
     while (!prefer_chain || !owns_frame_pointer(walk)) {
+        if (walk->frame.site.switched_stack)
+            return END_OTHER_STACK;
+        uint64_t frame_sp = *sp;
+        int64_t return_offset = walk->frame.site.rule.return_offset;
         enum unwind_status status = unwind_step(unwinder, &walk->frame);
         /* Coroutine libraries end their stacks with 0. In a leaf it rather shows wrong data. */
-        if (status == UNWIND_OUTERMOST || (status == UNWIND_NULL_RETURN && !walk->frame.exact))
+        if (status == UNWIND_OUTERMOST || (status == UNWIND_NULL_RETURN && !walk->frame.exact)) {
+            walk->result->on_coroutine =
+                status == UNWIND_NULL_RETURN || walk->frame.site.arrival == ARRIVAL_PLANTED;
             return END_WHOLE;
+        }
         if (is_full(walk))
             return END_TOO_DEEP;
         if (status == UNWIND_NEEDS_REGISTER && !unwinder->all_registers) {
@@ -84,10 +121,19 @@ static enum unwind_end follow_copy(struct walk *walk) {
             start(walk);
             continue;
         }
-        if (status == UNWIND_OFF_COPY ||
-            (status != UNWIND_OK && !unwind_guess(unwinder, &guesser, &walk->frame)))
+        if (status != UNWIND_OK && has_left_stack(walk, callee_sp))
+            return END_OTHER_STACK;
+        if (status == UNWIND_OFF_COPY && unwind_missed_red_zone(&unwinder->stack)) {
+            if (!unwind_past_red_zone(unwinder, &walk->frame))
+                return END_RED_ZONE;
+        } else if (status == UNWIND_OFF_COPY ||
+                   (status != UNWIND_OK && !unwind_guess(unwinder, &guesser, &walk->frame))) {
             return end_of(walk, status);
+        }
         emit(walk, status != UNWIND_OK);
+        if (status == UNWIND_OK && return_offset && walk->frame.site.arrival == ARRIVAL_CALL)
+            walk->result->entries[walk->result->count - 1].slot = *sp + (uint64_t)return_offset;
+        callee_sp = frame_sp;
     }
     return END_OF_CHAIN;
 }

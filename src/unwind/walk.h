@@ -21,13 +21,16 @@ struct unwind_sample {
 struct unwind_entry {
     uint64_t addr;
     uint32_t label;
-    bool exact;   /* as its site was asked for */
-    bool guessed; /* nothing proves that it called the entry before it */
+    bool exact;    /* as its site was asked for */
+    bool guessed;  /* nothing proves that it called the entry before it */
+    uint64_t slot; /* where in the stack a call left `addr`; 0 if that is not known */
 };
 
 enum unwind_end {
     END_WHOLE,
     END_OFF_COPY,
+    END_OTHER_STACK, /* in a signal handler with a stack of its own, or after a switch of stacks */
+    END_RED_ZONE,
     END_NO_RULE,
     END_BAD_FRAME,
     END_TOO_DEEP,
@@ -39,6 +42,8 @@ struct unwind_result {
     bool ends_in_chain; /* a chain does not say whether it reached the start: the caller judges */
     /* If more of the stack would have helped: the address wanted, or UINT64_MAX for any. Else 0. */
     uint64_t wanted_addr;
+    uint64_t wanted_slot; /* the same, if the address is that of a return address; else 0 */
+    bool on_coroutine;    /* whole, but it is not the thread's own stack */
     size_t count;
     struct unwind_entry entries[UNWIND_MAX_FRAMES]; /* innermost first; the pc's is always there */
 };

@@ -92,8 +92,11 @@ test('the hole under an untouched buffer is mended', { skip }, () => {
 
 test('a stack deeper than the copy is cut, and says why', { skip }, () => {
   const { file } = record(['--', program, '100', 'deep']);
-  assertCallers(folded(file), 'in_deep', otherCallers.in_deep);
-  assert.ok(countersOf(file).cut_copy_limit > 50);
+  const stacks = folded(file);
+  assertCallers(stacks, 'in_deep', `${otherCallers.in_deep}|[^[]*;main;run_deep(;descend){50};middle`);
+  // The rest is known only for later samples, and only with a watchpoint.
+  const { cut_copy_limit: cut, stacks_whole: continued } = countersOf(file);
+  assert.ok(cut > 0 && cut + continued > 90, `${cut} cut, ${continued} whole`);
 });
 
 const framed = compileStacks('framed', ['-fno-omit-frame-pointer', '-momit-leaf-frame-pointer']);

@@ -13,9 +13,7 @@ enum {
 }; /* that a copy of 64 KB can touch */
 #define RETRY_NS NS_PER_S
 
-/* The end of the mapping that holds `addr`, or 0. What follows a stack may be a file, or a region
- * whose faults the program handles itself. */
-static uint64_t mapping_end(int32_t tid, uint64_t addr) {
+uint64_t holes_mapping_end(int32_t tid, uint64_t addr) {
     AUTO_FREE char *path = xasprintf("/proc/%" PRId32 "/maps", tid), *line = NULL;
     FILE *maps = fopen(path, "re");
     if (!maps)
@@ -38,7 +36,7 @@ void holes_mend(struct holes *holes, int32_t tid, uint64_t time_ns, uint64_t sp,
         return;
     *last = (struct hole){tid, page, time_ns};
 
-    uint64_t end = mapping_end(tid, sp);
+    uint64_t end = holes_mapping_end(tid, sp);
     struct iovec pages[MAX_PAGES];
     size_t count = 0;
     for (; count < MAX_PAGES && page * page_size < MIN(to_addr, end); page++)

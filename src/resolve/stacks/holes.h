@@ -17,6 +17,10 @@ struct holes {
     } tried[HOLES_REMEMBERED];
 };
 
+/* The end of the mapping that holds `addr`, or 0. Nothing beyond may be read: what follows a stack
+ * may be a file, or a region whose faults the program handles itself. */
+uint64_t holes_mapping_end(int32_t tid, uint64_t addr);
+
 /* Reads the pages of thread `tid` from `from_addr` up to `to_addr`, and never beyond the end of
  * the mapping that holds its stack pointer `sp`. */
 void holes_mend(struct holes *holes, int32_t tid, uint64_t time_ns, uint64_t sp, uint64_t from_addr,

@@ -130,17 +130,24 @@ static struct unwind_site read_site(struct sites *sites, struct object *object, 
         return site;
 
     int64_t distance;
-    if (!exact && unwind_call_before(sites->abi->arch, &window, &distance) == CALL_NONE)
+    enum unwind_call call =
+        exact ? CALL_NONE : unwind_call_before(sites->abi->arch, &window, &distance);
+    if (!exact && call == CALL_NONE)
         return (struct unwind_site){.arrival = ARRIVAL_NONE};
     site.arrival = ARRIVAL_CALL;
+    site.direct_call = call == CALL_DIRECT;
     site.after_clone = exact && idiom == IDIOM_CLONE;
     site.rule = find_rule(sites, object, elf_addr - !exact);
+    /* The data of musl's clone, where it has any, describes the parent's stack. */
+    if (idiom == IDIOM_THREAD && !exact)
+        site.rule.kind = RULE_OUTERMOST;
+    site.switched_stack = !exact && idiom == IDIOM_SWITCH_BACK && site.rule.kind == RULE_SP;
     if (site.rule.kind != RULE_NONE)
         return site;
     if (exact && (idiom == IDIOM_FRAMELESS || idiom == IDIOM_CLONE ||
                   follows_frameless_end(sites, object, elf_addr)))
         site.rule = add_row(sites, unwind_entry_row(sites->abi));
-    else if (idiom == IDIOM_THREAD || is_bare_entry(sites, object, elf_addr, exact))
+    else if (is_bare_entry(sites, object, elf_addr, exact))
         site.rule.kind = RULE_OUTERMOST;
     return site;
 }

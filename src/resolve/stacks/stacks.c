@@ -2,8 +2,10 @@
 
 #include "perfabi/arch.h"
 #include "resolve/stacks/calls.h"
+#include "resolve/stacks/deep.h"
 #include "resolve/stacks/holes.h"
 #include "resolve/stacks/leaves.h"
+#include "resolve/stacks/skid.h"
 #include "unwind/arch.h"
 #include "unwind/walk.h"
 
@@ -39,14 +41,18 @@ struct stacks {
     struct leaves *leaves;
     struct calls calls;
     struct holes holes;
+    struct deep_stacks deep;
+    struct skid skid;
     struct path paths[PATHS];
     VEC(uint8_t) endings; /* by frame */
 
     /* The sample in hand. */
     const struct space *space;
+    bool precise;
     u32_list frames; /* innermost first */
     struct unwinder unwinder;
     struct unwind_result walked;
+    bool lost_to_skid; /* the callers of a precise address */
 };
 
 /* A sample's call chain, split where the kernel marked it. Each part starts with an exact address.
@@ -76,6 +82,7 @@ struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch
     stacks->sites = sites_create(dict, images, arch);
     stacks->leaves = leaves_create(dict, images, live);
     stacks->calls = (struct calls){dict, arch};
+    stacks->skid.arch = arch;
     stacks->registers = perf_arch_of(arch);
     stacks->can_unwind = unwind_abi(arch);
     stacks->unwinder.abi = stacks->can_unwind ? unwind_abi(arch) : &unwind_chain_abi;
@@ -95,6 +102,8 @@ void stacks_destroy(struct stacks *stacks) {
     vec_free(&stacks->frames);
     vec_free(&stacks->endings);
     calls_deinit(&stacks->calls);
+    deep_stacks_deinit(&stacks->deep);
+    skid_deinit(&stacks->skid);
     sites_destroy(stacks->sites);
     leaves_destroy(stacks->leaves);
     free(stacks);
@@ -119,12 +128,31 @@ static struct chains split_chain(struct cursor chain, bool in_kernel) {
     return chains;
 }
 
-/* `ip` is 0 if the sample has none. With precise events it is better than the chain's. */
-static void add_kernel_frames(struct stacks *stacks, uint64_t ip, struct cursor chain) {
-    uint64_t first = cursor_u64(&chain);
-    vec_push(&stacks->frames, sites_kernel_frame(stacks->sites, ip ? ip : first, true));
+/* Takes a chain that starts at `first`, some instructions after the precise `leaf`, back to the
+ * callers of that. False if its function has returned. */
+static bool rewind_kernel_chain(struct stacks *stacks, frame_id leaf, uint64_t first,
+                                struct cursor *chain) {
+    uint64_t addr = first;
+    for (size_t depth = 0; addr && depth < SKID_MAX_CALLS; depth++, addr = cursor_u64(chain)) {
+        frame_id frame = sites_kernel_frame(stacks->sites, addr, !depth);
+        if (stacks->dict->frames.at[frame].symbol == stacks->dict->frames.at[leaf].symbol)
+            return true;
+    }
+    return false;
+}
+
+/* False if the sampled function's callers were lost to skid. */
+static bool add_kernel_frames(struct stacks *stacks, const struct perf_sample *sample,
+                              struct cursor chain) {
+    uint64_t first = cursor_u64(&chain), ip = sample->ip ? sample->ip : first;
+    frame_id leaf = sites_kernel_frame(stacks->sites, ip, true);
+    vec_push(&stacks->frames, leaf);
+    if (stacks->precise && first && first != ip &&
+        !rewind_kernel_chain(stacks, leaf, first, &chain))
+        return false;
     for (uint64_t addr; (addr = cursor_u64(&chain));)
         vec_push(&stacks->frames, sites_kernel_frame(stacks->sites, addr, false));
+    return true;
 }
 
 static void read_registers(const struct stacks *stacks, const struct perf_sample *sample,
@@ -154,9 +182,62 @@ static uint64_t address_mask(const struct stacks *stacks) {
     return UINT64_MAX >> __builtin_clzll(end - 1);
 }
 
+/* Goes on beyond the copy if the rest of the stack is known. */
+static void walk_from(struct stacks *stacks, const struct perf_record *record,
+                      const struct unwind_sample *input) {
+    struct unwinder *unwinder = &stacks->unwinder;
+    const struct unwind_stack copy = {input->registers.value[unwinder->abi->sp],
+                                      record->sample.stack.at, record->sample.stack.left};
+    const struct deep_watch *watch = deep_stacks_find(&stacks->deep, record->tid, record->time_ns);
+    unwinder->stack = copy;
+    if (watch)
+        unwinder->stack.outer = watch->outer;
+    unwind_walk(unwinder, input, &stacks->walked);
+    if (!watch || !unwinder->stack.read_outer || deep_watch_proves(watch, &copy, &stacks->walked))
+        return;
+    unwinder->stack = copy;
+    unwind_walk(unwinder, input, &stacks->walked);
+}
+
+/* Whether the walk began at an address that belongs with the stack: if not, its first step fails,
+ * or finds the caller of some other function. */
+static bool walk_fits_stack(struct stacks *stacks) {
+    const struct unwind_result *walked = &stacks->walked;
+    if (walked->count == 1)
+        return walked->end != END_BAD_FRAME;
+    const struct unwind_entry *entries = walked->entries;
+    if (entries[1].guessed) { /* as it must be, where there is no unwind data */
+        const struct unwind_site *site = sites_find(stacks->sites, entries[0].addr, true);
+        return site && site->rule.kind != RULE_SP && site->rule.kind != RULE_FP;
+    }
+    return !entries[1].slot || find_link(stacks, entries[1].addr, entries[0].addr) != LINK_UNLIKELY;
+}
+
+/* A precise sample's registers hold the precise address, but mostly the interrupt's stack pointer.
+ * The chain starts at the interrupt's address, `later`, which is 0 if there is no chain. From Ice
+ * Lake on, the stack pointer can be the precise one too. */
+static void walk_precise(struct stacks *stacks, const struct perf_record *record, uint64_t ip,
+                         uint64_t later, struct unwind_sample *input) {
+    struct unwind_result *walked = &stacks->walked;
+    unsigned pc = stacks->unwinder.abi->pc;
+    if (later) {
+        unwind_set(&input->registers, pc, later);
+        walk_from(stacks, record, input);
+        if (walk_fits_stack(stacks) || !record->sample.stack.left) {
+            stacks->lost_to_skid = !skid_rewind(&stacks->skid, stacks->space, ip, walked);
+            return;
+        }
+    }
+    unwind_set(&input->registers, pc, ip);
+    input->chain.left = 0;
+    walk_from(stacks, record, input);
+    stacks->lost_to_skid = !walk_fits_stack(stacks);
+}
+
 /* `ip` is the sampled address if that is the user's, else 0. False if there is no user frame. */
-static bool walk_user_stack(struct stacks *stacks, const struct perf_sample *sample, uint64_t ip,
+static bool walk_user_stack(struct stacks *stacks, const struct perf_record *record, uint64_t ip,
                             struct cursor chain) {
+    const struct perf_sample *sample = &record->sample;
     struct unwinder *unwinder = &stacks->unwinder;
     const struct unwind_abi *abi = unwinder->abi;
     struct unwind_sample input = {.prefer_chain =
@@ -169,10 +250,14 @@ static bool walk_user_stack(struct stacks *stacks, const struct perf_sample *sam
             return false;
         unwind_set(&input.registers, abi->pc, first ? first : ip);
     }
-    unwinder->stack =
-        (struct unwind_stack){input.registers.value[abi->sp], sample->stack.at, sample->stack.left};
     unwinder->address_mask = address_mask(stacks);
-    unwind_walk(unwinder, &input, &stacks->walked);
+    stacks->lost_to_skid = false;
+    if (stacks->precise && ip && ip != first)
+        walk_precise(stacks, record, ip, first, &input);
+    else
+        walk_from(stacks, record, &input);
+    if (stacks->lost_to_skid)
+        stacks->walked.count = 1;
     if (ip && ip != stacks->walked.entries[0].addr)
         stacks->walked.entries[0] = (struct unwind_entry){ip, .exact = true};
     return true;
@@ -223,9 +308,12 @@ static bool ends_at_hole(const struct stacks *stacks, const struct perf_sample *
 static enum counter user_outcome(struct stacks *stacks, const struct perf_sample *sample,
                                  const struct chains *chains) {
     const struct unwind_result *walked = &stacks->walked;
-    if (walked->end == END_WHOLE ||
-        ((walked->ends_in_chain || (walked->end == END_OF_CHAIN && chains->user.left)) &&
-         chain_reaches_start(stacks)))
+    if (stacks->lost_to_skid)
+        return COUNTER_CUT_BAD_FRAME;
+    /* libc keeps no frame pointer, and musl has no unwind data either. */
+    bool may_end_in_libc = walked->ends_in_chain || walked->end == END_NO_RULE ||
+                           (walked->end == END_OF_CHAIN && chains->user.left);
+    if (walked->end == END_WHOLE || (may_end_in_libc && chain_reaches_start(stacks)))
         return COUNTER_STACKS_WHOLE;
     if (sample->stack_dropped)
         return COUNTER_CUT_OVERLOAD;
@@ -236,6 +324,8 @@ static enum counter user_outcome(struct stacks *stacks, const struct perf_sample
         return chains->user.left    ? COUNTER_CUT_FRAME_POINTER
                : sample->stack.left ? COUNTER_CUT_COPY_LIMIT
                                     : COUNTER_CUT_NOT_RECORDED;
+    if (walked->end == END_OTHER_STACK || walked->end == END_RED_ZONE)
+        return COUNTER_CUT_COPY_LIMIT;
     if (walked->end == END_OFF_COPY)
         return ends_at_hole(stacks, sample) ? COUNTER_CUT_HOLE : COUNTER_CUT_COPY_LIMIT;
     return walked->end == END_NO_RULE ? COUNTER_CUT_NO_UNWIND_DATA : COUNTER_CUT_BAD_FRAME;
@@ -293,14 +383,14 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     bool in_kernel = mode == PERF_RECORD_MISC_KERNEL, in_user = mode == PERF_RECORD_MISC_USER;
     struct chains chains = split_chain(sample->callchain, in_kernel);
     struct resolved_stack result = {.outcome = COUNTER_CUT_NOT_RECORDED};
-    if (in_kernel)
-        add_kernel_frames(stacks, sample->ip, chains.kernel);
-    else if (!in_user)
+    if (in_kernel && !add_kernel_frames(stacks, sample, chains.kernel))
+        return (struct resolved_stack){.outcome = COUNTER_CUT_BAD_FRAME};
+    if (!in_kernel && !in_user)
         vec_push(&stacks->frames, 0); /* a guest's or a hypervisor's address */
     size_t kernel_count = stacks->frames.count;
     bool has_kernel_chain = in_kernel && chains.kernel.left;
 
-    if (!walk_user_stack(stacks, sample, in_user ? sample->ip : 0, chains.user)) {
+    if (!walk_user_stack(stacks, record, in_user ? sample->ip : 0, chains.user)) {
         if (in_user)
             vec_push(&stacks->frames, 0);
         else if (chains.length >= CHAIN_LIMIT)
@@ -318,18 +408,24 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     result.outcome = user_outcome(stacks, sample, &chains);
     result.guessed = guessed && result.outcome == COUNTER_STACKS_WHOLE;
     const struct unwind_stack *copy = &stacks->unwinder.stack;
-    if (stacks->live && sample->stack_wanted >= SMALL_COPY_BYTES && ends_at_hole(stacks, sample))
+    if (!stacks->live || sample->stack_wanted < SMALL_COPY_BYTES)
+        return result;
+    if (ends_at_hole(stacks, sample))
         holes_mend(&stacks->holes, record->tid, record->time_ns, copy->start,
                    copy->start + copy->size, copy->start + sample->stack_wanted);
+    else if (stacks->walked.end == END_OFF_COPY &&
+             (result.outcome == COUNTER_CUT_COPY_LIMIT || result.outcome == COUNTER_CUT_DEPTH))
+        deep_stacks_watch(&stacks->deep, record->tid, record->time_ns, copy, &stacks->walked);
     return result;
 }
 
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
-                                     const struct perf_record *record) {
+                                     const struct perf_record *record, bool precise) {
     if (leaves_is_bare(&record->sample))
         return (struct resolved_stack){leaves_resolve(stacks->leaves, space, record),
                                        COUNTER_CUT_NOT_RECORDED};
     stacks->space = space;
+    stacks->precise = precise;
     stacks->frames.count = 0;
     sites_enter(stacks->sites, space, record->pid);
     struct resolved_stack result = collect_frames(stacks, record);

@@ -15,9 +15,10 @@ struct resolved_stack {
     bool guessed;         /* whole, but some frame is guessed */
 };
 
-/* `record` is a sample of the process whose mappings are `space`. */
+/* `record` is a sample of the process whose mappings are `space`. If its event is `precise`, its
+ * address may be from an earlier moment than its stack. */
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
-                                     const struct perf_record *record);
+                                     const struct perf_record *record, bool precise);
 
 /* The PERF_REG_* bits to sample with a copy of the stack: every general register. */
 uint64_t stacks_register_mask(enum arch arch);
