@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/parallel/leads.h"
 #include "base/clock.h"
 
 /* Of the slowest thread's time. */
@@ -14,13 +15,11 @@ static bool live_together(const struct thread *a, const struct thread *b) {
 }
 
 /* A member of an OpenMP team is a worker however little it was given to do. */
-static bool is_worker(const struct breakdown *breakdown, const struct breakdown_row *row) {
-    const struct dict *dict = breakdown->run->dict;
-    const struct breakdown_row *slowest = &breakdown->rows.at[0];
+static bool is_worker(const struct dict *dict, const struct breakdown_row *slowest,
+                      const struct breakdown_row *row) {
     const struct process *process = dict_thread_process(dict, row->thread);
     const struct process *main_process = dict_thread_process(dict, slowest->thread);
-    if (row->level != LEVEL_THREAD ||
-        !(row->seconds >= WORKER_SHARE * slowest->seconds || row->in_regions))
+    if (!(row->seconds >= WORKER_SHARE * slowest->seconds || row->in_regions))
         return false;
     if (process->origin != main_process->origin)
         return true; /* another rank, whose clock may be another node's */
@@ -43,21 +42,51 @@ static bool sets_pace(const struct balance *balance, const struct breakdown *bre
            balance->max_seconds >= PACE_SHARE * clock_seconds(run->end_ns - run->start_ns);
 }
 
-void balance_init(struct balance *balance, const struct breakdown *breakdown) {
+static bool may_work(const struct breakdown *breakdown, const uint32_t *leads,
+                     const struct breakdown_row *row) {
+    return row->level == LEVEL_THREAD && row != &breakdown->rows.at[leads[row->thread]];
+}
+
+/* The run's slowest thread, or if that is a lead, the slowest that it leads. */
+static const struct breakdown_row *find_slowest(const struct breakdown *breakdown,
+                                                const uint32_t *leads) {
+    const struct breakdown_row *whole = breakdown->rows.at, *slowest = NULL;
+    uint32_t lead = leads[whole->thread];
+    vec_each (row, &breakdown->rows)
+        if (lead && leads[row->thread] == lead && may_work(breakdown, leads, row) &&
+            (!slowest || row->seconds > slowest->seconds))
+            slowest = row;
+    return slowest ? slowest : whole;
+}
+
+struct error *balance_init(struct balance *balance, struct run *run,
+                           const struct breakdown *breakdown) {
     *balance = (struct balance){.max_seconds = breakdown->rows.at[0].seconds};
+    AUTO_FREE uint32_t *leads = NULL;
+    TRY(leads_find(run, breakdown, WORKER_SHARE, &leads));
+    const struct breakdown_row *slowest = find_slowest(breakdown, leads);
     double work_seconds = 0;
     vec_each (row, &breakdown->rows) {
-        if (!is_worker(breakdown, row))
+        if (!may_work(breakdown, leads, row) || !is_worker(run->dict, slowest, row))
             continue;
         vec_push(&balance->workers, row);
-        work_seconds += row->work_seconds;
-        balance->max_work_seconds = MAX(balance->max_work_seconds, row->work_seconds);
+        double work = row->work_seconds;
+        if (leads[row->thread]) {
+            const struct breakdown_row *lead = &breakdown->rows.at[leads[row->thread]];
+            work += lead->work_seconds;
+            balance->max_seconds = MAX(balance->max_seconds, lead->work_seconds + row->seconds);
+            if (!balance->lead || lead->work_seconds > balance->lead->work_seconds)
+                balance->lead = lead;
+        }
+        work_seconds += work;
+        balance->max_work_seconds = MAX(balance->max_work_seconds, work);
     }
     balance->sets_pace = sets_pace(balance, breakdown);
     bool has_work = work_seconds > 0 && balance->sets_pace;
     balance->mean_work_seconds = has_work ? work_seconds / (double)balance->workers.count : 0;
     balance->perfect_runtimes = has_work ? balance->max_seconds / balance->max_work_seconds : NAN;
     balance->perfect_balance = has_work ? balance->max_seconds / balance->mean_work_seconds : NAN;
+    return NULL;
 }
 
 void balance_deinit(struct balance *balance) {

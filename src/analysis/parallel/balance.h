@@ -2,13 +2,15 @@
  *
  * A thread's work is its time outside MPI, OMP, TBB and Pthread. Workers are the threads of the
  * ranks, or of the program that has the slowest thread, that live while that thread does. Helpers
- * that hardly run, such as MPI's progress threads, are not workers. */
+ * that hardly run, such as MPI's progress threads, are not workers. Nor is a main thread that only
+ * leads them (see leads.h): its time comes before or after that of each. */
 #pragma once
 #include "analysis/categories/breakdown.h"
 
 struct balance {
-    VEC(const struct breakdown_row *) workers; /* in the breakdown's order */
-    double max_seconds, max_work_seconds, mean_work_seconds;
+    VEC(const struct breakdown_row *) workers;               /* in the breakdown's order */
+    double max_seconds, max_work_seconds, mean_work_seconds; /* each with that of its lead */
+    const struct breakdown_row *lead; /* of the workers' leads, that with most work; or NULL */
     /* Whether the workers share one job, whose length they decide: they are ranks or a team, or
      * the threads of one busy process. A server's workers wait for their clients instead. */
     bool sets_pace;
@@ -17,6 +19,7 @@ struct balance {
     double perfect_runtimes, perfect_balance;
 };
 
-/* Borrows the breakdown's rows. */
-void balance_init(struct balance *balance, const struct breakdown *breakdown);
+/* Borrows the breakdown's rows. Deinitialise also on failure. */
+MUST_CHECK struct error *balance_init(struct balance *balance, struct run *run,
+                                      const struct breakdown *breakdown);
 void balance_deinit(struct balance *balance);

@@ -190,6 +190,9 @@ static struct error *measure_serial_time(const struct evidence *evidence, struct
 
 static struct error *find_serial_time(const struct evidence *evidence, struct run *run) {
     struct spread serial = {0};
+    const struct breakdown_row *lead = evidence->balance->lead;
+    if (lead)
+        spread_add(&serial, lead->thread, lead->work_seconds);
     TRY(measure_serial_time(evidence, run, &serial));
     if (serial.most < SERIAL_SHARE * evidence->balance->max_seconds)
         return NULL;

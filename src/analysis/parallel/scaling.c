@@ -72,7 +72,7 @@ static struct error *add_run(struct gathering *gathering, struct run *run,
     AUTO(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, run, categories, index));
     AUTO(balance_deinit) struct balance balance;
-    balance_init(&balance, &breakdown);
+    TRY(balance_init(&balance, run, &breakdown));
     AUTO_FREE symbol_id *firsts = find_firsts(&gathering->scaling->symbol_index, index);
     AUTO(function_times_deinit) struct function_times times;
     TRY(function_times_init(&times, run, &breakdown.time, &balance, firsts));

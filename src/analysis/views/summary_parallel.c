@@ -57,7 +57,7 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
     TRY(breakdown_init(&breakdown, run, &categories, 0));
     AUTO(balance_deinit) struct balance balance = {.perfect_runtimes = NAN, .perfect_balance = NAN};
     if (is_one_job(run))
-        balance_init(&balance, &breakdown);
+        TRY(balance_init(&balance, run, &breakdown));
 
     add_categories(&categories, &breakdown, options->for_text, report);
     if (!options->for_text || (balance.workers.count > 1 && balance.sets_pace))

@@ -151,7 +151,7 @@ static struct error *build(struct run *run, const struct view_options *options,
     AUTO(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, run, &categories, 0));
     AUTO(balance_deinit) struct balance balance;
-    balance_init(&balance, &breakdown);
+    TRY(balance_init(&balance, run, &breakdown));
     AUTO(function_times_deinit) struct function_times times;
     TRY(function_times_init(&times, run, &breakdown.time, &balance, NULL));
     AUTO(mpi_calls_deinit) struct mpi_calls calls;
