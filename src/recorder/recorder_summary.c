@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/coverage.h"
 
 static double percent(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
@@ -16,6 +17,9 @@ static void warn_of_gaps(const struct recorder_outcome *outcome) {
         buffer_printf(&who, "rank %d: ", dict->origins.at[0].rank);
     vec_each (warning, &dict->warnings)
         outcome->console->warning("%s%s", buffer_string(&who), dict_text(dict, *warning));
+    AUTO_FREE char *gap = coverage_warning(dict);
+    if (gap)
+        outcome->console->warning("%s%s", buffer_string(&who), gap);
     if (dict->counters[COUNTER_LOST_SAMPLES])
         outcome->console->warning("%s%" PRIu64
                                   " samples were lost, as they came faster than they could be "

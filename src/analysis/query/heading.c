@@ -4,6 +4,7 @@
 
 #include "analysis/query/profile.h"
 #include "analysis/table/units.h"
+#include "model/coverage.h"
 #include "model/origins.h"
 
 #define SCALE_WORTH_SAYING 1.005
@@ -114,6 +115,9 @@ static void warn_of_loss(struct report *report, const struct dict *dict, const c
         if (dict->counters[counter] && counter != COUNTER_LATE_RECORDS)
             report_warn(report, "%slost %" PRIu64 ": %s", prefix, dict->counters[counter],
                         counter_meaning(counter));
+    AUTO_FREE char *gap = coverage_warning(dict);
+    if (gap)
+        report_warn(report, "%s%s", prefix, gap);
 }
 
 static void warn_of_event(struct report *report, const struct dict *dict, event_id id,

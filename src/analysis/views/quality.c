@@ -5,10 +5,17 @@
 #include <math.h>
 
 #include "analysis/query/profile.h"
+#include "analysis/query/uncovered.h"
 #include "analysis/stacks/census.h"
 #include "analysis/table/ranking.h"
 #include "analysis/table/units.h"
+#include "base/clock.h"
+#include "model/coverage.h"
 #include "model/origins.h"
+
+/* Less is what starting and ending any command leaves without samples. */
+#define UNCOVERED_TOLD_NS (20 * NS_PER_MS)
+#define UNCOVERED_TOLD_PERCENT 2.0
 
 enum {
     REASONS_TOLD = 3,
@@ -73,7 +80,7 @@ static void tell_error(const struct told *told, struct buffer *text) {
     buffer_text(text, " (95 % confidence)");
 }
 
-static void tell_loss(const struct run *run, struct buffer *text) {
+static void tell_loss(const struct run *run, uint64_t uncovered_ns, struct buffer *text) {
     uint64_t lost = run->dict->counters[COUNTER_LOST_SAMPLES];
     bool is_damaged = false;
     for (enum counter counter = COUNTER_BAD_RECORDS; counter <= COUNTER_BAD_CHUNKS; counter++)
@@ -81,8 +88,16 @@ static void tell_loss(const struct run *run, struct buffer *text) {
     if (lost)
         buffer_printf(text, "%" PRIu64 " sample%s or hit%s%s", lost, plural(lost), plural(lost),
                       is_damaged ? ", and " : "");
-    if (is_damaged || !lost)
-        buffer_text(text, is_damaged ? "whatever the unreadable parts held" : "nothing");
+    if (is_damaged)
+        buffer_text(text, "whatever the unreadable parts held");
+    double uncovered = percent_of(uncovered_ns, coverage_charged_ns(run->dict));
+    if (run->dict->events.count && uncovered_ns >= UNCOVERED_TOLD_NS &&
+        uncovered >= UNCOVERED_TOLD_PERCENT)
+        buffer_printf(text,
+                      "%s%s of CPU time (%.1f %%) that the kernel charged and no sample covers",
+                      text->count ? "; " : "", units_ns((double)uncovered_ns).text, uncovered);
+    if (!text->count)
+        buffer_text(text, "nothing");
     uint64_t skipped = run->dict->counters[COUNTER_SKIPPED_SAMPLES];
     if (skipped)
         buffer_printf(text, "; the kernel skipped %" PRIu64 " sample%s", skipped, plural(skipped));
@@ -142,8 +157,7 @@ static void tell_names(const struct told *told, struct buffer *text) {
 }
 
 static void tell_kernel(const struct run *run, struct buffer *text) {
-    const uint64_t *counters = run->dict->counters;
-    uint64_t unseen_ns = counters[COUNTER_UNSEEN_KERNEL_NS];
+    uint64_t unseen_ns = run->dict->counters[COUNTER_UNSEEN_KERNEL_NS];
     bool denied = false;
     vec_each (event, &run->events)
         denied |= run->dict->events.at[*event].flags & EVENT_KERNEL_DENIED;
@@ -152,8 +166,8 @@ static void tell_kernel(const struct run *run, struct buffer *text) {
     buffer_text(text, "not sampled");
     if (unseen_ns)
         buffer_printf(text, ": %s of CPU time", units_ns((double)unseen_ns).text);
-    if (unseen_ns && counters[COUNTER_TARGET_CPU_NS])
-        buffer_printf(text, " (%.1f %%)", percent_of(unseen_ns, counters[COUNTER_TARGET_CPU_NS]));
+    if (unseen_ns && coverage_charged_ns(run->dict))
+        buffer_printf(text, " (%.1f %%)", percent_of(unseen_ns, coverage_charged_ns(run->dict)));
     if (unseen_ns)
         buffer_text(text, " is in no row");
     if (denied)
@@ -173,12 +187,12 @@ static void add_sentence(struct table *table, const char *label, const char *top
 }
 
 static void add_sentences(const struct run *run, const struct census *by_event,
-                          struct table *table) {
+                          uint64_t uncovered_ns, struct table *table) {
     struct told told = choose_told(run, by_event);
     AUTO(buffer_deinit) struct buffer text = {0};
     tell_error(&told, &text);
     add_sentence(table, run->label, "samples", &text);
-    tell_loss(run, &text);
+    tell_loss(run, uncovered_ns, &text);
     add_sentence(table, run->label, "lost", &text);
     tell_stacks(&told, &text);
     add_sentence(table, run->label, "stacks", &text);
@@ -217,19 +231,26 @@ static void add_share_row(const struct run *run, const char *event, const struct
     table_real(table, census_error_points(census));
 }
 
-static void add_run_row(const struct run *run, const struct census *by_event, struct table *table) {
+static void add_run_row(const struct run *run, const struct census *by_event, uint64_t uncovered_ns,
+                        struct table *table) {
     if (run->events.count) {
         event_id event = profile_main_event(run, run->profile);
         add_share_row(run, dict_event_name(run->dict, event), &by_event[event], table);
     } else {
         add_share_row(run, NULL, &(struct census){0}, table);
     }
+    uint64_t charged_ns = coverage_charged_ns(run->dict);
+    table_int_if(table, charged_ns, (int64_t)uncovered_ns);
+    table_real(table, charged_ns ? percent_of(uncovered_ns, charged_ns) : NAN);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         table_int(table, (int64_t)run->dict->counters[counter]);
 }
 
-void quality_add(const struct series_set *set, struct report *report) {
+struct error *quality_add(const struct series_set *set, struct report *report) {
     struct table *of_runs = add_share_table(report, "quality");
+    table_column(of_runs, "uncovered_cpu_ns", .type = COLUMN_INT, .flags = COLUMN_DATA_ONLY);
+    table_column(of_runs, "uncovered_cpu_percent", .type = COLUMN_PERCENT,
+                 .flags = COLUMN_DATA_ONLY);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         table_column(of_runs, "counters", counter_name(counter), .type = COLUMN_INT,
                      .flags = COLUMN_DATA_ONLY | COLUMN_IN_OBJECT);
@@ -239,11 +260,14 @@ void quality_add(const struct series_set *set, struct report *report) {
     table_column(sentences, "topic", .title = "");
     table_column(sentences, "text", .title = "");
     for (size_t i = 0; i < set->run_count; i++) {
-        const struct run *run = set->runs[i];
+        struct run *run = set->runs[i];
+        uint64_t uncovered_ns;
+        TRY(uncovered_find(run, &uncovered_ns));
         AUTO_FREE struct census *by_event = census_take(run);
-        add_sentences(run, by_event, sentences);
-        add_run_row(run, by_event, of_runs);
+        add_sentences(run, by_event, uncovered_ns, sentences);
+        add_run_row(run, by_event, uncovered_ns, of_runs);
         vec_each (event, &run->events)
             add_share_row(run, dict_event_name(run->dict, *event), &by_event[*event], of_events);
     }
+    return NULL;
 }

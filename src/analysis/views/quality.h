@@ -4,4 +4,4 @@
 
 /* Adds the tables "trust", in sentences, and in numbers "event_quality", with a row for each
  * series, and "quality", with a row for each run's main event and its counters. */
-void quality_add(const struct series_set *set, struct report *report);
+MUST_CHECK struct error *quality_add(const struct series_set *set, struct report *report);

@@ -51,7 +51,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
     TRY(outliers_add(&functions, report));
     symbol_index_describe(&functions.symbol_index, report);
     TRY(side_by_side(add_own_parts, runs, run_count, options, report));
-    quality_add(&functions.series, report);
+    TRY(quality_add(&functions.series, report));
     mention_spans(runs, run_count, report);
     return NULL;
 }
