@@ -16,42 +16,63 @@ struct side {
     u32_list images;
 };
 
-static bool has_name(const struct side *side, const char *name) {
-    vec_each (image, &side->images)
-        if (!strcmp(dict_image_name(side->dict, *image), name))
-            return true;
-    return false;
+/* Images that could be versions of each other: all programs, or the libraries of one short name. */
+struct family {
+    struct {
+        uint32_t kind, short_name;
+    } key;
+    /* For each of two runs: a name that only it has, and whether it has several such. */
+    const char *own[2];
+    bool is_ambiguous;
+};
+
+struct side_name {
+    struct {
+        uint32_t side, name;
+    } key;
+};
+
+struct pairing {
+    struct strtab texts;
+    MAP(struct side_name) names;
+    MAP(struct family) families;
+};
+
+static struct family *family_of(struct pairing *pairing, const struct dict *dict, image_id image) {
+    enum image_kind kind = dict->images.at[image].kind;
+    AUTO_FREE char *short_name =
+        kind == IMAGE_PROGRAM ? NULL : library_short_name(dict_image_name(dict, image));
+    return map_put(&pairing->families, kind, strtab_add(&pairing->texts, short_name));
 }
 
-static bool is_same_library(const char *a, const char *b) {
-    AUTO_FREE char *short_a = library_short_name(a);
-    AUTO_FREE char *short_b = library_short_name(b);
-    return !strcmp(short_a, short_b);
+static void find_families(struct pairing *pairing, const struct side *const sides[2]) {
+    for (uint32_t i = 0; i < 2; i++)
+        vec_each (image, &sides[i]->images)
+            map_put(&pairing->names, i,
+                    strtab_add(&pairing->texts, dict_image_name(sides[i]->dict, *image)));
+    for (uint32_t i = 0; i < 2; i++)
+        vec_each (image, &sides[i]->images) {
+            const char *name = dict_image_name(sides[i]->dict, *image);
+            if (map_get(&pairing->names, !i, strtab_add(&pairing->texts, name)))
+                continue;
+            struct family *family = family_of(pairing, sides[i]->dict, *image);
+            family->is_ambiguous |= family->own[i] && family->own[i] != name;
+            family->own[i] = name;
+        }
 }
 
-/* The one name in `side` that could be `like` and that `other` lacks; else NULL. */
-static const char *sole_candidate(const struct side *side, const struct side *other,
-                                  enum image_kind kind, const char *like) {
-    const char *found = NULL;
+static void take_names_of_last(const struct side *side, const struct side *last,
+                               struct matched_image *matched) {
+    struct pairing pairing = {0};
+    find_families(&pairing, (const struct side *const[]){side, last});
     vec_each (image, &side->images) {
-        const char *name = dict_image_name(side->dict, *image);
-        if (side->dict->images.at[*image].kind != kind || name == found ||
-            !(kind == IMAGE_PROGRAM || is_same_library(like, name)) || has_name(other, name))
-            continue;
-        if (found)
-            return NULL;
-        found = name;
+        const struct family *family = family_of(&pairing, side->dict, *image);
+        if (!family->is_ambiguous && family->own[0] == matched[*image].name && family->own[1])
+            matched[*image].name = family->own[1];
     }
-    return found;
-}
-
-static const char *name_in_last(const struct side *side, image_id image, const struct side *last) {
-    const char *name = dict_image_name(side->dict, image);
-    enum image_kind kind = side->dict->images.at[image].kind;
-    if (has_name(last, name) || sole_candidate(side, last, kind, name) != name)
-        return name;
-    const char *counterpart = sole_candidate(last, side, kind, name);
-    return counterpart ? counterpart : name;
+    strtab_deinit(&pairing.texts);
+    map_free(&pairing.names);
+    map_free(&pairing.families);
 }
 
 static void find_rebuilt(const struct side *sides, size_t count, struct matched_image **matched) {
@@ -89,8 +110,7 @@ void run_matching_images(struct run *const *runs, size_t run_count, struct match
             ret[run][image].name = dict_image_name(dict, image);
     }
     for (size_t run = 0; run + 1 < run_count; run++)
-        vec_each (image, &sides[run].images)
-            ret[run][*image].name = name_in_last(&sides[run], *image, &sides[run_count - 1]);
+        take_names_of_last(&sides[run], &sides[run_count - 1], ret[run]);
     find_rebuilt(sides, run_count, ret);
     for (size_t run = 0; run < run_count; run++)
         vec_free(&sides[run].images);
