@@ -110,11 +110,11 @@ function changesTable(table, grain) {
       significant(row) && h('b', { class: change(row) > 0 ? 'more' : 'less' }, column.value(row));
     return { ...column, title: 'Significant', show };
   });
-  return reportTable(`changes-by-${grain}`, table, { columns, pageRows: 10 });
+  return reportTable(`changes-by-${grain.replaceAll(' ', '-')}`, table, { columns, pageRows: 10 });
 }
 
 export function changesSection() {
-  const grains = ['function', 'image', 'category', 'span'].filter((name) =>
+  const grains = ['function', 'function with callees', 'image', 'category', 'span'].filter((name) =>
     hasRows(page.reports[`diff by ${name}`]),
   );
   const grain = chosenAmong('by', grains) ?? 'function';

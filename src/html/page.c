@@ -52,8 +52,8 @@ static struct error *add_view(page_reports *reports, const char *name, struct ru
 }
 
 static void add_diff(struct page *page, struct run *const *runs, const char *name,
-                     enum diff_grain grain) {
-    struct diff_options diff = {grain, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
+                     struct comparison comparison) {
+    struct diff_options diff = {comparison, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
     struct report *report = report_create("diff");
     struct regression worst;
     struct error *error = diff_build(runs, &diff, page->options, report, &worst);
@@ -76,11 +76,13 @@ static struct error *add_shared_reports(struct page *page, struct run *const *ru
         TRY(add_view(&page->reports, "scaling", runs, run_count, page->options));
     if (run_count != 2)
         return NULL;
-    add_diff(page, runs, "diff by function", DIFF_BY_FUNCTION);
-    add_diff(page, runs, "diff by image", DIFF_BY_IMAGE);
-    add_diff(page, runs, "diff by category", DIFF_BY_CATEGORY);
+    add_diff(page, runs, "diff by function", (struct comparison){DIFF_BY_FUNCTION});
+    add_diff(page, runs, "diff by function with callees",
+             (struct comparison){DIFF_BY_FUNCTION, .inclusive = true});
+    add_diff(page, runs, "diff by image", (struct comparison){DIFF_BY_IMAGE});
+    add_diff(page, runs, "diff by category", (struct comparison){DIFF_BY_CATEGORY});
     if (has_points(runs[0]) && has_points(runs[1]))
-        add_diff(page, runs, "diff by span", DIFF_BY_SPAN);
+        add_diff(page, runs, "diff by span", (struct comparison){DIFF_BY_SPAN});
     return NULL;
 }
 

@@ -15,7 +15,7 @@ static void add(struct memory_source *source, const char *frames, uint32_t count
 static struct report *diff_of(struct memory_source *old, struct memory_source *new,
                               enum diff_grain grain, struct regression *worst) {
     struct run *runs[] = {fake_run(old, NULL), fake_run(new, NULL)};
-    struct diff_options options = {grain, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
+    struct diff_options options = {{grain}, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
     struct report *report = report_create("diff");
     assert_ok(diff_build(runs, &options, &(struct view_options){0}, report, worst));
     run_destroy(runs[0]);
@@ -161,6 +161,59 @@ TEST(a_slower_span_is_significant) {
     report_destroy(report);
 }
 
+static struct memory_source *random_stacks(uint64_t *seed, uint64_t counts[4]) {
+    struct memory_source *source = fake_source();
+    for (int stack = 0; stack < 200; stack++) {
+        AUTO(buffer_deinit) struct buffer frames = {0};
+        uint32_t count = 1 + random_next(seed) % 9;
+        bool holds[4] = {0};
+        for (uint64_t depth = 1 + random_next(seed) % 6; depth--;) {
+            int function = (int)(random_next(seed) % 4);
+            buffer_printf(&frames, "f%d%s", function, depth ? ";" : "");
+            holds[function] = true;
+        }
+        for (size_t i = 0; i < 4; i++)
+            counts[i] += holds[i] ? count : 0;
+        add(source, buffer_string(&frames), count);
+    }
+    return source;
+}
+
+TEST(an_inclusive_cost_counts_each_sample_once) {
+    uint64_t seed = 5, counts[2][4] = {0};
+    struct run *runs[2];
+    for (size_t side = 0; side < 2; side++)
+        runs[side] = fake_run(random_stacks(&seed, counts[side]), NULL);
+    struct diff_options options = {{DIFF_BY_FUNCTION, .inclusive = true}};
+    struct report *report = report_create("diff");
+    assert_ok(
+        diff_build(runs, &options, &(struct view_options){0}, report, &(struct regression){0}));
+    const struct table *rows = report_find_table(report, "rows");
+    size_t name = (size_t)table_find_column(rows, "symbol", NULL);
+    size_t first_count = (size_t)table_find_column(rows, "old_count", NULL);
+    assert_int_equal(table_row_count(rows), 4);
+    for (size_t row = 0; row < 4; row++)
+        for (size_t side = 0; side < 2; side++)
+            assert_int_equal(table_cell(rows, row, first_count + side)->integer,
+                             counts[side][table_cell(rows, row, name)->text[1] - '0']);
+    report_destroy(report);
+    run_destroy(runs[0]);
+    run_destroy(runs[1]);
+}
+
+TEST(lost_samples_cast_doubt_when_they_could_hide_a_change) {
+    for (uint64_t lost = 10; lost <= 1000; lost *= 100) {
+        struct memory_source *old = fake_source(), *new = fake_source();
+        add(old, "work", 1000);
+        add(new, "work", 1000);
+        new->source.dict->counters[COUNTER_LOST_SAMPLES] = lost;
+        struct regression worst;
+        struct report *report = diff_of(old, new, DIFF_BY_FUNCTION, &worst);
+        assert_int_equal(worst.doubt != NULL, lost == 1000);
+        report_destroy(report);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_slower_function_leaves_the_others_alone),
@@ -169,6 +222,8 @@ int main(void) {
         cmocka_unit_test(rebuilt_code_is_matched_by_what_stays),
         cmocka_unit_test(other_views_match_runs_as_diff_does),
         cmocka_unit_test(a_slower_span_is_significant),
+        cmocka_unit_test(an_inclusive_cost_counts_each_sample_once),
+        cmocka_unit_test(lost_samples_cast_doubt_when_they_could_hide_a_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

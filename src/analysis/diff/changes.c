@@ -7,6 +7,7 @@
 #include "analysis/query/significance.h"
 #include "analysis/query/symbol_index.h"
 #include "analysis/spans/spans.h"
+#include "analysis/stacks/inclusive_cost.h"
 
 struct measure_pair {
     struct measure of[2];
@@ -15,17 +16,19 @@ struct measure_pair {
 struct sampled {
     struct run *const *runs;
     enum diff_grain grain;
+    bool inclusive, no_inlines;
     event_id events[2];
     struct symbol_index symbol_index;
     struct categories categories;
-    VEC(struct measure_pair) rows;
+    measure_list rows[2];
     struct measure_pair chosen, whole;
 };
 
 static void sampled_deinit(struct sampled *sampled) {
     symbol_index_deinit(&sampled->symbol_index);
     categories_deinit(&sampled->categories);
-    vec_free(&sampled->rows);
+    vec_free(&sampled->rows[0]);
+    vec_free(&sampled->rows[1]);
 }
 
 static bool is_same_event(const char *a, const char *b) {
@@ -36,7 +39,7 @@ static bool is_same_event(const char *a, const char *b) {
 
 /* The old run's main event, and the same in the new run: by its name, or else by that less its
  * modifiers and period. */
-static struct error *choose_events(struct sampled *sampled, struct report *report) {
+static struct error *choose_events(struct sampled *sampled) {
     struct run *old = sampled->runs[0], *new = sampled->runs[1];
     if (!old->events.count)
         return error_new("%s has no sampled event; compare its probes with --by span", old->label);
@@ -55,29 +58,39 @@ static struct error *choose_events(struct sampled *sampled, struct report *repor
     if (!found)
         return error_new("%s has no event %s, which %s has; choose one of both with --event",
                          new->label, name, old->label);
-    if ((wanted->flags ^ found->flags) & (EVENT_NO_KERNEL | EVENT_NO_USER))
-        report_warn(report, "the runs did not both sample kernel and user code, so their costs "
-                            "differ for that reason too");
     return NULL;
+}
+
+static void add_own_costs(struct sampled *sampled, size_t side, const struct measure *by_stack) {
+    const struct run *run = sampled->runs[side];
+    for (stack_id stack = 0; stack < run->dict->stacks.count; stack++) {
+        symbol_id symbol = dict_stack_symbol(run->dict, stack);
+        if (!by_stack[stack].samples || !run->symbol_chosen[symbol])
+            continue;
+        uint32_t row = sampled->grain == DIFF_BY_CATEGORY
+                           ? sampled->categories.runs.at[side].columns[stack]
+                           : symbol_index_id(&sampled->symbol_index, side, symbol);
+        vec_extend(&sampled->rows[side], row + 1);
+        measure_merge(&sampled->rows[side].at[row], by_stack[stack]);
+        measure_merge(&sampled->chosen.of[side], by_stack[stack]);
+    }
 }
 
 static struct error *measure_run(struct sampled *sampled, size_t side) {
     struct run *run = sampled->runs[side];
+    AUTO_FREE struct measure *by_stack = xcalloc(run->dict->stacks.count, sizeof *by_stack);
     struct scan scan = measure_scan(run);
     scan_each (sample, &scan) {
         if (sample->event != sampled->events[side])
             continue;
-        symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
         measure_add(&sampled->whole.of[side], sample);
-        if (!run->symbol_chosen[symbol])
-            continue;
-        uint32_t row = sampled->grain == DIFF_BY_CATEGORY
-                           ? sampled->categories.runs.at[side].columns[sample->stack]
-                           : symbol_index_id(&sampled->symbol_index, side, symbol);
-        vec_extend(&sampled->rows, row + 1);
-        measure_add(&sampled->rows.at[row].of[side], sample);
-        measure_add(&sampled->chosen.of[side], sample);
+        measure_add(&by_stack[sample->stack], sample);
     }
+    if (sampled->inclusive)
+        sampled->chosen.of[side] = inclusive_cost_sum(
+            &sampled->symbol_index, side, sampled->no_inlines, by_stack, &sampled->rows[side]);
+    else
+        add_own_costs(sampled, side, by_stack);
     return scan_end(&scan);
 }
 
@@ -91,7 +104,7 @@ static struct change compare(const struct sampled *sampled, const struct measure
         change.count[side] = pair->of[side].samples;
     }
     change.beyond_chance = significance_holds(significance_chance(estimates[0], estimates[1]),
-                                              sampled->rows.count + 1);
+                                              sampled->rows[0].count + 1);
     return change;
 }
 
@@ -107,10 +120,13 @@ static void name_change(const struct sampled *sampled, size_t row, struct strtab
 }
 
 static struct error *find_sampled(struct changes *changes, struct run *const runs[2],
-                                  enum diff_grain grain, const struct view_options *options,
+                                  struct comparison comparison, const struct view_options *options,
                                   struct report *report) {
-    AUTO(sampled_deinit) struct sampled sampled = {runs, grain};
-    TRY(choose_events(&sampled, report));
+    enum diff_grain grain = comparison.grain;
+    AUTO(sampled_deinit)
+    struct sampled sampled = {runs, grain, comparison.inclusive, options->no_inlines};
+    TRY(choose_events(&sampled));
+    memcpy(changes->events, sampled.events, sizeof changes->events);
     changes->event = runs[0]->dict->events.at[sampled.events[0]];
     changes->event_name = dict_event_name(runs[0]->dict, sampled.events[0]);
     if (grain == DIFF_BY_CATEGORY) {
@@ -122,8 +138,12 @@ static struct error *find_sampled(struct changes *changes, struct run *const run
     }
     TRY(measure_run(&sampled, 0));
     TRY(measure_run(&sampled, 1));
-    for (size_t row = 0; row < sampled.rows.count; row++) {
-        struct change change = compare(&sampled, &sampled.rows.at[row]);
+    size_t row_count = MAX(sampled.rows[0].count, sampled.rows[1].count);
+    vec_extend(&sampled.rows[0], row_count);
+    vec_extend(&sampled.rows[1], row_count);
+    for (size_t row = 0; row < row_count; row++) {
+        struct measure_pair pair = {{sampled.rows[0].at[row], sampled.rows[1].at[row]}};
+        struct change change = compare(&sampled, &pair);
         name_change(&sampled, row, &changes->strings, &change);
         if (change.count[0] || change.count[1])
             vec_push(&changes->rows, change);
@@ -162,7 +182,7 @@ static struct change compare_span(const struct latency *const durations[2], size
 }
 
 static struct error *find_spans(struct changes *changes, struct run *const runs[2],
-                                const struct view_options *options, struct report *report) {
+                                const struct view_options *options) {
     static const struct latency none;
     AUTO(span_summaries_free) span_summaries old = {0};
     AUTO(span_summaries_free) span_summaries new = {0};
@@ -185,16 +205,15 @@ static struct error *find_spans(struct changes *changes, struct run *const runs[
         vec_last(&changes->rows)->name = strtab_text(&changes->strings, pair->key);
     }
     changes->event.flags = EVENT_NANOSECONDS;
-    if (!pairs.count)
-        report_warn(report, "neither run has a finished span; record with --probe or --sdt");
     return NULL;
 }
 
 struct error *changes_find(struct changes *changes, struct run *const runs[2],
-                           enum diff_grain grain, const struct view_options *options,
+                           struct comparison comparison, const struct view_options *options,
                            struct report *report) {
-    return grain == DIFF_BY_SPAN ? find_spans(changes, runs, options, report)
-                                 : find_sampled(changes, runs, grain, options, report);
+    return comparison.grain == DIFF_BY_SPAN
+               ? find_spans(changes, runs, options)
+               : find_sampled(changes, runs, comparison, options, report);
 }
 
 void changes_deinit(struct changes *changes) {

@@ -9,6 +9,11 @@ enum diff_grain {
     DIFF_BY_SPAN,
 };
 
+struct comparison {
+    enum diff_grain grain;
+    bool inclusive; /* a function or image costs what it calls too */
+};
+
 /* Arrays of two are by run: old, then new. */
 struct change {
     const char *image, *name; /* an image has no name; a category or span has no image */
@@ -20,14 +25,15 @@ struct change {
 
 struct changes {
     VEC(struct change) rows;
-    struct change total; /* of the rows; none for spans, which nest */
+    struct change total; /* of the rows, each sample once; none for spans, which nest */
     struct event event;  /* says how costs are shown */
     const char *event_name;
+    event_id events[2];
     struct strtab strings;
 };
 
 /* Starts from all zeroes, and needs changes_deinit also on failure. Remarks go to `report`. */
 MUST_CHECK struct error *changes_find(struct changes *changes, struct run *const runs[2],
-                                      enum diff_grain grain, const struct view_options *options,
-                                      struct report *report);
+                                      struct comparison comparison,
+                                      const struct view_options *options, struct report *report);
 void changes_deinit(struct changes *changes);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/diff/soundness.h"
 #include "analysis/query/heading.h"
 #include "analysis/table/ranking.h"
 #include "analysis/table/units.h"
@@ -69,7 +70,7 @@ static void add_figures(const struct judge *judge, const struct change *change,
 static void add_columns(const struct judge *judge, struct table *table) {
     static const char *const titles[] = {"symbol", "image", "category", "span"};
     static const char *const shown[] = {"old", "new", "change", "%"};
-    enum diff_grain grain = judge->options->grain;
+    enum diff_grain grain = judge->options->comparison.grain;
     table_column(table, "image", .flags = COLUMN_DATA_ONLY);
     table_column(table, "symbol", .flags = COLUMN_DATA_ONLY);
     table_column(table, "name", .flags = COLUMN_DATA_ONLY);
@@ -91,7 +92,7 @@ static void add_columns(const struct judge *judge, struct table *table) {
 
 static void add_row(const struct judge *judge, const struct change *change, struct table *table) {
     const char *name = change->name ? change->name : change->image;
-    bool by_function = judge->options->grain == DIFF_BY_FUNCTION;
+    bool by_function = judge->options->comparison.grain == DIFF_BY_FUNCTION;
     table_row(table, 0);
     table_text(table, change->image);
     table_text(table, by_function ? name : NULL);
@@ -123,10 +124,12 @@ static void add_total(const struct judge *judge, struct report *report) {
     table->is_record = true;
     table_column(table, "event", .flags = COLUMN_DATA_ONLY);
     add_figure_columns(table);
+    table_column(table, "inclusive", .type = COLUMN_BOOL, .flags = COLUMN_DATA_ONLY);
     table_column(table, "shown", .title = changes->event_name, .flags = COLUMN_TEXT_ONLY);
     table_row(table, 0);
     table_text(table, changes->event_name);
     add_figures(judge, total, table);
+    table_int(table, judge->options->comparison.inclusive);
     table_printf(table, "%s → %s in all: %+.1f %%, %s",
                  units_weight(&changes->event, total->cost[0]).text,
                  units_weight(&changes->event, total->cost[1]).text, own_percent(total),
@@ -142,25 +145,31 @@ static void explain(const struct judge *judge, size_t significant, struct report
     report_note(report, "%s: beyond %s, and at least %g %% of the row's old cost%s.", count,
                 judge->by_span ? "chance" : "sampling error", judge->options->least_change_percent,
                 judge->by_span ? "" : share);
+    if (judge->options->comparison.inclusive)
+        report_note(report, "Each row's cost includes that of its callees, so the rows overlap.");
 }
 
 static void consider(const struct judge *judge, const struct change *change, const char *name,
                      struct report *report, struct regression *worst) {
-    if (is_significant(judge, change) && weight_percent(judge, change) > worst->percent)
-        *worst =
-            (struct regression){weight_percent(judge, change), strtab_keep(&report->strings, name)};
+    if (!is_significant(judge, change) || weight_percent(judge, change) <= worst->percent)
+        return;
+    worst->percent = weight_percent(judge, change);
+    worst->name = strtab_keep(&report->strings, name);
 }
 
 struct error *diff_build(struct run *const runs[2], const struct diff_options *diff,
                          const struct view_options *options, struct report *report,
                          struct regression *ret) {
     AUTO(changes_deinit) struct changes changes = {0};
-    report->ignores_samples = diff->grain == DIFF_BY_SPAN;
+    report->ignores_samples = diff->comparison.grain == DIFF_BY_SPAN;
     TRY(heading_describe_run(report, runs[0], true));
     TRY(heading_describe_run(report, runs[1], true));
-    TRY(changes_find(&changes, runs, diff->grain, options, report));
-    struct judge judge = {&changes, diff, diff->grain == DIFF_BY_SPAN};
-    *ret = (struct regression){0};
+    TRY(changes_find(&changes, runs, diff->comparison, options, report));
+    struct judge judge = {&changes, diff, diff->comparison.grain == DIFF_BY_SPAN};
+    AUTO_FREE char *doubt = soundness_doubt(runs, &changes, diff->comparison, diff->limit_percent);
+    *ret = (struct regression){.doubt = doubt ? strtab_keep(&report->strings, doubt) : NULL};
+    if (doubt)
+        report_warn(report, "the comparison is not sound: %s", doubt);
 
     AUTO(vec_free) ranking order = {0};
     size_t significant = 0;

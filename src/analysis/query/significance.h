@@ -16,6 +16,12 @@ static inline void measure_add(struct measure *measure, const struct record *sam
     measure->squares += (double)sample->weight * (double)sample->weight / MAX(sample->count, 1);
 }
 
+static inline void measure_merge(struct measure *sum, struct measure part) {
+    sum->samples += part.samples;
+    sum->weight += part.weight;
+    sum->squares += part.squares;
+}
+
 /* A pass over the samples for measure_add. It folds them only if that hides no spread. */
 struct scan measure_scan(struct run *run);
 
