@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "recorder/recorder_summary.h"
 #include "resolve/names/enrich.h"
+#include "store/job_folder.h"
 #include "store/output_check.h"
 #include "store/output_file.h"
 #include "store/writer.h"
@@ -26,6 +27,7 @@ struct recorder {
     struct dict *dict;
     struct session *session;
     char *path; /* what `sonde report` takes: the file, or a job's folder */
+    struct job_folder folder;
     struct output_file file;
     bool publishes_last; /* the file that is in the way stays until the command has ended */
     struct store_writer *writer;
@@ -39,18 +41,32 @@ static char *short_name(const struct target_spec *spec) {
                                                  : "machine");
 }
 
+/* Even under -q, as the recording is not where it was asked for. */
+static void warn_of_clash(const struct recorder *recorder, const char *wanted) {
+    int32_t rank = recorder->launcher->rank;
+    if (recorder->folder.clash == CLASH_SAME_RANK)
+        recorder->console->warning(
+            "another rank %d is recording in %s, and its job cannot be told "
+            "from this one; this rank writes to %s. Give each job its own -o",
+            rank, wanted, recorder->path);
+    else if (recorder->folder.clash && !rank)
+        recorder->console->warning("another job is recording in %s, so this one writes to %s",
+                                   wanted, recorder->path);
+}
+
 /* Ranks start at different times and may run different programs, so only the job names it. */
 static struct error *create_rank_file(struct recorder *recorder) {
     const char *job = dict_text(recorder->dict, recorder->dict->origins.at[0].job);
     const char *chosen = recorder->options->output;
-    recorder->path =
+    int32_t rank = recorder->launcher->rank;
+    AUTO_FREE char *wanted =
         chosen ? xstrdup(chosen) : xasprintf(RUNS_FOLDER "/job%s%s", *job ? "-" : "", job);
-    TRY(output_folder_create(recorder->path));
-    AUTO_FREE char *file =
-        xasprintf("%s/rank-%d" RECORDING_SUFFIX, recorder->path, recorder->launcher->rank);
+    TRY(job_folder_join(wanted, job, rank, &recorder->folder));
+    recorder->path = xstrdup(recorder->folder.path);
+    warn_of_clash(recorder, wanted);
+    AUTO_FREE char *file = job_folder_rank_path(recorder->path, rank);
     TRY(output_file_create(file, OUTPUT_KEEP_OLD, &recorder->file));
-    return chosen || recorder->launcher->rank ? NULL
-                                              : output_link_latest(text_base_name(recorder->path));
+    return chosen || rank ? NULL : output_link_latest(recorder->path + strlen(RUNS_FOLDER "/"));
 }
 
 static struct error *create_file(struct recorder *recorder) {
@@ -162,12 +178,25 @@ static struct error *add_lines(struct recorder *recorder) {
     return store_writer_flush(recorder->writer);
 }
 
+static void warn_if_set_aside(const struct recorder *recorder) {
+    AUTO(buffer_deinit) struct buffer name = {0};
+    buffer_printf(&name, "%s.old", recorder->path);
+    for (struct stat own, other;
+         !fstat(recorder->file.fd, &own) && !stat(buffer_string(&name), &other);
+         buffer_text(&name, ".old"))
+        if (own.st_dev == other.st_dev && own.st_ino == other.st_ino)
+            recorder->console->warning(
+                "another recording took the name %s meanwhile; this one is now %s", recorder->path,
+                buffer_string(&name));
+}
+
 static struct error *record(struct recorder *recorder) {
     if (!recorder->target.spec->argv && !recorder->target.spec->duration_ns && !is_quiet(recorder))
         recorder->console->note("recording; press Ctrl-C to stop");
     TRY(follow(recorder));
     TRY(close_records(recorder));
     TRY(add_lines(recorder));
+    warn_if_set_aside(recorder);
     recorder_summarize(&(struct recorder_outcome){
         .console = recorder->console,
         .dict = recorder->dict,
@@ -219,9 +248,10 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
         .options = options,
         .console = console,
         .command = command,
-        .launcher = spec.argv && !options->is_session && launcher_detect(environ, &launcher)
-                        ? &launcher
-                        : NULL,
+        .launcher =
+            spec.argv && !options->is_session && launcher_detect(environ, getpid(), &launcher)
+                ? &launcher
+                : NULL,
         .file = {.fd = -1},
     };
     TRY(prepare_output(&recorder));
@@ -242,6 +272,7 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
         error = error_first(error, publish(&recorder));
         close_file(&recorder);
     }
+    job_folder_leave(&recorder.folder);
     free(recorder.path);
     target_deinit(&recorder.target);
     return error;

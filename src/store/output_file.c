@@ -163,10 +163,18 @@ static bool has_contents(int folder, const char *name) {
            status.st_size;
 }
 
+/* A published file is locked for as long as it is open. */
+static bool is_in_use(int folder, const char *name) {
+    AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct flock lock = {.l_type = F_WRLCK};
+    return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
 /* An earlier NAME.old gives way only if it is a recording. Any other is set aside in turn. */
 static struct error *set_aside(int folder, const char *name) {
     AUTO_FREE char *old = xasprintf("%s.old", name);
-    if (has_contents(folder, old) && !output_may_be_recording(folder, old))
+    if (has_contents(folder, old) &&
+        (!output_may_be_recording(folder, old) || is_in_use(folder, old)))
         TRY(set_aside(folder, old));
     return renameat(folder, name, folder, old)
                ? error_errno("cannot rename the file that is there to %s", old)
@@ -273,6 +281,7 @@ struct error *output_file_publish(struct output_file *file) {
     if (!is_written(file->fd))
         return error_errno("cannot write %s", draft->path);
     TRY(name_draft(file));
+    fcntl(file->fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
     if (has_contents(folder, name) &&
         (draft->policy == OUTPUT_KEEP_OLD || output_may_be_recording(folder, name))) {
         TRY(error_wrap(set_aside(folder, name), "cannot create %s", draft->path));
@@ -308,6 +317,14 @@ static struct error *find_folder(const char *path, struct place *ret) {
 struct error *output_folder_create(const char *path) {
     AUTO(place_deinit) struct place place;
     return find_folder(path, &place);
+}
+
+struct error *output_folder_open(const char *path, int *ret) {
+    AUTO(place_deinit) struct place place;
+    TRY(find_folder(path, &place));
+    *ret = place.entry;
+    place.entry = -1;
+    return NULL;
 }
 
 /* By way of a rename, so that there is always a link. */

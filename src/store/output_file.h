@@ -47,5 +47,7 @@ MUST_CHECK struct error *output_file_create_default(const char *command, char **
 
 /* Creates the folder and its parents, unless they are there. Many ranks may do so at once. */
 MUST_CHECK struct error *output_folder_create(const char *path);
+/* The same, and gives an O_PATH descriptor of it. */
+MUST_CHECK struct error *output_folder_open(const char *path, int *ret);
 /* Points sonde-runs/latest at `name`, which is in that folder. */
 MUST_CHECK struct error *output_link_latest(const char *name);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include "base/text.h"
+#include "store/job_folder.h"
 #include "store/pool.h"
 #include "store/rank_file.h"
 
@@ -69,6 +70,7 @@ void rank_survey_warn(const struct rank_survey *survey, struct dict *dict) {
     static const char *const words[TROUBLE_COUNT] = {
         [TROUBLE_UNREADABLE] = "left out as unreadable",
         [TROUBLE_OTHER_RUN] = "left out as from another run",
+        [TROUBLE_OTHER_JOB] = "left out as other jobs, each in its own subfolder",
         [TROUBLE_DUPLICATE] = "left out as a duplicate of another file's rank",
         [TROUBLE_CUT_OFF] = "cut off by a kill, a full disk or a bad copy, and counted up to there",
         [TROUBLE_DAMAGED] = "damaged, so that records may be missing and names unknown",
@@ -132,6 +134,8 @@ static void find_candidates(struct surveyor *surveyor, progress_fn progress,
         } else if (text_ends_with(*name, RECORDING_SUFFIX)) {
             rank_survey_note(survey, TROUBLE_UNREADABLE, *name, file->error);
             file->error = NULL;
+        } else if (job_folder_is_displaced(surveyor->folder, *name)) {
+            rank_survey_note(survey, TROUBLE_OTHER_JOB, *name, NULL);
         }
         rank_file_destroy(file);
         progress_tell(progress, "finding ranks", (uint64_t)(name - surveyor->names.at),

@@ -17,13 +17,12 @@ static size_t page_size(void) {
 }
 
 /* The kernel gives each user perf_event_mlock_kb per CPU, and each process its own limit on top. */
-uint64_t rings_allowance(uint32_t sharers) {
+void rings_lockable(uint64_t *by_user, uint64_t *by_process) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (!geteuid() || limit.rlim_cur == RLIM_INFINITY)
-        return UINT64_MAX;
     uint64_t per_cpu = (uint64_t)file_number(MLOCK_SETTING, DEFAULT_MLOCK_KB) << 10;
-    return per_cpu * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN) / MAX(sharers, 1) + limit.rlim_cur;
+    *by_user = per_cpu * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    *by_process = !geteuid() || limit.rlim_cur == RLIM_INFINITY ? UINT64_MAX : limit.rlim_cur;
 }
 
 static struct error *add_one(ring_list *rings, uint32_t cpu, size_t size, size_t roomy_size) {

@@ -14,8 +14,9 @@ struct ring {
 
 typedef VEC(struct ring) ring_list;
 
-/* The bytes of ring that this process may lock when `sharers` recorders of one user run here. */
-uint64_t rings_allowance(uint32_t sharers);
+/* The bytes of ring that this user's processes may lock together, and this one on top of that;
+ * UINT64_MAX for no limit. */
+void rings_lockable(uint64_t *by_user, uint64_t *by_process);
 
 /* Appends a ring for each of `cpus`, all of `*size` bytes (a power of two), or of a half, a quarter
  * and so on if the kernel refuses; `*size` then says. A ring wakes its reader when it is a quarter

@@ -4,19 +4,21 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "capture/events/cpus.h"
 #include "capture/events/kernel.h"
 #include "capture/probes/tracefs.h"
-#include "capture/rings/rings.h"
+#include "capture/rings/buffers.h"
 #include "cli/command.h"
 #include "cli/print.h"
 #include "object/disasm.h"
+#include "resolve/tasks/launcher.h"
 
 enum {
-    ROOMY_RING_KB = 1024, /* holds whole copies of the stack at the default rate */
+    ROOMY_RING_KB = 1024,     /* holds whole copies of the stack at the default rate */
+    ROOMY_RANK_RING_KB = 256, /* the same for a rank, which samples less often */
     USUAL_RATE_HZ = 1000,
 };
 
+#define RAISE_LOCKABLE "Raise 'ulimit -l', or: sudo sysctl kernel.perf_event_mlock_kb=8192"
 #define LOWER_PARANOID(level) "use sudo, or: sudo sysctl kernel.perf_event_paranoid=" #level
 
 struct checkup {
@@ -77,16 +79,13 @@ static bool check_permissions(const struct checkup *checkup) {
 }
 
 static void check_limits(const struct checkup *checkup) {
-    AUTO(vec_free) u32_list cpus = {0};
-    cpus_online(&cpus);
-    uint64_t allowance = rings_allowance(1), ring_kb = allowance / MAX(cpus.count, 1) >> 10;
-    if (allowance == UINT64_MAX)
+    struct ring_site site = buffers_site(0);
+    uint64_t ring_kb = (site.user_lockable + site.own_lockable) / MAX(site.online, 1) >> 10;
+    if (site.own_lockable == UINT64_MAX)
         verdict(checkup, "buffer memory", true, NULL, "no limit");
     else
         verdict(checkup, "buffer memory", ring_kb > ROOMY_RING_KB,
-                "deep stacks may be cut. Raise 'ulimit -l', or: sudo sysctl "
-                "kernel.perf_event_mlock_kb=8192",
-                "%" PRIu64 " KiB for each CPU", ring_kb);
+                "deep stacks may be cut. " RAISE_LOCKABLE, "%" PRIu64 " KiB for each CPU", ring_kb);
     long long rate_hz = file_number(MAX_RATE_SETTING, 0);
     verdict(checkup, "sampling rate", rate_hz >= USUAL_RATE_HZ,
             "pass a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=10000",
@@ -94,6 +93,43 @@ static void check_limits(const struct checkup *checkup) {
     long long scope = file_number("/proc/sys/kernel/yama/ptrace_scope", 0);
     verdict(checkup, "reading memory", scope < (geteuid() ? 2 : 3),
             "sudo sysctl kernel.yama.ptrace_scope=1", "to mend holes in stacks");
+}
+
+static void check_rank_rings(const struct checkup *checkup, struct ring_site site,
+                             const char *who) {
+    struct ring_plan plan = ring_plan_make(&site, ROOMY_RING_KB << 10);
+    site.own_lockable = UINT64_MAX;
+    struct ring_group unlimited = ring_plan_make(&site, ROOMY_RING_KB << 10).full;
+    bool is_locked_out = unlimited.size > plan.full.size || unlimited.count > plan.full.count;
+    bool is_whole = plan.full.count == site.bound;
+    AUTO_FREE char *remedy = xasprintf(
+        "%s. %s", is_whole ? "deep stacks may be cut" : "time on the other CPUs is not sampled",
+        is_locked_out
+            ? RAISE_LOCKABLE
+            : "Have the launcher bind each rank to its own CPUs, as srun --cpu-bind=cores "
+              "and mpirun --bind-to core do");
+    verdict(checkup, "rank buffers", is_whole && plan.full.size >= ROOMY_RANK_RING_KB << 10, remedy,
+            "%s: %zu KiB on %u of %u CPUs", who, plan.full.size >> 10, plan.full.count, site.bound);
+}
+
+/* Run by a launcher, doctor speaks for that rank. */
+static void check_launcher(const struct checkup *checkup) {
+    struct launcher launcher;
+    struct ring_site site = buffers_site(0);
+    if (!launcher_detect(environ, getpid(), &launcher)) {
+        verdict(checkup, "launcher", true, NULL, "none: this is no rank");
+        site.sharers = site.reachable;
+        check_rank_rings(checkup, site, "with an unbound rank for each CPU");
+        return;
+    }
+    AUTO_FREE char *job = launcher_job();
+    AUTO_FREE char *size = launcher.rank_count ? xasprintf(" of %u", launcher.rank_count) : NULL;
+    verdict(checkup, "launcher", job != NULL, "it gives no job id, so give each job its own -o",
+            "%s: rank %d%s", launcher.name, launcher.rank, size ? size : "");
+    site.sharers = launcher_node_sharers(&launcher, site.online);
+    AUTO_FREE char *who =
+        xasprintf("for %s%u on this node", launcher.local_count ? "" : "up to ", site.sharers);
+    check_rank_rings(checkup, site, who);
 }
 
 static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,
@@ -128,6 +164,7 @@ static struct error *run(struct invocation *invocation) {
     table_column(checkup.table, "remedy", .flags = COLUMN_DATA_ONLY);
     bool can_record = check_permissions(&checkup);
     check_limits(&checkup);
+    check_launcher(&checkup);
     check_tools(&checkup);
     print_report(checkup.report, invocation->arguments, stdout);
     report_destroy(checkup.report);
