@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "import/import.h"
+#include "import/perf_deferred.h"
 #include "import/perf_events.h"
 #include "import/perf_file.h"
 #include "import/perf_queue.h"
@@ -26,6 +27,7 @@ struct perf_data {
     struct perf_meta meta;
     struct perf_reader reader;
     struct perf_queue queue;
+    struct perf_deferred deferred;
     bool is_unfinished;
 
     /* These wait for the first record to be resolved, as a pipe describes itself before that. */
@@ -45,6 +47,7 @@ static void perf_data_deinit(struct perf_data *data) {
     tracepoints_destroy(data->tracepoints);
     images_destroy(data->images);
     perf_queue_deinit(&data->queue);
+    perf_deferred_deinit(&data->deferred);
     perf_reader_deinit(&data->reader);
     perf_meta_deinit(&data->meta);
     vec_free(&data->stack_samples);
@@ -124,6 +127,12 @@ static bool was_created_then(const struct perf_data *data, uint64_t first_record
            START_UP_NS + first_record_ns / DRIFT_ONE_IN;
 }
 
+static struct error *resolve_waiting(struct perf_data *data) {
+    for (struct perf_record record; perf_deferred_take(&data->deferred, &record);)
+        TRY(resolver_add(data->resolver, &record));
+    return NULL;
+}
+
 static struct error *resolve_ready(struct perf_data *data) {
     struct cursor bytes;
     if (!perf_queue_take(&data->queue, &bytes))
@@ -149,7 +158,9 @@ static struct error *resolve_ready(struct perf_data *data) {
             record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
         if (record.type == PERF_RECORD_SAMPLE && data->import->detail == DETAIL_LEAVES)
             drop_callers(&record.sample);
-        TRY(resolver_add(data->resolver, &record));
+        TRY(perf_deferred_hold(&data->deferred, &record, bytes)
+                ? resolve_waiting(data)
+                : resolver_add(data->resolver, &record));
     } while (perf_queue_take(&data->queue, &bytes));
     return NULL;
 }
@@ -230,7 +241,9 @@ static struct error *read_records(struct perf_data *data) {
     }
     TRY(stream_error(data->reader.stream));
     perf_queue_end_input(&data->queue);
-    return resolve_ready(data);
+    TRY(resolve_ready(data));
+    data->deferred.limit_bytes = 0;
+    return resolve_waiting(data);
 }
 
 /* The end */
@@ -261,6 +274,9 @@ static void warn_of_omissions(const struct perf_data *data) {
     if (data->reader.aux_bytes)
         dict_warn(dict, "skipped %" PRIu64 " bytes of hardware trace (AUX data)",
                   data->reader.aux_bytes);
+    if (data->deferred.unjoined)
+        dict_warn(dict, "%" PRIu64 " samples lack their user call chain, which the kernel deferred",
+                  data->deferred.unjoined);
     if (data->has_branches)
         dict_warn(dict, "skipped the branch stacks of the samples");
 }
@@ -306,6 +322,7 @@ static struct error *import_records(const struct import *import, bool is_piped) 
         .meta = {import->dict, import_origin(import->dict, "perf.data")},
         .reader = {stream, UINT64_MAX},
         .queue = {PERF_QUEUE_BYTES},
+        .deferred = {&data.meta.layout, PERF_DEFERRED_BYTES},
     };
     struct perf_extent records = {PERF_PIPE_HEADER_SIZE};
     if (!is_piped) {

@@ -188,6 +188,10 @@ static void read_side_record(struct cursor *body, const struct perf_event_attr *
         record->ksymbol.removed = cursor_u32(body) >> 16 & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
         record->ksymbol.name = cursor_string(body);
         break;
+    case RECORD_CALLCHAIN_DEFERRED:
+        record->deferred.cookie = cursor_u64(body);
+        record->deferred.addrs = cursor_split(body, cursor_u64(body), WORD);
+        break;
     default:
         break;
     }

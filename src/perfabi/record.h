@@ -9,6 +9,7 @@
 enum {
     PERF_HEADER_SIZE = 8,
     PERF_BUILD_ID_MAX = 20,
+    RECORD_CALLCHAIN_DEFERRED = 22, /* Linux 6.19 */
 };
 
 struct perf_sample {
@@ -59,6 +60,10 @@ struct perf_record {
             bool removed;
             const char *name;
         } ksymbol;
+        struct {
+            uint64_t cookie;     /* ends the chains of the samples that this one continues */
+            struct cursor addrs; /* in user space, innermost first */
+        } deferred;
     };
 };
 
