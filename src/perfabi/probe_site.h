@@ -107,6 +107,9 @@ enum {
     RETURN_PROBE_SITE_OFFSET = 24,
 };
 
+/* For an event that sites share. One with a single site has no number in its payload. */
+#define SITE_IN_PAYLOAD UINT32_MAX
+
 void probe_action_deinit(struct probe_action *action);
 void probe_table_deinit(struct probe_table *table);
 

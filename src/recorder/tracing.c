@@ -221,7 +221,8 @@ bool tracing_binding(struct tracing *tracing, size_t request_index, struct dict 
         return false;
     if (!tracing->hits)
         tracing->hits = probe_hits_create(&tracing->plan.table, dict);
-    *ret = probe_hits_bind(tracing->hits, tracing->probe_events.at[index].is_kernel_return);
+    const struct probe_event *event = &tracing->probe_events.at[index];
+    *ret = probe_hits_bind(tracing->hits, event->is_kernel_return, event->site);
     return true;
 }
 

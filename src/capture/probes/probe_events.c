@@ -23,6 +23,7 @@ typedef VEC(struct fetch *) fetch_pointers;
 struct layout {
     struct {
         uint32_t is_kernel_return, strings;
+        uint32_t site; /* or SITE_IN_PAYLOAD */
     } key;
     uint32_t slots[SLOT_KIND_COUNT];
     u32_list sites;
@@ -58,12 +59,14 @@ static void gather(struct probe_site *site, enum slot_kind kind, fetch_pointers 
     }
 }
 
-static void lay_out(struct probe_table *table, layout_map *ret) {
+static void lay_out(struct probe_table *table, bool shares_events, layout_map *ret) {
     AUTO(vec_free) fetch_pointers fetches = {0};
     vec_each (site, &table->sites) {
         gather(site, SLOT_STRING, &fetches);
-        struct layout *layout = map_put(ret, site->is_kernel_return, (uint32_t)fetches.count);
-        vec_push(&layout->sites, (uint32_t)(site - table->sites.at));
+        uint32_t number = (uint32_t)(site - table->sites.at);
+        struct layout *layout = map_put(ret, site->is_kernel_return, (uint32_t)fetches.count,
+                                        shares_events ? SITE_IN_PAYLOAD : number);
+        vec_push(&layout->sites, number);
         for (enum slot_kind kind = 0; kind < SLOT_KIND_COUNT; kind++) {
             gather(site, kind, &fetches);
             layout->slots[kind] = MAX(layout->slots[kind], (uint32_t)fetches.count);
@@ -75,7 +78,7 @@ static void lay_out(struct probe_table *table, layout_map *ret) {
 static void spell_arguments(const struct layout *layout, struct probe_site *site,
                             struct buffer *out) {
     uint32_t offset = site->is_kernel_return ? RETURN_PROBE_SITE_OFFSET : PROBE_SITE_OFFSET;
-    offset += sizeof(uint32_t);
+    offset += layout->key.site == SITE_IN_PAYLOAD ? sizeof(uint32_t) : 0;
     AUTO(vec_free) fetch_pointers fetches = {0};
     for (enum slot_kind kind = 0; kind < SLOT_KIND_COUNT; kind++) {
         gather(site, kind, &fetches);
@@ -100,7 +103,8 @@ static struct error *define_site(struct probe_plan *plan, const struct layout *l
                   place->key.file_offset);
     if (place->semaphore_offset)
         buffer_printf(&text, "(0x%" PRIx64 ")", place->semaphore_offset);
-    buffer_printf(&text, " site=\\%u:u32", number);
+    if (layout->key.site == SITE_IN_PAYLOAD)
+        buffer_printf(&text, " site=\\%u:u32", number);
     spell_arguments(layout, site, &text);
     return error_wrap(
         tracefs_add_uprobe(tracefs, event, site->is_kernel_return, buffer_string(&text)),
@@ -108,17 +112,35 @@ static struct error *define_site(struct probe_plan *plan, const struct layout *l
         object_path(place->key.file->object));
 }
 
+static struct error *check_support(const struct probe_plan *plan, struct tracefs_support support) {
+    if (!support.shares_events && plan->table.sites.count > LONE_SITE_LIMIT)
+        return error_new("the probes need %zu breakpoints, and before Linux 5.4 the limit is %d: "
+                         "narrow the patterns",
+                         plan->table.sites.count, LONE_SITE_LIMIT);
+    vec_each (place, &plan->places) {
+        const struct probe_site *site = &plan->table.sites.at[map_index(&plan->places, place)];
+        if (place->semaphore_offset && !support.has_semaphores)
+            return error_new("%s fires only when its semaphore is set, which needs Linux 4.20: "
+                             "leave it out",
+                             plan->table.probes.at[site->actions.at[0].probe].name);
+    }
+    return NULL;
+}
+
 struct error *probe_events_define(struct probe_plan *plan, struct tracefs *tracefs,
                                   probe_event_list *ret) {
     AUTO(layouts_free) layout_map layouts = {0};
-    lay_out(&plan->table, &layouts);
+    struct tracefs_support support = tracefs_support(tracefs);
+    TRY(check_support(plan, support));
+    lay_out(&plan->table, support.shares_events, &layouts);
     vec_each (layout, &layouts) {
         AUTO_FREE char *event = xasprintf("sites%u", map_index(&layouts, layout));
         vec_each (number, &layout->sites)
             TRY(define_site(plan, layout, *number, tracefs, event));
         AUTO(tracefmt_deinit) struct trace_format format = {0};
         TRY(tracefs_format(tracefs, event, &format));
-        vec_push(ret, (struct probe_event){format.id, layout->key.is_kernel_return});
+        vec_push(ret,
+                 (struct probe_event){format.id, layout->key.is_kernel_return, layout->key.site});
     }
     return NULL;
 }

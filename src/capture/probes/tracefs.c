@@ -28,16 +28,20 @@ struct tracefs {
     struct strtab events; /* of that group */
 };
 
-/* A mount that is attached nowhere. Without the privilege for it, an administrator may still have
- * opened the usual one to us. */
+/* A mount that is attached nowhere. Before Linux 5.2, or without the privilege for that, one of the
+ * usual mounts may serve. */
 static int open_root(void) {
+    static const char *const mounts[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
     AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
     if (context >= 0 && !syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
         return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
     int reason = errno;
-    if (!eaccess("/sys/kernel/tracing/available_events", R_OK))
-        return open("/sys/kernel/tracing", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    errno = reason;
+    for (size_t i = 0; i < COUNT_OF(mounts); i++) {
+        AUTO_FREE char *list = xasprintf("%s/available_events", mounts[i]);
+        if (!eaccess(list, R_OK))
+            return open(mounts[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
+    }
+    errno = reason == ENOSYS && geteuid() ? EPERM : reason;
     return -1;
 }
 
@@ -92,6 +96,9 @@ struct error *tracefs_open(struct tracefs **ret) {
     if (root < 0 && (errno == EPERM || errno == EACCES))
         return error_errno("tracing needs root (in a container, CAP_SYS_ADMIN): run sonde with "
                            "sudo. Cannot open tracefs");
+    if (root < 0 && errno == ENOSYS)
+        return error_new("tracefs is not mounted, and before Linux 5.2 it must be.\n"
+                         "Run: sudo mount -t tracefs none /sys/kernel/tracing");
     if (root < 0)
         return error_errno("this kernel offers no tracefs (CONFIG_FTRACE)");
     struct tracefs *tracefs = xcalloc(1, sizeof *tracefs);
@@ -118,6 +125,20 @@ void tracefs_destroy(struct tracefs *tracefs) {
     strtab_deinit(&tracefs->events);
     free(tracefs->group);
     free(tracefs);
+}
+
+/* The README gives the syntax that this kernel takes, and is how the kernel's own tests ask. */
+struct tracefs_support tracefs_support(struct tracefs *tracefs) {
+    AUTO(buffer_deinit) struct buffer text = {0};
+    struct error *unreadable = read_file(tracefs, "README", &text);
+    const char *syntax = buffer_string(&text);
+    struct tracefs_support support = {
+        .has_semaphores = unreadable || strstr(syntax, "ref_ctr_offset"),
+        .shares_events =
+            unreadable || (strstr(syntax, "imm-value") && strstr(syntax, "Create/append/")),
+    };
+    error_destroy(unreadable);
+    return support;
 }
 
 static int compare_texts(const void *a, const void *b) {

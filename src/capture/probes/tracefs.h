@@ -14,6 +14,13 @@ MUST_CHECK struct error *tracefs_open(struct tracefs **ret);
 /* Accepts NULL. Deletes our definitions, whose perf events must have been closed. */
 void tracefs_destroy(struct tracefs *tracefs);
 
+struct tracefs_support {
+    bool has_semaphores; /* Linux 4.20 */
+    bool shares_events;  /* an event takes many sites, and constants as arguments: Linux 5.4 */
+};
+
+struct tracefs_support tracefs_support(struct tracefs *tracefs);
+
 /* Appends "GROUP:NAME" for each tracepoint, in alphabetical order. */
 MUST_CHECK struct error *tracefs_list(struct tracefs *tracefs, owned_text_list *ret);
 /* `name` is "GROUP:NAME", or only NAME for an event of our own group. */

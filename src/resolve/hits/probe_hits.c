@@ -40,6 +40,13 @@ struct probed_thread {
     VEC(struct open_jump) jumps; /* the newest last */
 };
 
+/* What the samples of one event come from. */
+struct hit_source {
+    struct probe_hits *hits;
+    bool is_kernel_return;
+    uint32_t site;
+};
+
 struct probe_hits {
     const struct probe_table *table;
     u32_list first_points; /* by site: where in `points` those of its actions start */
@@ -47,6 +54,7 @@ struct probe_hits {
     u64_list last_hits_ns;           /* by site */
     VEC(struct probe_tally) tallies; /* by probe */
     VEC(struct probed_thread) threads;
+    VEC(struct hit_source *) sources;
 };
 
 static enum field_type type_of(const struct fetch *fetch) {
@@ -107,6 +115,9 @@ void probe_hits_destroy(struct probe_hits *hits) {
     vec_each (thread, &hits->threads)
         vec_free(&thread->jumps);
     vec_free(&hits->threads);
+    vec_each (source, &hits->sources)
+        free(*source);
+    vec_free(&hits->sources);
     free(hits);
 }
 
@@ -203,20 +214,29 @@ static void act(struct probe_hits *hits, const struct probe_action *action,
     }
 }
 
-static void decode(struct probe_hits *hits, bool is_kernel_return, struct batch *batch,
-                   const struct perf_sample *sample, struct record hit) {
-    struct cursor header = sample->raw;
-    cursor_bytes(&header, is_kernel_return ? RETURN_PROBE_SITE_OFFSET : PROBE_SITE_OFFSET);
-    uint32_t number = cursor_u32(&header);
-    if (header.failed || number >= hits->table->sites.count)
+static uint32_t site_of(const struct hit_source *source, struct cursor payload) {
+    cursor_bytes(&payload, source->is_kernel_return ? RETURN_PROBE_SITE_OFFSET : PROBE_SITE_OFFSET);
+    uint32_t number = source->site == SITE_IN_PAYLOAD ? cursor_u32(&payload) : source->site;
+    return payload.failed ? UINT32_MAX : number;
+}
+
+static void decode(void *context, struct resolver *resolver, const struct perf_record *record,
+                   const struct record *base) {
+    const struct hit_source *source = context;
+    struct probe_hits *hits = source->hits;
+    const struct perf_sample *sample = &record->sample;
+    uint32_t number = site_of(source, sample->raw);
+    if (number >= hits->table->sites.count)
         return;
 
+    struct record hit = *base;
+    struct batch *batch = resolver_batch(resolver);
     const struct probe_site *site = &hits->table->sites.at[number];
     const struct action_points *points = &hits->points.at[hits->first_points.at[number]];
     bool is_close = hit.time_ns - hits->last_hits_ns.at[number] < CLOSE_HITS_NS;
     hits->last_hits_ns.at[number] = hit.time_ns;
     hit.kind = RECORD_HIT;
-    hit.stack_pointer = tracepoint_stack_pointer(sample, ARCH_HOST, is_kernel_return);
+    hit.stack_pointer = tracepoint_stack_pointer(sample, ARCH_HOST, source->is_kernel_return);
     vec_extend(&hits->threads, (size_t)hit.thread + 1);
     vec_each (action, &site->actions) {
         struct probe_tally *tally = &hits->tallies.at[action->probe];
@@ -227,22 +247,12 @@ static void decode(struct probe_hits *hits, bool is_kernel_return, struct batch 
     }
 }
 
-static void decode_site(void *context, struct resolver *resolver, const struct perf_record *record,
-                        const struct record *base) {
-    decode(context, false, resolver_batch(resolver), &record->sample, *base);
-}
-
-static void decode_return(void *context, struct resolver *resolver,
-                          const struct perf_record *record, const struct record *base) {
-    decode(context, true, resolver_batch(resolver), &record->sample, *base);
-}
-
-struct resolver_binding probe_hits_bind(struct probe_hits *hits, bool is_kernel_return) {
+struct resolver_binding probe_hits_bind(struct probe_hits *hits, bool is_kernel_return,
+                                        uint32_t site) {
+    struct hit_source source = {hits, is_kernel_return, site};
+    vec_push(&hits->sources, xmemdup(&source, sizeof source));
     return (struct resolver_binding){
-        .event = NO_EVENT,
-        .decode = is_kernel_return ? decode_return : decode_site,
-        .context = hits,
-    };
+        .event = NO_EVENT, .decode = decode, .context = *vec_last(&hits->sources)};
 }
 
 static bool is_silent(const struct probe_tally *tally) {
