@@ -37,6 +37,8 @@ void stat_means_add(struct stat_means *means, const struct reading *reading) {
         entry->event = strtab_keep(&means->strings, row->event->name);
         entry->thread_name = strtab_keep(&means->strings, row->thread_name);
         entry->attr = row->event->attr;
+        entry->scale = row->event->scale;
+        entry->unit = strtab_keep(&means->strings, row->event->unit);
         spread_add(&entry->count, row->count);
         spread_add(&entry->counted_share, row->counted_share);
     }
@@ -99,7 +101,10 @@ static void add_ratio(const struct stat_means *means, const struct stat_entry *e
                       struct table *table) {
     struct ratio ratio = {.factor = 1e-9, .unit = "CPUs busy"};
     double below = means->seconds.mean;
-    if (!event_is_clock(&entry->attr)) {
+    AUTO_FREE char *per_second = entry->scale ? xasprintf("%s per second", entry->unit) : NULL;
+    if (per_second) {
+        ratio = (struct ratio){.factor = entry->scale, .unit = per_second};
+    } else if (!event_is_clock(&entry->attr)) {
         ratio = choose_ratio(means, entry);
         below = partner_count(means, entry, ratio.below);
     }
@@ -107,7 +112,7 @@ static void add_ratio(const struct stat_means *means, const struct stat_entry *e
     table_real(table, value);
     if (!isfinite(value))
         table_text(table, "");
-    else if (ratio.factor > 100)
+    else if (per_second ? value >= 1000 : ratio.factor > 100)
         table_text(table, units_count(value).text);
     else
         table_printf(table, "%.2f", value);
@@ -132,6 +137,8 @@ void stat_table_columns(struct stat_layout layout, struct table *table) {
     table_column(table, "ratio_unit", .title = "", .flags = COLUMN_QUIET);
     table_column(table, "counted_percent", .type = COLUMN_PERCENT, .flags = COLUMN_DATA_ONLY);
     table_column(table, "scaled", .title = "", .flags = COLUMN_TEXT_ONLY);
+    table_column(table, "value", .type = COLUMN_REAL, .flags = COLUMN_DATA_ONLY);
+    table_column(table, "value_unit", .flags = COLUMN_DATA_ONLY);
 }
 
 static void add_count(const struct stat_entry *entry, struct table *table) {
@@ -145,6 +152,8 @@ static void add_count(const struct stat_entry *entry, struct table *table) {
     table_text(table, is_clock ? "ns" : "events");
     if (isnan(count))
         table_text(table, "not counted");
+    else if (entry->scale)
+        table_printf(table, "%.2f %s", count * entry->scale, entry->unit);
     else if (is_clock)
         table_printf(table, "%.2f ms", count / (double)NS_PER_MS);
     else
@@ -172,5 +181,7 @@ void stat_table_rows(const struct stat_means *means, struct stat_layout layout, 
             table_printf(table, "scaled from %.0f %% of the time", percent);
         else
             table_text(table, "");
+        table_real(table, entry->scale ? entry->scale * mean_of(&entry->count) : NAN);
+        table_text(table, entry->scale ? entry->unit : NULL);
     }
 }

@@ -15,6 +15,8 @@ struct stat_entry {
     } key;
     const char *event, *thread_name;
     struct perf_event_attr attr;
+    double scale; /* 0 for an event that sysfs gives no scale or unit */
+    const char *unit;
     struct spread count, counted_share;
 };
 

@@ -56,7 +56,8 @@ static void prepare(struct event_request *request, const struct kernel_support *
 static bool needs_each_cpu(const request_list *requests, const struct target *target) {
     const struct event_request *before = NULL;
     vec_each (request, requests) {
-        if (request->whole_machine || (before && !strcmp(before->name, request->name)))
+        if (request->whole_machine || request->of_some_cores ||
+            (before && !strcmp(before->name, request->name)))
             return true;
         before = request;
     }

@@ -1,5 +1,7 @@
 #include "recorder/session.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "capture/events/event_names.h"
 #include "capture/events/event_set.h"
@@ -55,6 +57,15 @@ static struct error *count_and_pass_on(struct sink *counter, const struct batch 
     return session->sink->add(session->sink, batch);
 }
 
+static uint64_t default_hz(const struct session *session) {
+    uint64_t usual_hz = session->launcher ? RANK_HZ : DEFAULT_HZ, steady_hz = kernel_steady_hz();
+    if (steady_hz < usual_hz && !session->options->quiet)
+        session->options->console->note("kernel.perf_event_max_sample_rate is low, so the default "
+                                        "rate is %" PRIu64 " Hz; see 'sonde doctor'",
+                                        steady_hz);
+    return MIN(usual_hz, steady_hz);
+}
+
 static struct error *choose_sampling(struct session *session) {
     const struct session_options *options = session->options;
     uint64_t hz = options->frequency_hz.value, stack_bytes = options->stack_bytes.value;
@@ -65,9 +76,7 @@ static struct error *choose_sampling(struct session *session) {
     enum target_kind kind = session->target->spec->kind;
     session->sampling = (struct sampling){
         .stacks = options->stacks,
-        .frequency_hz = hz                  ? hz
-                        : session->launcher ? RANK_HZ
-                                            : DEFAULT_HZ,
+        .frequency_hz = hz ? hz : default_hz(session),
         .stack_bytes = (uint32_t)stack_bytes,
         .register_mask = stacks_register_mask(ARCH_HOST),
         .follows_tasks = kind == TARGET_COMMAND || kind == TARGET_PROCESSES,

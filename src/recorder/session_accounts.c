@@ -104,6 +104,21 @@ static void warn_of_shortfalls(const struct session_accounts *accounts) {
     }
 }
 
+/* The trial before the run cannot provoke every event, and does not overrule the user's :p. One
+ * that never fires may not count either, so a count of 0 does not show that nothing happened. */
+static void warn_of_silence(const struct session_accounts *accounts) {
+    struct dict *dict = accounts->dict;
+    for (event_id id = 0; id < dict->events.count; id++) {
+        const struct event *event = &dict->events.at[id];
+        if (event->flags & EVENT_PRECISE && !accounts->sample_counts[id] && !event->lost &&
+            event->running_ns && (!event->counted || event->counted > event->period))
+            dict_warn(dict,
+                      "%s gave no samples. It was precise, and on some machines a precise event "
+                      "never fires: try it as NAME/precise=0/, without :p",
+                      dict_event_name(dict, id));
+    }
+}
+
 void session_settle_accounts(const struct session_accounts *accounts) {
     const struct event_set *set = accounts->set;
     AUTO_FREE struct perf_value *sums = xcalloc(set->requests->count, sizeof *sums);
@@ -123,5 +138,6 @@ void session_settle_accounts(const struct session_accounts *accounts) {
     settle_losses(accounts, sums);
     settle_events(accounts, sums, &target_ns);
     warn_of_shortfalls(accounts);
+    warn_of_silence(accounts);
     accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
 }

@@ -22,6 +22,12 @@ static const char *const sysfs[][2] = {
     {"cpu_core/format/ldlat", "config1:0-15"},
     {"cpu_core/events/slots", "event=0x00,umask=0x4"},
     {"cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
+    {"cpu_core/events/energy", "event=1"},
+    {"cpu_core/events/broken", "event=1"},
+    {"cpu_core/events/broken.scale", "much"},
+    {"imc/events/energy", "event=2"},
+    {"imc/events/energy.scale", "2.3283064365386962890625e-10"},
+    {"imc/events/energy.unit", "Joules"},
     {"imc/type", "20"},
     {"imc/cpumask", "0"},
     {"imc/format/event", "config:0-7"},
@@ -131,6 +137,14 @@ TEST(terms_go_where_sysfs_says) {
     assert_true(requests.at[2].whole_machine);
 }
 
+TEST(sysfs_gives_scales_and_units) {
+    assert_ok(parse("imc/ENERGY/,imc/event=2/", &hybrid));
+    assert_true(requests.at[0].scale == 0x1p-32 && requests.at[1].scale == 0);
+    assert_string_equal(requests.at[0].unit, "Joules");
+    assert_fails(parse("energy", &hybrid), "different units");
+    assert_fails(parse("broken", &hybrid), "'much', which is no scale");
+}
+
 /* The codes are those of Intel's manual for Skylake. */
 TEST(libpfm_knows_unit_masks) {
     if (ARCH_HOST != ARCH_X86_64) {
@@ -170,6 +184,7 @@ int main(void) {
         cmocka_unit_test(groups_share_modifiers),
         cmocka_unit_test(a_hybrid_processor_gets_an_event_for_each_kind_of_core),
         cmocka_unit_test(terms_go_where_sysfs_says),
+        cmocka_unit_test(sysfs_gives_scales_and_units),
         cmocka_unit_test(libpfm_knows_unit_masks),
         cmocka_unit_test(mistakes_are_named),
     };

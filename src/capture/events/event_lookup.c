@@ -26,9 +26,10 @@ static bool find_portable(const char *name, struct event_request *ret) {
 }
 
 /* Appends a copy of `event` that only `pmu` counts. */
-static struct event_request *add_for_pmu(const struct pmu *pmu, const struct event_request *event,
-                                         request_list *ret) {
+static struct event_request *add_for_pmu(const pmu_list *pmus, const struct pmu *pmu,
+                                         const struct event_request *event, request_list *ret) {
     struct event_request request = {.attr = event->attr, .whole_machine = pmu->is_shared};
+    request.of_some_cores = pmu->is_core && pmu_list_cores(pmus) > 1;
     request.description = event->description ? xstrdup(event->description) : NULL;
     request.max_precise = pmu_max_precise(pmu);
     vec_each (cpu, &pmu->cpus)
@@ -40,7 +41,7 @@ static struct event_request *add_for_pmu(const struct pmu *pmu, const struct eve
 /* A generic event names its PMU in the high half of its configuration, and a raw one by type. */
 static void add_for_core(const pmu_list *pmus, const struct pmu *core,
                          const struct event_request *event, request_list *ret) {
-    struct perf_event_attr *attr = &add_for_pmu(core, event, ret)->attr;
+    struct perf_event_attr *attr = &add_for_pmu(pmus, core, event, ret)->attr;
     if (pmu_list_cores(pmus) == 1)
         return;
     if (attr->type == PERF_TYPE_RAW)
@@ -86,6 +87,16 @@ static struct error *set_terms(const struct pmu *pmu, const char *list,
     return NULL;
 }
 
+/* An event's name, or else one term. */
+static struct error *set_event(const struct pmu *pmu, const char *name,
+                               struct event_request *request) {
+    AUTO_FREE char *meaning = pmu_event_terms(pmu, name);
+    if (!meaning)
+        return set_term(pmu, name, &request->attr);
+    TRY(set_terms(pmu, meaning, &request->attr));
+    return pmu_set_unit(pmu, name, request);
+}
+
 static struct error *add_by_terms(const pmu_list *pmus, const struct pmu *pmu,
                                   const owned_text_list *terms, request_list *ret) {
     struct event_request event = {0};
@@ -95,20 +106,26 @@ static struct error *add_by_terms(const pmu_list *pmus, const struct pmu *pmu,
         return NULL;
     }
     event = (struct event_request){.attr.type = pmu->type};
-    struct perf_event_attr *attr = &add_for_pmu(pmu, &event, ret)->attr;
-    vec_each (term, terms) {
-        AUTO_FREE char *meaning = pmu_event_terms(pmu, *term);
-        TRY(meaning ? set_terms(pmu, meaning, attr) : set_term(pmu, *term, attr));
-    }
+    struct event_request *request = add_for_pmu(pmus, pmu, &event, ret);
+    vec_each (term, terms)
+        TRY(set_event(pmu, *term, request));
     return NULL;
 }
 
+/* The counts of all PMUs that have the event are summed, so they must be in one unit. */
 static struct error *add_from_sysfs(const pmu_list *pmus, const char *name, request_list *ret) {
+    size_t first = ret->count;
     vec_each (pmu, pmus) {
         AUTO_FREE char *meaning = pmu_event_terms(pmu, name);
-        struct event_request event = {.attr.type = pmu->type};
-        if (meaning)
-            TRY(set_terms(pmu, meaning, &add_for_pmu(pmu, &event, ret)->attr));
+        if (!meaning)
+            continue;
+        struct event_request *request =
+            add_for_pmu(pmus, pmu, &(struct event_request){.attr.type = pmu->type}, ret);
+        TRY(set_event(pmu, name, request));
+        if (request->scale != ret->at[first].scale ||
+            strcmp(request->unit, ret->at[first].unit) != 0)
+            return error_usage("the PMUs count %s in different units; name one, as in %s/%s/", name,
+                               pmu->name, name);
     }
     return NULL;
 }
@@ -136,7 +153,7 @@ static struct error *add_from_pfm(const pmu_list *pmus, const char *name, const 
                            name, fault, name);
     vec_each (pmu, pmus)
         if (pmu->type == event.attr.type) {
-            add_for_pmu(pmu, &event, ret);
+            add_for_pmu(pmus, pmu, &event, ret);
             free(event.description);
             return NULL;
         }
@@ -150,7 +167,7 @@ struct error *event_lookup(const pmu_list *pmus, const char *name, const char *m
     if (pmu && terms->count && !*masks)
         return add_by_terms(pmus, pmu, terms, ret);
     if (terms->count && event_lookup_knows(pmus, name))
-        return error_usage("'%s' is no setting of %s; there are period, freq and name",
+        return error_usage("'%s' is no setting of %s; there are period, freq, name and precise=0",
                            terms->at[0], name);
     if (terms->count)
         return error_new("this machine has no PMU '%s'; 'sonde list' shows its events", name);

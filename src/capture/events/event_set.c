@@ -33,8 +33,16 @@ static int open_one(const struct event_set *set, const struct event_request *req
     attr.disabled = leader_fd < 0;
     attr.enable_on_exec = attr.disabled && place.tid >= 0 && set->starts_at_exec;
     bool in_cgroup = place.cgroup_fd >= 0;
-    return kernel_open_event(&attr, in_cgroup ? place.cgroup_fd : place.tid, (int)place.cpu,
-                             leader_fd, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    int pid = in_cgroup ? place.cgroup_fd : place.tid;
+    unsigned long flags = in_cgroup ? PERF_FLAG_PID_CGROUP : 0;
+    int fd = kernel_open_event(&attr, pid, (int)place.cpu, leader_fd, flags);
+    bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
+    if (fd >= 0 || !is_generic || !request->of_some_cores || place.cpu == ANY_CPU)
+        return fd;
+    /* Before Linux 6.6 on Arm, a generic event cannot name its PMU. On one CPU it need not, as only
+     * that CPU's PMU takes it. */
+    attr.config &= PERF_HW_EVENT_MASK;
+    return kernel_open_event(&attr, pid, (int)place.cpu, leader_fd, flags);
 }
 
 static struct error *explain(const struct event_request *request, struct place place, int code) {

@@ -20,6 +20,7 @@ struct spec {
     struct buffer masks, modifiers;
     owned_text_list terms;    /* those that choose the event */
     struct event_request how; /* the rate and levels */
+    bool is_imprecise;
 };
 
 static void spec_deinit(struct spec *spec) {
@@ -48,6 +49,8 @@ static struct error *read_terms(char *terms, struct spec *spec) {
         uint64_t number;
         if (text_starts_with(term, "name=")) {
             spec->label = term + strlen("name=");
+        } else if (!strcmp(term, "precise=0")) {
+            spec->is_imprecise = true;
         } else if (is_frequency || text_starts_with(term, "period=")) {
             if (!text_to_u64(strchr(term, '=') + 1, &number) || !number || number > INT64_MAX)
                 return error_usage("a period or frequency is a whole number above 0");
@@ -183,6 +186,7 @@ static void complete(struct spec *spec, const char *name, bool is_member, reques
         request->name = xstrdup(name);
         request->in_group = is_member || (request != found->at && !request->whole_machine);
         request->unit_mask = spec->how.unit_mask;
+        request->max_precise = spec->is_imprecise ? 0 : request->max_precise;
         request->attr.freq = spec->how.attr.freq;
         request->attr.sample_period = spec->how.attr.sample_period;
         if (spec->how.levels_chosen)

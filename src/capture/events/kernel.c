@@ -56,6 +56,11 @@ struct error *kernel_probe(struct kernel_support *ret) {
     return NULL;
 }
 
+uint64_t kernel_steady_hz(void) {
+    long long max_rate = file_number(MAX_RATE_SETTING, INT64_MAX);
+    return (uint64_t)MAX(max_rate / 2, 1);
+}
+
 static struct error *explain_denial(const char *name, const struct perf_event_attr *attr, int pid) {
     long long level = file_number(PARANOID_SETTING, 2);
     int needed = pid < 0 ? 0 : attr->exclude_kernel ? 2 : 1;

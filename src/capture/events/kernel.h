@@ -1,7 +1,8 @@
 /* What this kernel offers and lets this user do, found by opening events on sonde itself, and the
- * explanation of a refusal. The floor is Linux 4.18. */
+ * explanation of a refusal. docs/kernels.md lists what needs which kernel. */
 #pragma once
 #include <linux/perf_event.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -20,6 +21,10 @@ struct kernel_support {
 
 /* Fails when this user may not use perf events at all. */
 MUST_CHECK struct error *kernel_probe(struct kernel_support *ret);
+
+/* The kernel lowers its limit by itself when samples take long. It throttles an event that reaches
+ * the limit within one tick, so this is half of it. */
+uint64_t kernel_steady_hz(void);
 
 /* The system call, with close-on-exec. Gives -1 and errno on failure. */
 int kernel_open_event(const struct perf_event_attr *attr, int pid, int cpu, int group_fd,

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -57,12 +58,30 @@ void pmu_events(const struct pmu *pmu, owned_text_list *ret) {
     list_folder(path, ret);
 }
 
-char *pmu_event_terms(const struct pmu *pmu, const char *name) {
+/* The text of the event's file, or of the one beside it that has this suffix. */
+static char *event_file(const struct pmu *pmu, const char *name, const char *suffix) {
     AUTO(text_list_free) owned_text_list names = {0};
     pmu_events(pmu, &names);
     vec_each (known, &names)
         if (!strcasecmp(*known, name))
-            return file_text("%s/events/%s", pmu->path, *known);
+            return file_text("%s/events/%s%s", pmu->path, *known, suffix);
+    return NULL;
+}
+
+char *pmu_event_terms(const struct pmu *pmu, const char *name) {
+    return event_file(pmu, name, "");
+}
+
+struct error *pmu_set_unit(const struct pmu *pmu, const char *name, struct event_request *request) {
+    AUTO_FREE char *scale = event_file(pmu, name, ".scale");
+    AUTO_FREE char *unit = event_file(pmu, name, ".unit");
+    if (!scale && !unit)
+        return NULL;
+    request->scale = 1;
+    if (scale && !(text_to_double(scale, &request->scale) && request->scale > 0))
+        return error_new("%s/events/%s.scale holds '%s', which is no scale", pmu->path, name,
+                         scale);
+    (void)snprintf(request->unit, sizeof request->unit, "%s", unit && *unit ? unit : "events");
     return NULL;
 }
 

@@ -25,6 +25,9 @@ size_t pmu_list_cores(const pmu_list *pmus);
 void pmu_events(const struct pmu *pmu, owned_text_list *ret);
 /* The terms that its event of this name stands for, to be freed; NULL if it has none. */
 char *pmu_event_terms(const struct pmu *pmu, const char *name);
+/* Gives the request the scale and the unit of that event, if it has any. */
+MUST_CHECK struct error *pmu_set_unit(const struct pmu *pmu, const char *name,
+                                      struct event_request *request);
 /* Sets a term such as "umask" or "config1". */
 MUST_CHECK struct error *pmu_set_term(const struct pmu *pmu, const char *term, uint64_t value,
                                       struct perf_event_attr *attr);

@@ -25,7 +25,10 @@ struct event_request {
     bool stays_behind;    /* new tasks do not inherit it */
     bool read_by_leader;  /* it only counts; its group's leader reads it in each sample */
     uint32_t unit_mask;
-    unsigned max_precise; /* of its PMU */
+    unsigned max_precise; /* of its PMU; 0 if the user wants no precision */
+    bool of_some_cores;   /* its PMU is one of a hybrid processor's */
+    double scale;         /* a count times this is in `unit`; 0 unless sysfs gives either */
+    char unit[32];
 };
 
 typedef VEC(struct event_request) request_list;

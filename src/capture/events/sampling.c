@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "capture/events/event_names.h"
+#include "capture/events/precision.h"
 
 enum {
     RECORD_OVERHEAD = 512, /* a sample's registers and call chain */
@@ -67,14 +68,6 @@ static void choose_rate(const struct sampling *sampling, struct perf_event_attr 
             is_rare(attr) ? 1 : (USUAL_OCCURRENCES_HZ / sampling->frequency_hz) | 1;
 }
 
-/* The third level is tied to one counter, which several events could not share. */
-static void choose_precision(struct event_request *request) {
-    struct perf_event_attr *attr = &request->attr;
-    attr->precise_ip = MIN(request->max_precise, 2);
-    while (attr->precise_ip && !kernel_accepts(*attr))
-        attr->precise_ip--;
-}
-
 void sampling_prepare(const struct sampling *sampling, struct event_request *request) {
     struct perf_event_attr *attr = &request->attr;
     prepare_records(sampling, attr);
@@ -93,7 +86,7 @@ void sampling_prepare(const struct sampling *sampling, struct event_request *req
     if (request->needs_every_hit && sampling->follows_tasks && sampling->support.reads_inherited)
         attr->sample_type |= PERF_SAMPLE_READ;
     if (attr->sample_period && !attr->precise_ip)
-        choose_precision(request);
+        attr->precise_ip = precision_choose(request);
 }
 
 /* Samples a second on one CPU, at worst. */
