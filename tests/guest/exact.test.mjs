@@ -14,6 +14,7 @@ const leaves = Object.keys(callers);
 const guessable = ['in_plain', 'in_callback', 'in_thread', 'in_signal'];
 const asUser = (command) => `su user -c '${command}'`;
 const paranoid = (level) => `echo ${level} >/proc/sys/kernel/perf_event_paranoid`;
+const maxRate = '/proc/sys/kernel/perf_event_max_sample_rate';
 // Ten events for the six counters that can count instructions.
 const crowd = (terms = '') => [...'abcdefghij'].map((name) => `instructions/${terms}name=${name}/u`).join();
 const assertAllRounds = (count, tolerance, what) => assertNear(count, 8 * rounds, tolerance * 8 * rounds, what);
@@ -45,12 +46,16 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
       precise: `sonde record -o $out -e cycles/period=500000/pp,instructions/period=500000/P -- ./counted ${rounds}`,
       stat: `sonde stat -f json -e cycles:u,instructions:u -- ./counted ${rounds}`,
       crowdedStat: `sonde stat -f json -e ${crowd()} -- ./counted ${rounds}`,
-      crowded: `sonde record -o $out --stacks none -e ${crowd('period=500000,')} -- ./counted ${rounds}`,
+      // QEMU signals an overflow of instructions only when something else stops the CPU, and a late
+      // sample stands for one period all the same. A pinned cycles event stops it in time.
+      crowded: `sonde record -o $out --stacks none -e ${crowd('period=500000,')},cycles/period=100003/uD -- ./counted ${rounds}`,
       crowdedGroup: `sonde stat -e '{${crowd()}}' -- ./counted`,
       top: `sonde top -I 10 -e cycles,instructions -- ./counted ${rounds}`,
       operf: `sonde operf -d /tmp/session -e CPU_CYCLES:500000,INST_RETIRED:500000:0:0:1 ./counted ${rounds} &&
         sonde opreport --session-dir /tmp/session -l -t 1`,
       ocount: `sonde ocount -e INST_RETIRED:0:0:1 ./counted ${rounds}`,
+      sunken: `echo 750 >${maxRate}; sonde record -o $out -e cpu-clock -- ./counted ${rounds} && sonde doctor;
+        status=$?; echo 100000 >${maxRate}; exit $status`,
       user: `${paranoid(2)}; ${asUser('sonde record -o $out -- ./signed 30 plain fork')}`,
       refused: `${paranoid(3)}; ${asUser('sonde record -o $out -- ./counted')}`,
     });
@@ -126,19 +131,18 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
     const { rows } = JSON.parse(step('crowdedStat').output);
     const { file } = step('crowded');
     const { events, warnings } = report(file, 'symbols');
-    assert.deepEqual([rows.length, events.length], [10, 10]);
-    // Unscaled they would be 40 % short. Those with the first turn count little during exec, and QEMU
-    // loses some overflows when the turns change.
+    assert.deepEqual([rows.length, events.length], [10, 11]);
+    // Unscaled they would be 40 % short.
     for (const row of rows) {
       assertNear(row.counted_percent, 60, 10, `the time of ${row.event}`);
-      assertAllRounds(row.count, 0.1, row.event);
+      assertAllRounds(row.count, 0.02, row.event);
     }
-    for (const { name, total, scale } of events) {
+    for (const { name, total, scale } of events.slice(0, 10)) {
       assertNear(scale, 10 / 6, 0.35, `the scale of ${name}`);
-      assertAllRounds(total * scale, 0.2, name);
+      assertAllRounds(total * scale, 0.02, name);
       assert.ok(warnings.some((text) => text.startsWith(`${name} was multiplexed`)));
     }
-    assert.match(sondeOk(['report', file]).stdout, / a: .* \(1[2-9]\d M when scaled\)/);
+    assert.match(sondeOk(['report', file]).stdout, / a: .* \(1[56]\d M when scaled\)/);
     assert.match(step('crowdedGroup', 1).output, /cannot measure g here[^]*group/);
   });
 
@@ -155,6 +159,14 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
     assert.match(output, /^Counted CPU_CYCLES .* count 500000\nCounted INST_RETIRED .* count 500000$/m);
     const [, cycles, instructions] = output.match(/^(\d+) +[\d.]+ +(\d+) .* three_parts$/m);
     for (const samples of [cycles, instructions]) assertNear(Number(samples), (6 * rounds) / 500_000, 5, 'samples');
+  });
+
+  test('under a sunken limit, the default rate is one that is not throttled', () => {
+    const { file, output } = step('sunken');
+    const [event] = report(file, 'symbols').events;
+    assert.deepEqual([event.frequency_hz, event.throttles], [375, 0]);
+    assertAllRounds(event.total, 0.04, 'the nanoseconds');
+    assert.match(output.replace(/\s+/g, ' '), /default rate is 375 Hz.*sampling rate no up to 750 Hz/);
   });
 
   test('an ordinary user samples cycles at perf_event_paranoid 2', () => {

@@ -7,6 +7,10 @@ import { rowOf } from './counters.mjs';
 import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
 
 const modules = ['af_alg', 'algif_hash', 'wp512'];
+const pmus = '/sys/bus/event_source/devices';
+const twoKindsOfCore = `type=$(cat ${pmus}/armv8*/type); mount -t tmpfs none ${pmus}; mkdir ${pmus}/big ${pmus}/little;
+  echo $type | tee ${pmus}/big/type >${pmus}/little/type; echo 0 >${pmus}/big/cpus; echo 1 >${pmus}/little/cpus`;
+const onEachCpu = 'taskset 1 ./counted 30000000; taskset 2 ./stacks 200 plain';
 const traceEvents = (file) =>
   JSON.parse(sondeOk(['export', file, '--to', 'chrome', '-o', '-']).stdout).traceEvents;
 const spanCounts = (file) =>
@@ -20,7 +24,7 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     // sys/sdt.h serves every architecture, but is installed among the host's headers.
     const host = ok('gcc', ['-print-multiarch']).stdout.trim();
     crossCompile('probe_target.c', ['-idirafter', `/usr/include/${host}`]);
-    const load = modules.map((name) => `insmod /lib/modules/*/kernel/crypto/${name}.ko`).join(' && ');
+    const load = modules.map((name) => `insmod /lib/modules/*/kernel/crypto/${name}.ko*`).join(' && ');
     step = boot([], {
       // `stacks` is running before the recorder starts, and is not its child.
       machine: `${load}; ./stacks 600000 plain & running=$!; sleep 0.5;
@@ -35,6 +39,10 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
         sh -c 'taskset 1 ./counted 5000000 & taskset 2 ./stacks 100 plain; wait'`.replace('\n', ''),
       shapes: "sonde record -o $out -F 49 --probe 'shape_*' -- ./probe_shapes",
       values: `sonde record -o $out -F 49 --probe tick --probe descend --sdt 'target:values text=arg2:string' --probe 'describe number=arg1:s32 arg2:string last=arg9:u8 retval:s32' -- ./probe_target`,
+      // The one PMU passes for two.
+      hybrid: `${twoKindsOfCore}; sonde stat --per-cpu -f json -e cycles:u,big/cycles/u -- sh -c '${onEachCpu}' &&
+        sonde record -q -o $out -F 99 --stacks none -- sh -c '${onEachCpu}';
+        status=$?; umount ${pmus}; exit $status`,
       returns: 'mkdir /tmp/empty; PATH=/tmp/empty /bin/sonde record -o $out -F 49 --probe three_parts -- ./counted 1000',
     });
   });
@@ -75,6 +83,15 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     assert.deepEqual([...new Set(rows.map((row) => row.cpu))], [0, 1]);
     for (const ns of counts('cpu-clock')) assertNear(ns / 1e9, run.elapsed_s, run.elapsed_s / 2, "a CPU's seconds");
     assert.equal(counts('cycles').filter((count) => count > 0).length, 2);
+  });
+
+  test('with two kinds of core, cycles are counted and sampled on both', () => {
+    const { file, output } = step('hybrid');
+    const counted = JSON.parse(output).rows.filter((row) => row.count > 1e7);
+    assert.deepEqual(counted.map((row) => `${row.cpu} ${row.event}`), ['0 cycles:u', '0 big/cycles/u', '1 cycles:u']);
+    const table = report(file, 'symbols');
+    assert.deepEqual(table.events.map(({ name }) => name), ['cycles']);
+    for (const symbol of ['three_parts', 'in_plain']) assert.ok(rowOf(table, symbol).samples[0] > 0);
   });
 
   test('top and operf -s see a program that they did not start', () => {
