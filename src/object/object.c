@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -16,6 +18,8 @@ struct object {
     char *path, *root, *build_id, *soname;
     int fd; /* -1 when the bytes are in `memory` */
     char *memory;
+    enum object_source source;
+    struct stat last_status; /* of the file, once `fd` no longer leads to it */
     uint64_t size;
     struct timespec modified;
     Elf *elf;
@@ -138,7 +142,9 @@ struct error *object_open(int fd, const char *path, struct object **ret) {
 }
 
 struct error *object_open_memory(void *bytes, size_t size, const char *path, struct object **ret) {
-    return finish_opening((struct object){.fd = -1, .memory = bytes, .size = size}, path, ret);
+    return finish_opening(
+        (struct object){.fd = -1, .memory = bytes, .source = OBJECT_FROM_COPY, .size = size}, path,
+        ret);
 }
 
 struct object *object_try(const char *path, const char *build_id) {
@@ -219,7 +225,8 @@ bool object_has_code(const struct object *object) {
 
 bool object_is_intact(struct object *object) {
     struct stat now;
-    if (object->memory || object->changed)
+    object->changed |= object->source == OBJECT_RELEASED;
+    if (object->source == OBJECT_FROM_COPY || object->changed)
         return !object->changed;
     if (fstat(object->fd, &now) || (uint64_t)now.st_size != object->size) {
         object->changed = true;
@@ -235,13 +242,64 @@ bool object_is_intact(struct object *object) {
 
 bool object_is_deleted(const struct object *object) {
     struct stat now;
-    return !fstat(object->fd, &now) && !now.st_nlink;
+    return !fstat(object_fd(object), &now) && !now.st_nlink;
 }
 
 bool object_is_same_file(const struct object *object, const struct object *other) {
-    struct stat a, b;
-    return !fstat(object->fd, &a) && !fstat(other->fd, &b) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    struct stat a = object->last_status, b;
+    bool is_open = object->source == OBJECT_FROM_FILE;
+    if ((is_open && fstat(object->fd, &a)) || fstat(other->fd, &b))
+        return false;
+    /* The inode of a file that nobody holds may go to another. */
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino &&
+           (is_open || (a.st_size == b.st_size && a.st_ctim.tv_sec == b.st_ctim.tv_sec &&
+                        a.st_ctim.tv_nsec == b.st_ctim.tv_nsec));
+}
+
+enum object_source object_source(const struct object *object) {
+    return object->source;
+}
+
+uint64_t object_size(const struct object *object) {
+    return object->size;
+}
+
+int object_fd(const struct object *object) {
+    return object->source == OBJECT_FROM_FILE ? object->fd : -1;
+}
+
+/* libelf keeps the descriptor's number, so what that leads to is changed instead. */
+static bool read_from(struct object *object, int fd, enum object_source source) {
+    if (object->source == OBJECT_FROM_FILE && fstat(object->fd, &object->last_status))
+        object->last_status = (struct stat){0};
+    if (dup3(fd, object->fd, O_CLOEXEC) < 0)
+        return false;
+    object->source = source;
+    return true;
+}
+
+void object_copy(struct object *object) {
+    if (object->source != OBJECT_FROM_FILE)
+        return;
+    AUTO_CLOSE int copy = memfd_create("object", MFD_CLOEXEC);
+    for (off_t done = 0; (uint64_t)done < object->size;)
+        if (sendfile(copy, object->fd, &done, object->size - (uint64_t)done) <= 0)
+            return;
+    if (object_is_intact(object))
+        read_from(object, copy, OBJECT_FROM_COPY);
+}
+
+void object_release(struct object *object) {
+    if (object->memory || object->source == OBJECT_RELEASED)
+        return;
+    object_is_intact(object); /* the last chance to notice a change */
+    AUTO_CLOSE int nothing = open("/", O_PATH | O_CLOEXEC);
+    read_from(object, nothing, OBJECT_RELEASED);
+}
+
+bool object_reattach(struct object *object, const struct object *other) {
+    return !object->changed && object_is_same_file(object, other) &&
+           read_from(object, other->fd, OBJECT_FROM_FILE);
 }
 
 Elf *object_elf(const struct object *object) {

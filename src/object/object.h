@@ -41,7 +41,25 @@ bool object_has_code(const struct object *object);
  * then whatever was read since the last true answer is not to be believed. */
 bool object_is_intact(struct object *object);
 bool object_is_deleted(const struct object *object);
+/* Once `object` has let go of its file, that must also be unchanged since. */
 bool object_is_same_file(const struct object *object, const struct object *other);
+
+/* An open file keeps its disk space and its mount in use, so an object can let go of it. */
+enum object_source {
+    OBJECT_FROM_FILE,
+    OBJECT_FROM_COPY, /* in memory */
+    OBJECT_RELEASED,  /* what has been read stays; asking for more makes it not intact */
+};
+
+enum object_source object_source(const struct object *object);
+uint64_t object_size(const struct object *object);
+/* The file's descriptor, borrowed; -1 unless it is read from its file. */
+int object_fd(const struct object *object);
+/* Reads from a copy from now on. Does nothing if none can be made. */
+void object_copy(struct object *object);
+void object_release(struct object *object);
+/* Reads through the descriptor of `other` from now on, if that is the same file. */
+bool object_reattach(struct object *object, const struct object *other);
 
 Elf *object_elf(const struct object *object);
 /* The debug file is also looked for below `root`: a container's root, or a copy of a machine's. */

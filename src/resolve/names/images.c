@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "object/build_id.h"
 #include "resolve/names/binaries.h"
+#include "resolve/names/holdings.h"
 #include "resolve/names/jit.h"
 #include "resolve/names/kernel.h"
 #include "resolve/names/naming.h"
@@ -18,6 +19,8 @@ struct mapped_image {
     enum binary_problem problem;
     struct object *object; /* may be a debug file alone; NULL if nothing was found */
     struct functions *functions;
+    struct holding *holding;        /* NULL unless it is a file of a live run */
+    uint64_t checked_ns;            /* when the file was last seen to be the mapped one */
     int32_t last_pid;               /* of a process through which the file could not be reached */
     struct mapped_image *successor; /* see images_adopt */
 };
@@ -49,6 +52,7 @@ struct images {
     VEC(struct mapped_image *) all;
     struct kernel *kernel;
     struct jit *jit;
+    struct holdings *holdings; /* NULL unless live */
     unsigned files_warned;
 };
 
@@ -59,6 +63,7 @@ struct images *images_create(const struct images_config *config) {
         images->config.symfs = strtab_keep(&images->texts, config->symfs);
     images->kernel = kernel_create(config->dict, config->live, images->config.symfs);
     images->jit = jit_create(config->dict, config->live, config->symfs);
+    images->holdings = config->live ? holdings_create() : NULL;
     return images;
 }
 
@@ -66,6 +71,7 @@ void images_destroy(struct images *images) {
     if (!images)
         return;
     vec_each (image, &images->all) {
+        holding_destroy((*image)->holding);
         functions_destroy((*image)->functions);
         object_destroy((*image)->object);
         free(*image);
@@ -76,6 +82,7 @@ void images_destroy(struct images *images) {
     map_free(&images->users);
     kernel_destroy(images->kernel);
     jit_destroy(images->jit);
+    holdings_destroy(images->holdings);
     strtab_deinit(&images->texts);
     free(images);
 }
@@ -151,19 +158,43 @@ static image_id add_to_dict(struct images *images, const struct binary_query *qu
 /* GNU ld leaves symbols out of the build id, so a file's successor may have its id and other names.
  */
 static bool can_stand_for(struct object *held, const struct object *object) {
+    if (object_source(held) == OBJECT_FROM_COPY && object_fd(object) >= 0)
+        return object_is_same_file(held, object);
     return object_is_intact(held) && (object_is_same_file(held, object) ||
                                       (object_build_id(object) && !object_is_deleted(held)));
 }
 
-/* Takes `object`. One build that many paths or containers hold is kept open once. */
-static struct mapped_image *add_file(struct images *images, image_id id, struct object *object) {
-    struct image_user *user = map_get(&images->users, id);
-    if (user && user->image && can_stand_for(user->image->object, object)) {
-        object_destroy(object);
-        return user->image;
+static bool is_released(const struct mapped_image *image) {
+    return object_source(image->object) == OBJECT_RELEASED;
+}
+
+static bool reuse(struct mapped_image *image, const struct object *object, int32_t pid) {
+    if (!is_released(image))
+        return can_stand_for(image->object, object);
+    if (!object_reattach(image->object, object))
+        return false;
+    holding_renew(image->holding, pid);
+    return true;
+}
+
+/* Takes `object`. One build that many paths or containers hold is kept open once. `earlier` is the
+ * image that this path had, or NULL. */
+static struct mapped_image *add_file(struct images *images, image_id id, struct object *object,
+                                     int32_t pid, struct mapped_image *earlier) {
+    const struct image_user *user = map_get(&images->users, id);
+    struct mapped_image *known[] = {user ? user->image : NULL, earlier};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (known[i] && known[i]->object && known[i]->id == id && reuse(known[i], object, pid)) {
+            object_destroy(object);
+            return known[i];
+        }
     }
     struct mapped_image *image = add_image(
         images, (struct mapped_image){id, .object = object, .functions = functions_create(object)});
+    if (images->holdings && object_fd(object) >= 0)
+        image->holding = holding_create(images->holdings, object, pid);
+    if (known[0]) /* the new file answers for the lines of both */
+        holding_add_frames(image->holding, holding_frames(known[0]->holding));
     bool ambiguous = user && !object_build_id(object);
     map_put(&images->users, id)->image = ambiguous ? NULL : image;
     return image;
@@ -200,19 +231,30 @@ static bool is_shared_memory(const char *path) {
     return text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/");
 }
 
+/* A deleted file that cannot be reached again may be the very one that is kept. Only an open file
+ * keeps its inode from passing to another, so a copy needs other proof. */
+static bool is_kept(struct mapped_image *image, const struct binary_query *query) {
+    if (!image || !image->object || is_released(image) || !object_is_intact(image->object))
+        return false;
+    return object_source(image->object) == OBJECT_FROM_FILE || query->build_id ||
+           query->mmap->time_ns <= image->checked_ns;
+}
+
 static void open_file(struct images *images, int32_t pid, const struct perf_mmap *mmap,
                       struct known_file *file) {
     struct binary_query query = {strtab_text(&images->texts, file->key.path),
                                  text_or_null(images, file->key.build_id), mmap,
                                  .symfs = images->config.symfs};
     struct object *object;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     enum binary_problem problem = seek(images, pid, &query, &object);
     if (problem == BINARY_FOUND) {
-        file->image = add_file(images, add_to_dict(images, &query, object), object);
+        file->image =
+            add_file(images, add_to_dict(images, &query, object), object, pid, file->image);
+        file->image->checked_ns = now_ns;
         return;
     }
-    /* A deleted file that cannot be reached again may be the very one that is held. */
-    if (file->image && file->image->object && object_is_intact(file->image->object))
+    if (is_kept(file->image, &query))
         return;
     if (!file->image || file->image->object) {
         struct mapped_image image = {.problem = problem};
@@ -227,6 +269,8 @@ static void open_file(struct images *images, int32_t pid, const struct perf_mmap
 static bool should_open(const struct images *images, struct mapped_image *known, int32_t pid) {
     if (!known || !images->config.live)
         return !known;
+    if (known->holding && object_source(known->object) != OBJECT_FROM_FILE)
+        return true;
     if (known->object)
         return !object_is_intact(known->object) || object_is_deleted(known->object);
     /* The last process may have ended before its file could be reached. */
@@ -252,8 +296,17 @@ struct mapped_image *images_adopt(struct images *images, struct images *from, in
     struct mapped_image *successor = add_image(images, *image);
     successor->id = dict_copy_image(images->config.dict, from->config.dict, image->id);
     successor->warned = false;
+    holding_move(successor->holding, images->holdings);
     *image = (struct mapped_image){.is_anonymous = image->is_anonymous, .successor = successor};
     return successor;
+}
+
+void mapped_image_add_user(struct mapped_image *image) {
+    holding_add_user(image->holding);
+}
+
+void mapped_image_remove_user(struct mapped_image *image) {
+    holding_remove_user(image->holding);
 }
 
 struct object *mapped_image_object(const struct mapped_image *image) {
@@ -309,9 +362,10 @@ frame_id images_frame(struct images *images, struct mapped_image *image, int32_t
         return dict_add_frame(dict, dict_add_unknown_symbol(dict, image->id), addr,
                               flags | FRAME_OFFSET);
     }
+    holding_add_frames(image->holding, 1);
     symbol_id symbol = naming_symbol(dict, image->id, image->object, image->functions, addr, flags);
     if (dict->symbols.at[symbol].kind == SYMBOL_UNKNOWN && !object_is_intact(image->object))
-        warn_once(images, image, BINARY_OVERWRITTEN);
+        warn_once(images, image, is_released(image) ? BINARY_MISSING : BINARY_OVERWRITTEN);
     return dict_add_frame(dict, symbol, addr, flags);
 }
 
@@ -334,13 +388,26 @@ frame_id images_kernel_frame(struct images *images, uint64_t runtime_addr, uint3
 
 void images_refresh(struct images *images) {
     jit_refresh(images->jit);
+    if (images->holdings)
+        holdings_review(images->holdings);
 }
 
 struct dict *images_dict(const struct images *images) {
     return images->config.dict;
 }
 
-struct object *images_object(const struct images *images, image_id image) {
+struct object *images_object(struct images *images, image_id image) {
     const struct image_user *user = map_get(&images->users, image);
-    return user && user->image ? user->image->object : NULL;
+    struct object *object = user && user->image ? user->image->object : NULL;
+    if (!object || !is_released(user->image))
+        return object;
+    struct object *again = object_try(object_path(object), NULL);
+    bool is_back = again && object_reattach(object, again);
+    object_destroy(again);
+    if (!is_back)
+        dict_warn(
+            images->config.dict,
+            "Some files that the job removed did not fit in memory, so they have names but no "
+            "lines or code. `sonde symbolize` adds those from copies.");
+    return is_back ? object : NULL;
 }

@@ -39,6 +39,10 @@ struct mapped_image *images_open(struct images *images, int32_t pid, const struc
 struct mapped_image *images_adopt(struct images *images, struct images *from, int32_t pid,
                                   struct mapped_image *image);
 
+/* A live process begins or ceases to map the image. See holdings.h for what follows from it. */
+void mapped_image_add_user(struct mapped_image *image);
+void mapped_image_remove_user(struct mapped_image *image);
+
 /* Both are NULL when the file is missing or is another build, and for anonymous code. */
 struct object *mapped_image_object(const struct mapped_image *image);
 struct functions *mapped_image_functions(struct mapped_image *image);
@@ -63,9 +67,9 @@ void images_add_kernel_symbol(struct images *images, uint64_t start, uint32_t si
 frame_id images_kernel_frame(struct images *images, uint64_t runtime_addr, uint32_t flags);
 
 /* Gives frames the names that have become known since they were made, from JIT maps that grew.
- * The recorder calls it before each flush. */
+ * Lets go of files that have been deleted. The recorder calls it before each flush. */
 void images_refresh(struct images *images);
 
 struct dict *images_dict(const struct images *images);
 /* The file that the frames of an image come from, or NULL. */
-struct object *images_object(const struct images *images, image_id image);
+struct object *images_object(struct images *images, image_id image);

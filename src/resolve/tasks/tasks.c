@@ -12,8 +12,10 @@ enum {
 };
 
 void tasks_deinit(struct tasks *tasks) {
-    vec_each (process, &tasks->processes)
+    vec_each (process, &tasks->processes) {
         space_destroy(process->space);
+        vec_free(&process->images);
+    }
     map_free(&tasks->processes);
     map_free(&tasks->threads);
 }
@@ -39,11 +41,26 @@ static void read_command(struct tasks *tasks, struct process *process) {
         process->rank = launcher_rank_of(process->pid, process->rank);
 }
 
+static void use_image(struct task_process *process, struct mapped_image *image) {
+    vec_each (used, &process->images)
+        if (*used == image)
+            return;
+    vec_push(&process->images, image);
+    mapped_image_add_user(image);
+}
+
+static void leave_images(struct task_process *process) {
+    vec_each (image, &process->images)
+        mapped_image_remove_user(*image);
+    vec_free(&process->images);
+}
+
 /* Takes `space`, which may be NULL. */
 static struct task_process *begin_process(struct tasks *tasks, struct process entry,
                                           struct space *space) {
     struct task_process *process = map_put(&tasks->processes, entry.pid);
     space_destroy(process->space);
+    leave_images(process);
     *process = (struct task_process){entry.pid, dict_add_process(tasks->dict, entry), space,
                                      .maps_epoch = tasks->maps_epoch};
     return process;
@@ -117,6 +134,8 @@ static void add_mapping(struct tasks *tasks, struct task_process *process, struc
     const char *program = dict_text(tasks->dict, entry_of(tasks, process)->name);
     struct mapped_image *image = images_open(tasks->images, process->key, mmap, program);
     space_map(space, mmap, image);
+    if (tasks->live)
+        use_image(process, image);
     if (!process->program && is_program(tasks, process, mapped_image_id(image)))
         note_program(tasks, process, mapped_image_id(image));
 }
@@ -175,7 +194,13 @@ static void fork_process(struct tasks *tasks, const struct perf_record *record, 
     entry.pid = record->pid;
     entry.parent_pid = record->other.pid;
     entry.name = name;
-    note_program(tasks, begin_process(tasks, entry, space), program);
+    struct task_process *child = begin_process(tasks, entry, space);
+    note_program(tasks, child, program);
+    parent = map_get(&tasks->processes, record->other.pid);
+    for (size_t i = 0; inherits && i < parent->images.count; i++) {
+        vec_push(&child->images, parent->images.at[i]);
+        mapped_image_add_user(parent->images.at[i]);
+    }
 }
 
 void tasks_fork(struct tasks *tasks, const struct perf_record *record) {
@@ -200,6 +225,7 @@ void tasks_comm(struct tasks *tasks, const struct perf_record *record) {
                                   (struct thread){.tid = record->tid, .start_ns = record->time_ns});
         struct task_process *process = find_process(tasks, record->pid);
         space_destroy(process->space);
+        leave_images(process);
         process->space = space_create();
         process->maps_epoch = tasks->maps_epoch;
         process->threads_alive = 1;
@@ -233,8 +259,13 @@ void tasks_exit(struct tasks *tasks, const struct perf_record *record) {
     thread->has_exited = true;
     tasks->dict->threads.at[thread->id].end_ns = record->time_ns;
     struct task_process *process = find_process(tasks, thread->pid);
-    if (process->threads_alive && !--process->threads_alive && tasks->live)
-        retire(tasks, thread->pid);
+    if (!process->threads_alive || --process->threads_alive || !tasks->live)
+        return;
+    leave_images(process);
+    /* One that was running before may have threads that were never seen, and maps its files yet. */
+    if (!process->exec_ns)
+        process->maps_epoch = tasks->maps_epoch - 1;
+    retire(tasks, thread->pid);
 }
 
 static string_id adopt_string(struct tasks *tasks, const struct tasks *from, string_id string) {
@@ -251,6 +282,8 @@ static void adopt_process(struct tasks *tasks, struct tasks *from, const struct 
     process->threads_alive = old->threads_alive;
     process->maps_epoch = old->maps_epoch;
     process->exec_ns = old->exec_ns;
+    vec_each (image, &old->images)
+        vec_push(&process->images, images_adopt(tasks->images, from->images, old->key, *image));
     if (old->program)
         note_program(tasks, process, dict_copy_image(tasks->dict, from->dict, old->program));
 }

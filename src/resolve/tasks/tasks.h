@@ -8,8 +8,9 @@ struct task_process {
     int32_t key; /* the pid */
     process_id id;
     struct space *space; /* NULL until it is needed, and again once the process is long gone */
-    image_id program;    /* 0 until its mapping is seen */
-    uint64_t exec_ns;    /* of its last exec; 0 if none was seen */
+    VEC(struct mapped_image *) images; /* if live: those that count it as a user */
+    image_id program;                  /* 0 until its mapping is seen */
+    uint64_t exec_ns;                  /* of its last exec; 0 if none was seen */
     uint32_t threads_alive;
     uint32_t maps_epoch; /* that of the tasks when its mappings were last known to be right */
 };
