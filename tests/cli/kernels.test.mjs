@@ -27,6 +27,9 @@ function recordOn(sonde, args, status) {
   return { file, ...sonde(['record', '-o', file, ...args], status) };
 }
 
+const lacks = (sonde) =>
+  JSON.parse(sonde(['doctor', '-f', 'json']).stdout).rows.filter((row) => !row.ok).map((row) => row.check);
+
 // The mount for a sysfs with these files.
 function withPmus(files) {
   const folder = scratchPath('pmus');
@@ -48,6 +51,8 @@ test('Linux 4.18 gives names, whole stacks and counts', { skip: needsProbes }, (
   assert.ok(share(folded(file), isHeavy) > 50);
   const { rows } = JSON.parse(old(['stat', '-t', '-f', 'json', '-e', 'page-faults', '--', worker]).stdout);
   assert.deepEqual(rows.map((row) => row.count >= 6 * 256), [true, true]);
+  for (const check of ['SDT semaphores', 'many probes', 'build ids', 'loss by event', 'group samples'])
+    assert.ok(lacks(old).includes(check), check);
 });
 
 test('probes on Linux 4.18 give what they give today', { skip: needsProbes }, () => {
@@ -65,6 +70,7 @@ test('what Linux 4.18 cannot trace is refused with the reason', { skip: needsPro
   const refusal = (sonde, ...args) => recordOn(sonde, [...args, '--', worker], 1).stderr;
   assert.match(refusal(old, '--sdt', `codec:stats@${codec}`), /stats .* semaphore .* Linux 4.20/);
   assert.match(refusal(old, '--probe', '_IO_*@libc'), /before Linux 5.4 the limit is 400/);
+  assert.match(refusal(old, '-e', '{cpu-clock,page-faults}:S'), /needs Linux 6.12/);
   assert.match(refusal(machine(noTracefs, oldLibrary), '--probe', 'heavy'), /mount -t tracefs/);
 });
 

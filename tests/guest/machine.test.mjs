@@ -1,8 +1,10 @@
 // One boot of a guest with two CPUs: what needs a whole machine, and probes on aarch64.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { before, describe, test } from 'node:test';
 import { assertCallers, callers, compileStacks } from '../cli/stack-cases.mjs';
-import { assertNear, folded, ok, report, share, sondeOk } from '../cli/support.mjs';
+import { assertNear, folded, ok, report, scratch, share, sondeOk } from '../cli/support.mjs';
 import { rowOf } from './counters.mjs';
 import { boot, compiler, crossCompile, needsGuest } from './guest.mjs';
 
@@ -41,7 +43,7 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
       values: `sonde record -o $out -F 49 --probe tick --probe descend --sdt 'target:values text=arg2:string' --probe 'describe number=arg1:s32 arg2:string last=arg9:u8 retval:s32' -- ./probe_target`,
       // The one PMU passes for two.
       hybrid: `${twoKindsOfCore}; sonde stat --per-cpu -f json -e cycles:u,big/cycles/u -- sh -c '${onEachCpu}' &&
-        sonde record -q -o $out -F 99 --stacks none -- sh -c '${onEachCpu}';
+        sonde record -q -o $out -F 99 --stacks none -- sh -c '${onEachCpu}' && sonde doctor >doctor.txt;
         status=$?; umount ${pmus}; exit $status`,
       returns: 'mkdir /tmp/empty; PATH=/tmp/empty /bin/sonde record -o $out -F 49 --probe three_parts -- ./counted 1000',
     });
@@ -92,6 +94,7 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     const table = report(file, 'symbols');
     assert.deepEqual(table.events.map(({ name }) => name), ['cycles']);
     for (const symbol of ['three_parts', 'in_plain']) assert.ok(rowOf(table, symbol).samples[0] > 0);
+    assert.match(fs.readFileSync(path.join(scratch, 'doctor.txt'), 'utf8'), /kinds of core +yes +2,/);
   });
 
   test('top and operf -s see a program that they did not start', () => {

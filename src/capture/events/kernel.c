@@ -36,6 +36,11 @@ struct perf_event_attr kernel_dummy_attr(void) {
     kernel_accepts((struct perf_event_attr){                                                       \
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, __VA_ARGS__})
 
+static bool reads_inherited(void) {
+    return ACCEPTS(.exclude_kernel = 1, .inherit = 1,
+                   .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID);
+}
+
 struct error *kernel_probe(struct kernel_support *ret) {
     struct perf_event_attr dummy = kernel_dummy_attr();
     AUTO_CLOSE int fd = kernel_open_event(&dummy, 0, -1, -1, 0);
@@ -50,8 +55,7 @@ struct error *kernel_probe(struct kernel_support *ret) {
         .has_ksymbols = ACCEPTS(.exclude_kernel = 1, .ksymbol = 1),
         .has_build_ids = ACCEPTS(.exclude_kernel = 1, .build_id = 1),
         .counts_lost = ACCEPTS(.exclude_kernel = 1, .read_format = PERF_FORMAT_LOST),
-        .reads_inherited = ACCEPTS(.exclude_kernel = 1, .inherit = 1,
-                                   .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID),
+        .reads_inherited = reads_inherited(),
     };
     return NULL;
 }
@@ -112,6 +116,10 @@ static struct error *explain_unsupported(int code, const char *name,
 
 static struct error *explain(int code, const char *name, const struct perf_event_attr *attr,
                              int pid) {
+    if (code == EINVAL && pid > 0 && attr->read_format & PERF_FORMAT_GROUP && !reads_inherited())
+        return error_new("cannot sample the group of %s on a command or -p: that needs Linux "
+                         "6.12.\nLeave out :S, or use -a or --cgroup",
+                         name);
     switch (code) {
     case EACCES:
     case EPERM:

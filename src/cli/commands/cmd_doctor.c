@@ -4,7 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "capture/events/event_spec.h"
 #include "capture/events/kernel.h"
+#include "capture/events/precision.h"
 #include "capture/probes/tracefs.h"
 #include "capture/rings/buffers.h"
 #include "cli/command.h"
@@ -15,7 +17,7 @@
 enum {
     ROOMY_RING_KB = 1024,     /* holds whole copies of the stack at the default rate */
     ROOMY_RANK_RING_KB = 256, /* the same for a rank, which samples less often */
-    USUAL_RATE_HZ = 1000,
+    USUAL_RATE_HZ = 999,
 };
 
 #define RAISE_LOCKABLE "Raise 'ulimit -l', or: sudo sysctl kernel.perf_event_mlock_kb=8192"
@@ -86,10 +88,10 @@ static void check_limits(const struct checkup *checkup) {
     else
         verdict(checkup, "buffer memory", ring_kb > ROOMY_RING_KB,
                 "deep stacks may be cut. " RAISE_LOCKABLE, "%" PRIu64 " KiB for each CPU", ring_kb);
-    long long rate_hz = file_number(MAX_RATE_SETTING, 0);
-    verdict(checkup, "sampling rate", rate_hz >= USUAL_RATE_HZ,
-            "pass a lower -F, or: sudo sysctl kernel.perf_event_max_sample_rate=10000",
-            "up to %lld Hz", rate_hz);
+    verdict(checkup, "sampling rate", kernel_steady_hz() >= USUAL_RATE_HZ,
+            "sonde samples at half of that by default. The kernel lowers the limit when samples "
+            "take long. To undo that: sudo sysctl kernel.perf_event_max_sample_rate=100000",
+            "up to %lld Hz", file_number(MAX_RATE_SETTING, 0));
     long long scope = file_number("/proc/sys/kernel/yama/ptrace_scope", 0);
     verdict(checkup, "reading memory", scope < (geteuid() ? 2 : 3),
             "sudo sysctl kernel.yama.ptrace_scope=1", "to mend holes in stacks");
@@ -132,6 +134,64 @@ static void check_launcher(const struct checkup *checkup) {
     check_rank_rings(checkup, site, who);
 }
 
+static void check_precision(const struct checkup *checkup, const pmu_list *pmus) {
+    AUTO(request_list_free) request_list requests = {0};
+    error_destroy(event_spec_parse("cycles:u,cache-misses:u", pmus, &requests, NULL));
+    bool is_offered = false, works = true;
+    vec_each (request, &requests) {
+        request->attr.freq = request->attr.sample_freq = 1;
+        if (!request->max_precise || !kernel_accepts(request->attr))
+            continue;
+        is_offered = true;
+        works &= precision_choose(request) > 0;
+    }
+    if (is_offered)
+        verdict(
+            checkup, "precise samples", works,
+            "a precise event is refused or never fires, so sonde samples it plainly, and blames "
+            "a slightly later instruction. Leave out :p",
+            "of cycles and cache misses");
+}
+
+static void check_processor(const struct checkup *checkup) {
+    AUTO(pmu_list_free) pmu_list pmus = {0};
+    pmu_list_load(PMU_ROOT, &pmus);
+    if (pmu_list_cores(&pmus) > 1)
+        verdict(checkup, "kinds of core", true, NULL, "%zu, whose counts are summed",
+                pmu_list_cores(&pmus));
+    check_precision(checkup, &pmus);
+}
+
+/* Each is tried, as distributions carry features back to older kernels. */
+static void check_kernel(const struct checkup *checkup) {
+    struct kernel_support events = {0};
+    struct error *denied = kernel_probe(&events);
+    struct tracefs *tracefs = NULL;
+    error_destroy(tracefs_open(&tracefs));
+    struct tracefs_support probes =
+        tracefs ? tracefs_support(tracefs) : (struct tracefs_support){0};
+    if (tracefs) {
+        verdict(checkup, "SDT semaphores", probes.has_semaphores,
+                "SDT probes that have one are refused; trace functions instead", "Linux 4.20");
+        verdict(checkup, "many probes", probes.shares_events,
+                "each breakpoint delays sonde's end by 50 ms; keep patterns narrow", "Linux 5.4");
+    }
+    if (!denied) {
+        verdict(checkup, "build ids", events.has_build_ids,
+                "files are told apart by inode; do not rebuild a program while it is recorded",
+                "in the kernel's records: Linux 5.12");
+        verdict(checkup, "loss by event", events.counts_lost,
+                "lost samples are counted for all events together; record one at a time to tell "
+                "which",
+                "Linux 6.0");
+        verdict(checkup, "group samples", events.reads_inherited,
+                "{a,b}:S works only with -a or --cgroup; name the events without it",
+                "{a,b}:S on a command: Linux 6.12");
+    }
+    tracefs_destroy(tracefs);
+    error_destroy(denied);
+}
+
 static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,
                           const char *detail) {
     verdict(checkup, check, !error, error ? error->message : NULL, "%s", detail);
@@ -166,6 +226,8 @@ static struct error *run(struct invocation *invocation) {
     check_limits(&checkup);
     check_launcher(&checkup);
     check_tools(&checkup);
+    check_processor(&checkup);
+    check_kernel(&checkup);
     print_report(checkup.report, invocation->arguments, stdout);
     report_destroy(checkup.report);
     invocation->exit_status = can_record ? EXIT_SUCCESS : EXIT_FAILURE;
