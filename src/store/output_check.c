@@ -7,6 +7,12 @@
 #include "store/output_file.h"
 #include "store/rank_file.h"
 
+/* What such a path leads to is appended to, as the command may do too. */
+static bool names_descriptor(const char *path) {
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           text_starts_with(path, "/proc/");
+}
+
 /* The file that writing to `path` would replace, to be freed; or NULL. */
 static char *find_victim(const char *path) {
     struct stat status;
@@ -58,6 +64,8 @@ struct error *output_check_input(const char *path, const char *input) {
 static bool is_given_to(const text_list *command, const char *file) {
     AUTO(text_list_free) owned_text_list names = {0};
     vec_each (word, command) {
+        if (word == command->at && !strchr(*word, '/')) /* a program on the PATH */
+            continue;
         vec_push(&names, xstrdup(*word));
         text_split(*word, " \t\n=,@<>|&;()'\"`", &names);
     }
@@ -69,7 +77,8 @@ static bool is_given_to(const text_list *command, const char *file) {
 
 struct error *output_check_command(const char *path, const text_list *command) {
     AUTO_FREE char *victim = find_victim(path);
-    if (victim && is_given_to(command, victim) && !output_may_be_recording(AT_FDCWD, victim))
+    if (victim && !names_descriptor(path) && is_given_to(command, victim) &&
+        !output_may_be_recording(AT_FDCWD, victim))
         return error_usage("the command uses %s; choose another name for the output", path);
     return NULL;
 }
