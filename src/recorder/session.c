@@ -132,9 +132,12 @@ static struct error *make_requests(struct session *session) {
 
 static struct error *open_events(struct session *session) {
     const struct launcher *launcher = session->launcher;
-    uint32_t local_ranks = !launcher ? 0 : MAX(launcher->local_count, 1);
-    TRY(buffers_init(&session->buffers, &session->sampling, local_ranks, &session->requests));
+    uint32_t sharers =
+        launcher ? launcher_node_sharers(launcher, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN)) : 0;
+    TRY(buffers_init(&session->buffers, &session->sampling, sharers, &session->requests));
     TRY(event_set_open(&session->set, &session->requests, session->target, &session->buffers.cpus));
+    if (session->buffers.misses_cpus)
+        TRY(event_set_add_clock(&session->set, session->target));
     vec_each (request, &session->requests) {
         request->attr.inherit = session->sampling.follows_tasks;
         perf_layout_add_attr(&session->layout, &request->attr);

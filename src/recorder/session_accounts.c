@@ -119,6 +119,19 @@ static void warn_of_silence(const struct session_accounts *accounts) {
     }
 }
 
+/* A rank that is short of memory has events on only some of the CPUs that it can reach. */
+static void settle_missed_cpus(struct dict *dict, uint64_t everywhere_ns) {
+    uint64_t *target_ns = &dict->counters[COUNTER_TARGET_CPU_NS];
+    uint64_t missed_ns = everywhere_ns - MIN(everywhere_ns, *target_ns);
+    *target_ns += missed_ns;
+    if (missed_ns > MAX(*target_ns / 100, NS_PER_S / 100))
+        dict_warn(
+            dict,
+            "%.2f s (%.0f %% of a rank's CPU time) went unsampled on CPUs that had no buffer, "
+            "for lack of memory; have the launcher bind each rank, and see 'sonde doctor'",
+            clock_seconds(missed_ns), 100.0 * (double)missed_ns / (double)*target_ns);
+}
+
 void session_settle_accounts(const struct session_accounts *accounts) {
     const struct event_set *set = accounts->set;
     AUTO_FREE struct perf_value *sums = xcalloc(set->requests->count, sizeof *sums);
@@ -135,6 +148,7 @@ void session_settle_accounts(const struct session_accounts *accounts) {
         if (accounts->dict->origins.at[0].scope != SCOPE_MACHINE)
             accounts->dict->counters[COUNTER_TARGET_CPU_NS] += value.running_ns;
     }
+    settle_missed_cpus(accounts->dict, event_set_clock_ns(set));
     settle_losses(accounts, sums);
     settle_events(accounts, sums, &target_ns);
     warn_of_shortfalls(accounts);

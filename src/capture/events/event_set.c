@@ -154,7 +154,28 @@ struct error *event_set_open(struct event_set *set, const request_list *requests
     return open_on_cpus(set, target, (struct place){-1, -1}, cpus);
 }
 
+struct error *event_set_add_clock(struct event_set *set, const struct target *target) {
+    struct perf_event_attr attr = kernel_dummy_attr();
+    attr.inherit = attr.enable_on_exec = 1;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    set->clock_fd = kernel_open_event(&attr, target->launch.pid, -1, -1, 0);
+    set->has_clock = set->clock_fd >= 0;
+    return set->has_clock ? NULL : kernel_explain(errno, "a clock", &attr, target->launch.pid);
+}
+
+uint64_t event_set_clock_ns(const struct event_set *set) {
+    struct {
+        uint64_t count, running_ns;
+    } value;
+    return set->has_clock && read(set->clock_fd, &value, sizeof value) == sizeof value
+               ? value.running_ns
+               : 0;
+}
+
 void event_set_close(struct event_set *set) {
+    if (set->has_clock)
+        close(set->clock_fd);
+    set->has_clock = false;
     close_events(set);
     vec_each (fd, &set->keepers)
         close(*fd);

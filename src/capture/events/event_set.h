@@ -20,6 +20,8 @@ struct event_set {
     const request_list *requests; /* borrowed */
     VEC(struct open_event) events;
     VEC(int) keepers;
+    int clock_fd; /* if `has_clock` */
+    bool has_clock;
     bool starts_at_exec;
     bool may_miss_threads; /* they kept starting while the events were being opened */
 };
@@ -29,6 +31,11 @@ struct event_set {
 MUST_CHECK struct error *event_set_open(struct event_set *set, const request_list *requests,
                                         const struct target *target, const u32_list *cpus);
 void event_set_close(struct event_set *set);
+
+/* For a command that may run outside `cpus`: measures its time on all CPUs, which takes no ring. */
+MUST_CHECK struct error *event_set_add_clock(struct event_set *set, const struct target *target);
+/* That time so far; 0 without such a clock. */
+uint64_t event_set_clock_ns(const struct event_set *set);
 
 /* A command's events start at its exec, whatever is done here. */
 void event_set_enable(const struct event_set *set);

@@ -138,9 +138,9 @@ static bool is_slurm_shell(char *const *environment, int32_t pid, const struct l
     int32_t task = index_of(environment, "SLURM_TASK_PID");
     if (step >= FIRST_SPECIAL_STEP || (step < 0 && task >= 0))
         return true;
-    if (!value_of(environment, "SLURM_PTY_PORT") || slurm->rank || task == pid)
+    if (!value_of(environment, "SLURM_PTY_PORT") || slurm->rank)
         return false;
-    return slurm->rank_count < 2 || !is_unattended_ancestor(task, pid);
+    return slurm->rank_count < 2 || (task != pid && !is_unattended_ancestor(task, pid));
 }
 
 static bool read_dialect(char *const *environment, enum dialect which, struct launcher *ret) {
