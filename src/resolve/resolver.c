@@ -122,6 +122,11 @@ void resolver_attach(struct resolver *resolver, int32_t pid) {
     tasks_space(&resolver->tasks, pid);
 }
 
+bool resolver_process_has_ended(const struct resolver *resolver, int32_t pid) {
+    const struct task_process *process = map_get(&resolver->tasks.processes, pid);
+    return !process || !process->threads_alive;
+}
+
 static struct record record_of(const struct resolver *resolver, enum record_kind kind,
                                thread_id thread, const struct perf_record *record) {
     return (struct record){.kind = kind,

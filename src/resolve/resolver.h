@@ -45,6 +45,8 @@ void resolver_bind(struct resolver *resolver, uint32_t attr, struct resolver_bin
 MUST_CHECK struct error *resolver_add(struct resolver *resolver, const struct perf_record *record);
 /* Reads a running process's mappings now, rather than at its first sample. */
 void resolver_attach(struct resolver *resolver, int32_t pid);
+/* Whether all the threads of this process have ended. */
+bool resolver_process_has_ended(const struct resolver *resolver, int32_t pid);
 /* Hands the records so far to the sink. */
 MUST_CHECK struct error *resolver_flush(struct resolver *resolver);
 

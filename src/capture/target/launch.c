@@ -60,7 +60,7 @@ static _Noreturn void wait_and_exec(int gate, char *const *argv) {
     _exit(EXIT_NOT_FOUND);
 }
 
-struct error *launch_hold(char *const *argv, struct launch *ret) {
+struct error *launch_hold(char *const *argv, const char *variable, struct launch *ret) {
     *ret = (struct launch){0};
     int code = why_not_found(argv[0]), ends[2];
     if (code)
@@ -74,6 +74,8 @@ struct error *launch_hold(char *const *argv, struct launch *ret) {
         close(ends[0]);
     if (pid < 0)
         return error_errno("cannot start %s", argv[0]);
+    if (!pid && variable)
+        putenv((char *)variable);
     if (!pid)
         wait_and_exec(child_end, argv);
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */

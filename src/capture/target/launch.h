@@ -17,8 +17,9 @@ struct launch {
     uint64_t cpu_ns; /* once ended: its own, and that of the children that it waited for */
 };
 
-/* When the program cannot be run, fails with `exit_status` 126 or 127, as a shell would. */
-MUST_CHECK struct error *launch_hold(char *const *argv, struct launch *ret);
+/* When the program cannot be run, fails with `exit_status` 126 or 127, as a shell would.
+ * `variable` is NAME=VALUE, to be set in its environment, or NULL. */
+MUST_CHECK struct error *launch_hold(char *const *argv, const char *variable, struct launch *ret);
 MUST_CHECK struct error *launch_release(struct launch *launch, const char *program);
 /* Whether the command has ended; with `block`, waits until it has. */
 bool launch_reap(struct launch *launch, bool block);

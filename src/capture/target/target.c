@@ -48,7 +48,7 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
         if (!is_alive(*pid))
             return error_new("there is no process %u", *pid);
     if (spec->argv)
-        TRY(launch_hold(spec->argv, &target->launch));
+        TRY(launch_hold(spec->argv, spec->variable, &target->launch));
     raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -15,7 +15,8 @@ enum target_kind {
 
 struct target_spec {
     enum target_kind kind;
-    char *const *argv; /* NULL when there is no command */
+    char *const *argv;    /* NULL when there is no command */
+    const char *variable; /* NAME=VALUE, for the command's environment; or NULL */
     u32_list pids;
     bool names_threads; /* `pids` are single threads */
     const char *cgroup;

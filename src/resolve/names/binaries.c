@@ -1,6 +1,7 @@
 #include "resolve/names/binaries.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
@@ -113,6 +114,22 @@ static struct object *copy_vdso_of(int32_t pid, const struct perf_mmap *mmap) {
     return open_vdso(bytes, (size_t)MAX(got, 0));
 }
 
+/* A file in memory has no path but a descriptor: the process's, or for an agent our own. */
+static bool try_descriptors(struct search *search, int32_t pid) {
+    AUTO_FREE char *pattern = xasprintf("/proc/{self,%d}/fd/*", pid);
+    AUTO(globfree) glob_t links = {0};
+    if (!text_starts_with(search->query->path, "/memfd:") ||
+        glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &links))
+        return false;
+    for (size_t i = 0; i < links.gl_pathc && !search->found; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 &&
+            text_starts_with(target, search->query->path))
+            try_path(search, links.gl_pathv[i], false);
+    }
+    return search->found;
+}
+
 enum binary_problem binary_pin(const struct binary_query *query, int32_t pid, struct object **ret) {
     struct search search = {query, BINARY_MISSING};
     const struct perf_mmap *mmap = query->mmap;
@@ -128,7 +145,7 @@ enum binary_problem binary_pin(const struct binary_query *query, int32_t pid, st
         object_set_root(search.found, root);
     } else if (!try_path(&search, query->path, false)) {
         enum binary_problem problem = search.problem;
-        if (!try_path(&search, program, false))
+        if (!try_descriptors(&search, pid) && !try_path(&search, program, false))
             return problem;
     }
     *ret = search.found;
