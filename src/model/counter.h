@@ -14,6 +14,9 @@
     X(STACKS_GUESSED, "stacks_guessed", "whole stacks that hold a guessed frame")                  \
     X(CUT_COPY_LIMIT, "cut_copy_limit", "deeper than the copy of the stack")                       \
     X(CUT_HOLE, "cut_hole", "an untouched page ended the copy of the stack")                       \
+    X(CUT_OTHER_STACK, "cut_other_stack", "the callers are on another stack")                      \
+    X(CUT_RED_ZONE, "cut_red_zone", "the unwind data reads below the stack pointer")               \
+    X(CUT_SKID, "cut_skid", "the stack was taken later than the precise address")                  \
     X(CUT_NO_UNWIND_DATA, "cut_no_unwind_data", "code without unwind data")                        \
     X(CUT_BAD_FRAME, "cut_bad_frame", "a frame that leads to no known code")                       \
     X(CUT_DEPTH, "cut_depth", "more frames than the limit")                                        \

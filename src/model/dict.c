@@ -96,7 +96,10 @@ symbol_id dict_add_symbol(struct dict *dict, image_id image, const char *raw_nam
 }
 
 symbol_id dict_add_unknown_symbol(struct dict *dict, image_id image) {
-    const char *name = dict->images.at[image].kind == IMAGE_JIT ? "[jit]" : "[unknown]";
+    enum image_kind kind = dict->images.at[image].kind;
+    bool is_uprobes =
+        kind == IMAGE_VDSO && text_starts_with(dict_image_name(dict, image), "[uprobes");
+    const char *name = kind == IMAGE_JIT ? "[jit]" : is_uprobes ? "[uprobes]" : "[unknown]";
     return dict_add_symbol(dict, image, name, 0, 0, SYMBOL_UNKNOWN);
 }
 
