@@ -301,6 +301,8 @@ static struct error *finish(struct perf_data *data) {
         origin.start_realtime_ns = meta->clock_realtime_ns + data->start_ns - meta->clock_record_ns;
     if (data->has_cpu_switches || (data->has_sched_switch && origin.scope == SCOPE_MACHINE))
         origin.flags |= ORIGIN_SWITCHES | ORIGIN_CPU_SWITCHES;
+    if (data->is_unfinished || data->reader.ending)
+        origin.flags &= ~(uint32_t)ORIGIN_COMPLETE;
     origin.flags |= data->end_ns ? 0 : ORIGIN_UNTIMED;
     *vec_last(&data->dict->origins) = origin;
     TRY(resolver_flush(data->resolver));

@@ -146,6 +146,7 @@ test('a cut or unfinished perf.data gives what it holds, with a warning', { skip
   const samples = (file) => report(file, 'images').events[0].samples;
   const cut = save('cut.data', bytes.subarray(0, dataEnd - 1001));
   assert.match(said(sondeOk(['report', cut])), /cut off at byte/);
+  assert.match(said(sonde(['diff', plain, cut, '--fail-above', '5'])), /nothing sound .* cut off/);
   assert.ok(samples(cut) > samples(plain) / 2 && samples(cut) <= samples(plain));
 
   const unfinished = save('unfinished.data', Buffer.from(bytes.subarray(0, dataEnd)).fill(0, 48, 56));
