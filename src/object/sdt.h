@@ -18,5 +18,7 @@ typedef VEC(struct sdt_site) sdt_site_list;
 void sdt_read(const struct object *object, sdt_site_list *ret);
 /* Whether the site is what it should be. If not, it may lie in the middle of an instruction. */
 bool sdt_is_no_op(struct object *object, const struct sdt_site *site);
-/* The address of a variable that an argument names; false unless exactly one has the name. */
-bool sdt_find_variable(struct object *object, const char *name, uint64_t *ret);
+/* The address of a variable that an argument of the site names. Of several with the name, it is
+ * that which the site's compilation unit defines; false if there is no DWARF to prove which. */
+bool sdt_find_variable(struct object *object, const struct sdt_site *site, const char *name,
+                       uint64_t *ret);

@@ -41,12 +41,19 @@ void operand_parse_sdt(const struct operand_place *place, const char *arguments,
     }
 }
 
-static bool find_variable(void *object, const char *name, uint64_t *ret) {
-    return sdt_find_variable(object, name, ret);
+struct site_in_object {
+    struct object *object;
+    const struct sdt_site *site;
+};
+
+static bool find_variable(void *context, const char *name, uint64_t *ret) {
+    const struct site_in_object *where = context;
+    return sdt_find_variable(where->object, where->site, name, ret);
 }
 
 void operand_parse_site(struct object *object, const struct sdt_site *site, fetch_list *ret) {
-    struct operand_place place = {object_arch(object), site->elf_addr, 0, find_variable, object};
+    struct site_in_object where = {object, site};
+    struct operand_place place = {object_arch(object), site->elf_addr, 0, find_variable, &where};
     object_offset_of_addr(object, site->elf_addr, &place.file_offset);
     operand_parse_sdt(&place, site->arguments, ret);
 }
