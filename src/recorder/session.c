@@ -92,8 +92,12 @@ static struct error *add_tracing(struct session *session, const owned_text_list 
     struct tracing_options options = session->options->tracing;
     options.console = session->options->console;
     options.tracepoints = (text_list){(const char **)tracepoints->at, tracepoints->count};
-    struct trace_scope scope = {(const char *const *)spec->argv, (const pid_t *)spec->pids.at,
-                                spec->pids.count, spec->cgroup, spec->kind == TARGET_MACHINE};
+    struct trace_scope scope = {(const char *const *)spec->argv,
+                                (const pid_t *)spec->pids.at,
+                                spec->pids.count,
+                                spec->cgroup,
+                                spec->kind == TARGET_MACHINE,
+                                session->target->launch.pid};
     TRY(tracing_create(&options, &scope, &session->requests, &session->tracing));
     session->sampling.switches |= tracing_wants_switches(session->tracing);
     return NULL;

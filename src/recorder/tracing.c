@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "capture/probes/near_names.h"
 #include "capture/probes/probe_events.h"
+#include "capture/probes/semaphores.h"
+#include "model/executions.h"
 #include "perfabi/arch.h"
 #include "resolve/hits/probe_hits.h"
 #include "resolve/hits/tracepoint.h"
@@ -29,6 +31,7 @@ struct tracing {
     probe_spec_list specs;
     struct probe_plan plan;
     probe_event_list probe_events;
+    struct semaphores *semaphores;
     size_t first_probe_request;
     struct probe_hits *hits; /* NULL until the first binding */
 };
@@ -137,6 +140,7 @@ static struct error *add_probes(struct tracing *tracing, const struct trace_scop
     AUTO(probe_files_release) struct probe_files *files = probe_files_create(scope);
     TRY(probe_plan_make(&tracing->plan, &tracing->specs, files));
     TRY(probe_events_define(&tracing->plan, tracing->tracefs, &tracing->probe_events));
+    tracing->semaphores = semaphores_create(&tracing->plan, files, scope);
     tracing->first_probe_request = requests->count;
     vec_each (event, &tracing->probe_events) {
         AUTO_FREE char *name = xasprintf("probes-%zu", requests->count);
@@ -193,6 +197,7 @@ void tracing_destroy(struct tracing *tracing) {
     tracepoints_destroy(tracing->tracepoints);
     probe_hits_destroy(tracing->hits);
     vec_free(&tracing->probe_events);
+    semaphores_destroy(tracing->semaphores);
     probe_plan_deinit(&tracing->plan);
     probe_spec_list_free(&tracing->specs);
     tracefs_destroy(tracing->tracefs);
@@ -226,9 +231,19 @@ bool tracing_binding(struct tracing *tracing, size_t request_index, struct dict 
     return true;
 }
 
+static void warn_of_semaphores(struct semaphores *semaphores, struct dict *dict) {
+    AUTO(execution_index_deinit) struct execution_index executions;
+    execution_index_init(&executions, dict);
+    AUTO_FREE char *warning = semaphores_warning(semaphores, executions.depends_on_time);
+    if (warning)
+        dict_warn(dict, "%s", warning);
+}
+
 void tracing_finish(const struct tracing *tracing, struct dict *dict) {
     vec_each (warning, &tracing->plan.warnings)
         dict_warn(dict, "%s", *warning);
+    if (tracing->semaphores)
+        warn_of_semaphores(tracing->semaphores, dict);
     if (tracing->hits)
         probe_hits_warn(tracing->hits, dict);
 }

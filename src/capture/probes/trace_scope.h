@@ -10,4 +10,5 @@ struct trace_scope {
     size_t pid_count;
     const char *cgroup; /* its directory; or NULL */
     bool whole_machine;
+    pid_t command_pid; /* while it is held before its exec; or 0 */
 };
