@@ -2,7 +2,7 @@
 #pragma once
 #include <stddef.h>
 
-#include "unwind/machine.h"
+#include "unwind/instruction.h"
 
 enum {
     UNWIND_REACH = 16
@@ -39,6 +39,8 @@ struct unwind_arch {
     const struct unwind_abi *abi;          /* NULL if only chains can be followed */
     const struct unwind_pattern *patterns; /* the first that matches counts */
     size_t pattern_count;
+    /* Fills in a zeroed instruction, whose length is never left 0. */
+    void (*decode)(const uint8_t code[UNWIND_INSTRUCTION_BYTES], struct unwind_instruction *ret);
     /* As idiom.h describes them. Each may be NULL. */
     enum unwind_call (*call_before)(const uint8_t *end, int64_t *distance);
     bool (*code_calls)(const uint8_t *code, size_t size, int64_t distance);

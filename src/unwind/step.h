@@ -37,6 +37,8 @@ struct unwind_code {
     enum unwind_link (*link)(void *context, uint64_t return_addr, uint64_t callee);
     void *context;
     const struct unwind_table *table;
+    /* What the machine code says, whatever the site's rule is. May be NULL. */
+    struct unwind_rule (*derive)(void *context, uint64_t addr, bool exact);
 };
 
 struct unwinder {

@@ -4,7 +4,6 @@
 #include "unwind/red_zone.h"
 
 enum {
-    TRIAL_BUDGET = 4096,
     SIGNAL_FRAME_BYTES = 64 << 10, /* at most, with every vector register */
     LOWEST_STACK = 64 << 10,
     LARGEST_FRAME_BYTES = 1 << 30,
@@ -96,18 +95,42 @@ static bool has_left_stack(const struct walk *walk, uint64_t callee_sp) {
            base - unwinder->stack.start > LARGEST_FRAME_BYTES;
 }
 
+/* Where the site's rule is missing, wrong, or based on a register that is not known, the machine
+ * code may give another. */
+static enum unwind_status step(struct unwinder *unwinder, struct unwind_frame *frame,
+                               int64_t *return_offset) {
+    *return_offset = frame->site.rule.return_offset;
+    enum unwind_status status = unwind_step(unwinder, frame);
+    bool may_help = status == UNWIND_NO_RULE || status == UNWIND_BAD ||
+                    (status == UNWIND_NULL_RETURN && frame->exact) ||
+                    (status == UNWIND_NEEDS_REGISTER && unwinder->all_registers);
+    if (!may_help || !unwinder->code.derive)
+        return status;
+    struct unwind_frame again = *frame;
+    again.site.rule = unwinder->code.derive(
+        unwinder->code.context, frame->registers.value[unwinder->abi->pc], frame->exact);
+    *return_offset = again.site.rule.return_offset;
+    enum unwind_status second = unwind_step(unwinder, &again);
+    if (second == UNWIND_OK)
+        *frame = again;
+    bool needs_more = second == UNWIND_OFF_COPY || second == UNWIND_NEEDS_REGISTER;
+    if (status == UNWIND_NO_RULE && needs_more)
+        frame->site.rule = again.site.rule;
+    return second == UNWIND_OK || (status == UNWIND_NO_RULE && needs_more) ? second : status;
+}
+
 static enum unwind_end follow_copy(struct walk *walk) {
     struct unwinder *unwinder = walk->unwinder;
     bool prefer_chain = walk->sample->prefer_chain;
-    struct unwind_guesser guesser = {TRIAL_BUDGET, .cautious = prefer_chain};
     const uint64_t *sp = &walk->frame.registers.value[unwinder->abi->sp];
     uint64_t callee_sp = 0;
     while (!prefer_chain || !owns_frame_pointer(walk)) {
         if (walk->frame.site.switched_stack)
             return END_OTHER_STACK;
         uint64_t frame_sp = *sp;
-        int64_t return_offset = walk->frame.site.rule.return_offset;
-        enum unwind_status status = unwind_step(unwinder, &walk->frame);
+        int64_t return_offset;
+        bool is_jit = walk->frame.site.arrival == ARRIVAL_UNKNOWN; /* read after the sample */
+        enum unwind_status status = step(unwinder, &walk->frame, &return_offset);
         /* Coroutine libraries end their stacks with 0. In a leaf it rather shows wrong data. */
         if (status == UNWIND_OUTERMOST || (status == UNWIND_NULL_RETURN && !walk->frame.exact)) {
             walk->result->on_coroutine =
@@ -127,10 +150,10 @@ static enum unwind_end follow_copy(struct walk *walk) {
             if (!unwind_past_red_zone(unwinder, &walk->frame))
                 return END_RED_ZONE;
         } else if (status == UNWIND_OFF_COPY ||
-                   (status != UNWIND_OK && !unwind_guess(unwinder, &guesser, &walk->frame))) {
+                   (status != UNWIND_OK && !unwind_guess(unwinder, &walk->frame))) {
             return end_of(walk, status);
         }
-        emit(walk, status != UNWIND_OK);
+        emit(walk, status != UNWIND_OK || is_jit);
         if (status == UNWIND_OK && return_offset && walk->frame.site.arrival == ARRIVAL_CALL)
             walk->result->entries[walk->result->count - 1].slot = *sp + (uint64_t)return_offset;
         callee_sp = frame_sp;

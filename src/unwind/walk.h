@@ -1,6 +1,6 @@
 /* A thread's whole user stack, from all that a sample has: registers, a copy of the top of the
  * stack, and the chain of return addresses that the kernel found by frame pointers. Any may be
- * missing. Unwind data is followed where there is some, callers are guessed where there is none,
+ * missing. Unwind data is followed where there is some, the machine code where there is none,
  * and the chain takes over where the copy ends, if the two agree. */
 #pragma once
 #include "base/cursor.h"

@@ -75,13 +75,12 @@ test('.debug_frame serves where there is no .eh_frame', { skip }, () => {
 });
 
 for (const frames of ['-fomit-frame-pointer', '-fno-omit-frame-pointer']) {
-  test(`callers are guessed, and counted, with no unwind data and ${frames}`, { skip }, () => {
+  test(`callers are proven with no unwind data and ${frames}`, { skip }, () => {
     const bare = compileStacks('bare', [frames, '-fno-asynchronous-unwind-tables']);
     const leaves = ['in_plain', 'in_callback', 'in_thread', 'in_assembly', 'in_signal'];
     const { file } = record(['--', bare, '40', ...casesOf(leaves)]);
     for (const leaf of leaves) assertCallers(folded(file), leaf, callers[leaf]);
-    const counters = countersOf(file);
-    assert.ok(counters.stacks_guessed > 0.9 * counters.stacks_whole);
+    assert.ok(report(file, 'summary').quality[0].proven_stacks_percent > 97);
   });
 }
 

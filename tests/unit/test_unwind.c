@@ -147,27 +147,37 @@ TEST(signal_frames_give_an_exact_pc_and_every_register) {
     expect(END_WHOLE, WORDS(RESTORE, LEAF + NO_CALL, START + 4));
 }
 
-TEST(a_scan_passes_over_the_remains_of_ended_calls) {
+TEST(the_stack_is_not_searched_for_a_caller) {
     set_up(ARCH_X86_64, BARE);
-    /* In turn: no call, another function's call, a call that leads nowhere, and one that leads
-     * soundly to the true return address. */
-    walk(WORDS(MAIN + NO_CALL, MAIN + CALLS_OTHER, MAIN + INDIRECT, 99, 99, MAIN + INDIRECT, 99,
-               MAIN + CALLS_BARE, 99, START + 1));
-    expect(END_WHOLE, WORDS(BARE, GUESS(MAIN + CALLS_BARE), START + 1));
+    walk(WORDS(99, MAIN + INDIRECT, 99, MAIN + CALLS_BARE, 99, START + 1));
+    expect(END_NO_RULE, WORDS(BARE));
 }
 
-TEST(a_scan_finds_the_frame_pointer_that_the_callee_saved) {
+TEST(a_frame_record_is_a_guess) {
     set_up(ARCH_X86_64, BARE);
-    unwind_set(&sample.registers, 6, 7);
-    walk(WORDS(SP + 32, 99, FRAMED + INDIRECT, 99, 0, START + 1));
-    expect(END_WHOLE, WORDS(BARE, GUESS(FRAMED + INDIRECT), START + 1));
+    unwind_set(&sample.registers, 6, SP + 8);
+    walk(WORDS(MAIN + CALLS_OTHER, 0, MAIN + CALLS_BARE, 99, START + 1));
+    expect(END_WHOLE, WORDS(BARE, GUESS(MAIN + CALLS_BARE), START + 1));
 }
 
 TEST(an_outer_frame_pointer_does_not_skip_the_caller) {
     set_up(ARCH_X86_64, BARE);
     unwind_set(&sample.registers, 6, SP + 8);
     walk(WORDS(FRAMED + INDIRECT, 0, START + INDIRECT));
-    expect(END_WHOLE, WORDS(BARE, GUESS(FRAMED + INDIRECT), START + INDIRECT));
+    expect(END_NO_RULE, WORDS(BARE));
+}
+
+static struct unwind_rule derive_as_main(void *context, uint64_t addr, bool exact) {
+    (void)addr;
+    return find(context, MAIN, exact)->rule;
+}
+
+TEST(the_code_serves_a_frame_whose_frame_pointer_is_not_known) {
+    set_up(ARCH_X86_64, FRAMED);
+    sample.registers.known &= ~unwind_bit(6);
+    unwinder.code.derive = derive_as_main;
+    walk(WORDS(99, START + 1));
+    expect(END_WHOLE, WORDS(FRAMED, START + 1));
 }
 
 TEST(no_caller_is_better_than_an_unlikely_one) {
@@ -304,8 +314,9 @@ int main(void) {
         cmocka_unit_test(aarch64_leaf_returns_to_its_signed_link_register),
         cmocka_unit_test(a_link_register_serves_only_once),
         cmocka_unit_test(signal_frames_give_an_exact_pc_and_every_register),
-        cmocka_unit_test(a_scan_passes_over_the_remains_of_ended_calls),
-        cmocka_unit_test(a_scan_finds_the_frame_pointer_that_the_callee_saved),
+        cmocka_unit_test(the_stack_is_not_searched_for_a_caller),
+        cmocka_unit_test(a_frame_record_is_a_guess),
+        cmocka_unit_test(the_code_serves_a_frame_whose_frame_pointer_is_not_known),
         cmocka_unit_test(an_outer_frame_pointer_does_not_skip_the_caller),
         cmocka_unit_test(no_caller_is_better_than_an_unlikely_one),
         cmocka_unit_test(the_chain_continues_the_copy_only_if_they_agree),

@@ -1,6 +1,8 @@
 #include "resolve/stacks/sites.h"
 
 #include "object/cfi.h"
+#include "resolve/stacks/file_rules.h"
+#include "resolve/stacks/jit_rules.h"
 
 enum {
     RECENT_BITS = 14,
@@ -22,6 +24,8 @@ struct known_site {
     } key;
     struct unwind_site site;
     frame_id guessed_frame;
+    bool has_derived;
+    struct unwind_rule derived;
 };
 
 struct image_cfi {
@@ -40,6 +44,7 @@ struct sites {
     int32_t pid;
     uint32_t version;
     struct unwind_table table;
+    struct jit_rules *jit_rules; /* NULL unless the processes can be read */
     MAP(struct image_cfi) cfis;
     MAP(struct known_site) known;
     struct recent_site recent[1 << RECENT_BITS];
@@ -47,11 +52,13 @@ struct sites {
 
 static const struct unwind_site unreadable = {.arrival = ARRIVAL_UNKNOWN};
 
-struct sites *sites_create(struct dict *dict, struct images *images, enum arch arch) {
+struct sites *sites_create(struct dict *dict, struct images *images, enum arch arch, bool live) {
     struct sites *sites = xcalloc(1, sizeof *sites);
     sites->dict = dict;
     sites->images = images;
     sites->abi = unwind_abi(arch);
+    if (live && sites->abi)
+        sites->jit_rules = jit_rules_create(sites->abi, &sites->table);
     return sites;
 }
 
@@ -60,6 +67,7 @@ void sites_destroy(struct sites *sites) {
         return;
     vec_each (entry, &sites->cfis)
         cfi_destroy(entry->cfi);
+    jit_rules_destroy(sites->jit_rules);
     map_free(&sites->cfis);
     map_free(&sites->known);
     unwind_table_deinit(&sites->table);
@@ -152,6 +160,19 @@ static struct unwind_site read_site(struct sites *sites, struct object *object, 
     return site;
 }
 
+static struct unwind_rule derived_rule(struct sites *sites, struct known_site *known) {
+    if (!known->has_derived && known->site.arrival == ARRIVAL_CALL) {
+        struct file_code code = {mapped_image_object(known->key.image),
+                                 mapped_image_functions(known->key.image)};
+        known->derived = file_rules_derive(
+            code, file_rules_question(code, known->key.addr, known->key.exact), &sites->table);
+        if (!object_is_intact(code.object))
+            known->derived.kind = RULE_NONE;
+    }
+    known->has_derived = true;
+    return known->derived;
+}
+
 /* NULL for code made at run time, of which nothing may be kept. */
 static struct known_site *known_site(struct sites *sites, const struct mapping *mapping,
                                      uint64_t addr, bool exact) {
@@ -159,8 +180,11 @@ static struct known_site *known_site(struct sites *sites, const struct mapping *
         return NULL;
     size_t count = sites->known.count;
     struct known_site *known = map_put(&sites->known, mapping->image, addr - mapping->bias, exact);
-    if (sites->known.count > count)
-        known->site = read_site(sites, mapped_image_object(mapping->image), known->key.addr, exact);
+    if (sites->known.count == count)
+        return known;
+    known->site = read_site(sites, mapped_image_object(mapping->image), known->key.addr, exact);
+    if (known->site.rule.kind == RULE_NONE)
+        known->site.rule = derived_rule(sites, known);
     return known;
 }
 
@@ -185,6 +209,16 @@ const struct unwind_site *sites_find(struct sites *sites, uint64_t addr, bool ex
         return NULL;
     const struct known_site *known = known_site(sites, mapping, addr, exact);
     return known ? remember(sites, addr, known) : &unreadable;
+}
+
+struct unwind_rule sites_derive(struct sites *sites, uint64_t addr, bool exact) {
+    const struct mapping *mapping = space_find(sites->space, addr);
+    struct known_site *known = mapping ? known_site(sites, mapping, addr, exact) : NULL;
+    if (known)
+        return derived_rule(sites, known);
+    return mapping && sites->jit_rules
+               ? jit_rules_find(sites->jit_rules, sites->space, sites->pid, addr, exact)
+               : (struct unwind_rule){.kind = RULE_NONE};
 }
 
 frame_id sites_frame(struct sites *sites, uint64_t addr, bool exact, bool guessed) {

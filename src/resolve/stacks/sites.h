@@ -8,8 +8,8 @@
 
 struct sites;
 
-/* Only files of architecture `arch` are read. */
-struct sites *sites_create(struct dict *dict, struct images *images, enum arch arch);
+/* Only files of architecture `arch` are read, and code made at run time only if `live`. */
+struct sites *sites_create(struct dict *dict, struct images *images, enum arch arch, bool live);
 /* Accepts NULL. */
 void sites_destroy(struct sites *sites);
 
@@ -19,8 +19,10 @@ const struct unwind_table *sites_table(const struct sites *sites);
 void sites_enter(struct sites *sites, const struct space *space, int32_t pid);
 
 /* As `find` of struct unwind_code. The label is the frame's id once sites_frame has made it, and
- * 0 until then, so that what a scan merely looks at stays out of the dictionary. */
+ * 0 until then, so that what a guess merely looks at stays out of the dictionary. */
 const struct unwind_site *sites_find(struct sites *sites, uint64_t addr, bool exact);
+/* As `derive` of struct unwind_code. */
+struct unwind_rule sites_derive(struct sites *sites, uint64_t addr, bool exact);
 /* 0 if there is no code at `addr`. */
 frame_id sites_frame(struct sites *sites, uint64_t addr, bool exact, bool guessed);
 frame_id sites_kernel_frame(struct sites *sites, uint64_t addr, bool exact);

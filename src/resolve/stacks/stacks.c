@@ -75,11 +75,15 @@ static enum unwind_link find_link(void *context, uint64_t return_addr, uint64_t 
     return calls_link(&stacks->calls, stacks->space, return_addr, callee);
 }
 
+static struct unwind_rule derive_rule(void *context, uint64_t addr, bool exact) {
+    return sites_derive(((struct stacks *)context)->sites, addr, exact);
+}
+
 struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch arch, bool live) {
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->dict = dict;
     stacks->live = live;
-    stacks->sites = sites_create(dict, images, arch);
+    stacks->sites = sites_create(dict, images, arch, live);
     stacks->leaves = leaves_create(dict, images, live);
     stacks->calls = (struct calls){dict, arch};
     stacks->skid.arch = arch;
@@ -87,7 +91,7 @@ struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch
     stacks->can_unwind = unwind_abi(arch);
     stacks->unwinder.abi = stacks->can_unwind ? unwind_abi(arch) : &unwind_chain_abi;
     stacks->unwinder.code =
-        (struct unwind_code){find_site, find_link, stacks, sites_table(stacks->sites)};
+        (struct unwind_code){find_site, find_link, stacks, sites_table(stacks->sites), derive_rule};
     /* Programs inherit the vector length, and very few change it. */
     if (live && stacks->registers->own_vector_granules)
         stacks->vector_granules = stacks->registers->own_vector_granules();
