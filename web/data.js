@@ -84,7 +84,7 @@
  * @property {boolean} hasSource the text of source lines was asked for
  * @property {{name: string, color: string}[]} categories
  * @property {{name: string[], image: string[], chosen: number[]}} functions
- * @property {{back: number[], function: number[], inlined: number[], category: number[]}} paths
+ * @property {{back: number[], function: number[], inlined: number[], guessed: number[], category: number[]}} paths
  *   a tree, whose path 0 is empty; a path's parent is `back` before it
  * @property {Run[]} runs
  * @property {Record<string, Report>} reports

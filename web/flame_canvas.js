@@ -85,7 +85,9 @@ function drawBox(context, { frame, left, width }, top, ink) {
   context.fillRect(left, top, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
   if (width < LABEL_LEAST_PIXELS) return;
   context.fillStyle = ink;
-  context.fillText(fitName(context, frameName(frame), width - 7), left + 4, top + 13, width - 6);
+  const mark = frame.guessed ? '? ' : '';
+  const name = fitName(context, frameName(frame), width - 7 - context.measureText(mark).width);
+  context.fillText(mark + name, left + 4, top + 13, width - 6);
 }
 
 /**
@@ -157,6 +159,7 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     return [
       frameName(frame),
       ...describe(frame),
+      frame.guessed ? 'guessed: nothing proves that it was the caller' : '',
       page.paths.inlined[frame.path] && origin ? `inlined, ${origin}` : origin,
     ];
   }

@@ -9,6 +9,7 @@ import { calledPath, pathParent, walk, withCallees } from './samples.js';
  * @property {number} path one that it stands for
  * @property {number[]} sums one for each measure. The first is its width
  * @property {number[]} members pairs: a path that it stands for, and the path whose sums that brings
+ * @property {boolean} [guessed] in some stack, nothing proves that it was the caller
  * @property {Frame} [parent]
  * @property {Frame[]} [children]
  */
@@ -52,6 +53,7 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
     const found = new Map();
     eachNext(frame, (path, source) => {
       const id = page.paths.function[path];
+      /** @type {Frame} */
       const child = found.get(id) ?? {
         id,
         path,
@@ -62,6 +64,7 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
       found.set(id, child);
       if (amounts[0][source] > child.sums[0]) child.path = path;
       amounts.forEach((amount, i) => (child.sums[i] += amount[source]));
+      if (page.paths.guessed[path] && amounts[0][source]) child.guessed = true;
       child.members.push(path, source);
     });
     frame.children = [...found.values()]

@@ -140,8 +140,15 @@ export function functionTable(name, run, { rows, series }, options) {
   return dataTable({ name, columns, rows, ...options });
 }
 
-/** @param {string} name @param {string} title @param {Float64Array} weights by function @param {number} whole */
-function neighbours(name, title, weights, whole) {
+/**
+ * @param {string} name @param {string} title @param {Float64Array} pathTotals
+ * @param {(path: number) => number} neighbourOf its function, or -1 @param {number} whole
+ */
+function neighbours(name, title, pathTotals, neighbourOf, whole) {
+  const weights = sumOnce(pathTotals, neighbourOf);
+  const guessed = sumOnce(pathTotals, (path) =>
+    page.paths.guessed[pathParent[path]] ? neighbourOf(path) : -1,
+  );
   const rows = [...weights.keys()]
     .filter((id) => weights[id] > 0)
     .sort((a, b) => weights[b] - weights[a]);
@@ -156,8 +163,8 @@ function neighbours(name, title, weights, whole) {
           title,
           key: 'symbol',
           type: 'symbol',
-          value: (id) => page.functions.name[id],
-          show: functionLink,
+          value: (id) => page.functions.name[id] + (guessed[id] ? ' [guessed]' : ''),
+          show: (id) => h('span', {}, functionLink(id), guessed[id] ? ' [guessed]' : ''),
         },
         { key: 'image', type: 'image', value: (id) => page.functions.image[id] },
         {
@@ -177,12 +184,8 @@ function functionDetails(run, { pathTotals, sums, series }, row) {
   const code = codeAddress(run, page.functions.image[id], page.functions.name[id]);
   const callerOf = (/** @type {number} */ path) =>
     pathParent[path] ? page.paths.function[calledPath[pathParent[path]]] : -1;
-  const callers = sumOnce(pathTotals, (path) =>
-    calledFunction(path) === id ? callerOf(path) : -1,
-  );
-  const callees = sumOnce(pathTotals, (path) =>
-    callerOf(path) === id ? calledFunction(path) : -1,
-  );
+  const callers = (/** @type {number} */ path) => (calledFunction(path) === id ? callerOf(path) : -1);
+  const callees = (/** @type {number} */ path) => (callerOf(path) === id ? calledFunction(path) : -1);
   const amount = (/** @type {number} */ percent) =>
     `${formatPercent(percent)}, ${formatWeight(run.series[series], (percent * sums.whole) / 100)}`;
   return card(
@@ -203,8 +206,8 @@ function functionDetails(run, { pathTotals, sums, series }, row) {
       link({ view: 'flame', find: page.functions.name[id], zoom: null }, 'Find in the flame graph'),
       code && link(code, 'Source and assembly'),
     ),
-    neighbours('callers', 'Called by', callers, sums.whole),
-    neighbours('callees', 'Calls', callees, sums.whole),
+    neighbours('callers', 'Called by', pathTotals, callers, sums.whole),
+    neighbours('callees', 'Calls', pathTotals, callees, sums.whole),
   );
 }
 

@@ -107,6 +107,7 @@ static void fold(struct call_paths *paths, weighed_list *nodes, double least_sha
         if (node->share > least_share) {
             node->own_path = node->path = add_path(paths, node->path, source->key.function,
                                                    source->key.is_inlined, node->category);
+            paths->all.at[node->path].is_guessed |= source->is_guessed;
         } else if (node->own_share) {
             uint32_t function = called_function(&paths->tree, id);
             node->own_path = add_path(paths, node->path, PATHS_FOLDED, false, node->category);

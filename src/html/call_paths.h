@@ -17,6 +17,7 @@ struct call_path {
         uint32_t is_inlined;
     } key;
     uint32_t category; /* a column */
+    bool is_guessed;   /* in some stack */
 };
 
 struct run_paths {

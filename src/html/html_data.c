@@ -108,6 +108,7 @@ static void write_paths(struct json *json, const struct call_paths *paths,
     WRITE_EACH(json, "function", path, &paths->all, json_uint,
                map_intern(&functions->ids, path->key.function));
     WRITE_EACH(json, "inlined", path, &paths->all, json_uint, path->key.is_inlined);
+    WRITE_EACH(json, "guessed", path, &paths->all, json_uint, path->is_guessed);
     WRITE_EACH(json, "category", path, &paths->all, json_uint, path->category);
     json_end_object(json);
 }

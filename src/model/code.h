@@ -71,7 +71,7 @@ struct location {
 
 enum frame_flag {
     FRAME_RETURN = 1,  /* `addr` is a return address: the call is at addr - 1 */
-    FRAME_GUESSED = 2, /* found by frame pointer or by a scan, not from unwind data */
+    FRAME_GUESSED = 2, /* nothing proves that it called the frame below */
     FRAME_OFFSET = 4,  /* the file was missing, so `addr` is a file offset */
 };
 

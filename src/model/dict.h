@@ -116,6 +116,10 @@ static inline symbol_id dict_stack_symbol(const struct dict *dict, stack_id stac
     return dict_stack_frame(dict, stack)->symbol;
 }
 
+static inline bool dict_stack_is_guessed(const struct dict *dict, stack_id stack) {
+    return dict_stack_frame(dict, stack)->key.flags & FRAME_GUESSED;
+}
+
 static inline const char *dict_symbol_name(const struct dict *dict, symbol_id symbol) {
     return dict_text(dict, dict->symbols.at[symbol].name);
 }

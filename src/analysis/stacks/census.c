@@ -23,6 +23,7 @@ static void add_stack(struct census *census, const struct dict *dict, stack_id s
     bool is_whole = stack && !(marks & MARK_CUT), is_unnamed = symbol->kind == SYMBOL_UNKNOWN;
     const bool is_in[SHARE_COUNT] = {
         [SHARE_WHOLE] = is_whole,
+        [SHARE_PROVEN] = is_whole && !(marks & MARK_GUESSED),
         [SHARE_CUT] = !is_whole,
         [SHARE_GUESSED] = marks & MARK_GUESSED,
         [SHARE_UNNAMED] = is_unnamed,

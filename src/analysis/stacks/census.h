@@ -4,7 +4,8 @@
 #include "analysis/query/run.h"
 
 enum census_share {
-    SHARE_WHOLE, /* the stack reaches its thread's start */
+    SHARE_WHOLE,  /* the stack reaches its thread's start */
+    SHARE_PROVEN, /* whole, and no frame is a guess */
     SHARE_CUT,
     SHARE_GUESSED, /* some frame is a guess */
     SHARE_UNNAMED, /* the sampled function is not known */

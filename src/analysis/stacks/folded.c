@@ -6,7 +6,7 @@
 void folded_init(struct folded *folded, const struct run *run, const struct view_options *options) {
     *folded = (struct folded){.run = run, .options = options};
     folded->path_of_stack = xcalloc(run->dict->stacks.count, sizeof *folded->path_of_stack);
-    map_put(&folded->paths, UINT32_MAX, 0);
+    map_put(&folded->paths, UINT32_MAX, 0, false);
 }
 
 void folded_deinit(struct folded *folded) {
@@ -21,8 +21,11 @@ static uint32_t extend_path(struct folded *folded, uint32_t path, stack_id stack
     const struct dict *dict = folded->run->dict;
     inlines_expand(dict, dict_stack_frame(dict, stack), !folded->options->no_inlines,
                    &folded->chain);
+    bool is_guessed = dict_stack_is_guessed(dict, stack);
+    folded->has_guessed |= is_guessed;
     for (size_t i = folded->chain.count; i--;)
-        path = map_intern(&folded->paths, path, dict->symbols.at[folded->chain.at[i].symbol].name);
+        path = map_intern(&folded->paths, path, dict->symbols.at[folded->chain.at[i].symbol].name,
+                          is_guessed && folded->marks_guessed);
     return path;
 }
 

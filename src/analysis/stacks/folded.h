@@ -10,6 +10,7 @@ struct folded_path {
     struct {
         uint32_t parent;
         string_id name;
+        uint32_t is_guessed; /* only with `marks_guessed` */
     } key;
 };
 
@@ -24,6 +25,8 @@ struct folded_line {
 struct folded {
     const struct run *run;
     const struct view_options *options;
+    bool marks_guessed; /* set it before adding */
+    bool has_guessed;
     MAP(struct folded_path) paths;
     MAP(struct folded_line) lines;
     uint64_t total; /* also of the stacks that --image and --symbol hide */

@@ -2,11 +2,18 @@
 
 #include "base/clock.h"
 
+struct slice {
+    symbol_id symbol;
+    bool is_guessed;
+};
+
+typedef VEC(struct slice) slice_list;
+
 /* The slices that are open on one thread's track. */
 struct flame {
     uint32_t key; /* the track's id */
     const struct track *track;
-    u32_list symbols; /* root first */
+    slice_list slices; /* root first */
     uint64_t sample_ns, period_ns;
 };
 
@@ -15,7 +22,7 @@ struct flame_chart {
     struct tracks *tracks;
     struct timeline_writer *writer;
     MAP(struct flame) flames;
-    u32_list path; /* of the current sample, leaf first */
+    slice_list path; /* of the current sample, leaf first */
 };
 
 struct flame_chart *flame_chart_create(const struct dict *dict, struct tracks *tracks,
@@ -26,19 +33,22 @@ struct flame_chart *flame_chart_create(const struct dict *dict, struct tracks *t
 }
 
 static void paint(struct flame_chart *chart, const struct flame *flame, enum phase phase,
-                  symbol_id symbol, uint64_t time_ns) {
+                  struct slice slice, uint64_t time_ns) {
+    static const struct timeline_argument guessed = {"guessed", FIELD_SIGNED, 1};
     struct timeline_event event = {.phase = phase,
                                    .track = flame->track,
                                    .time_ns = time_ns,
-                                   .name = dict_symbol_name(chart->dict, symbol),
-                                   .category = "sampled"};
+                                   .name = dict_symbol_name(chart->dict, slice.symbol),
+                                   .category = "sampled",
+                                   .arguments = &guessed,
+                                   .argument_count = slice.is_guessed && phase == PHASE_BEGIN};
     chart->writer->event(chart->writer, &event);
 }
 
 static void close_down_to(struct flame_chart *chart, struct flame *flame, size_t depth,
                           uint64_t time_ns) {
-    while (flame->symbols.count > depth)
-        paint(chart, flame, PHASE_END, flame->symbols.at[--flame->symbols.count], time_ns);
+    while (flame->slices.count > depth)
+        paint(chart, flame, PHASE_END, flame->slices.at[--flame->slices.count], time_ns);
 }
 
 /* How much time a sample stands for. Events with a fixed period say nothing about time. */
@@ -56,7 +66,8 @@ static void find_path(struct flame_chart *chart, const struct record *sample) {
     chart->path.count = 0;
     for (stack_id stack = sample->stack; stack; stack = dict_stack_parent(dict, stack))
         if (stack != STACK_TRUNCATED || origin->stacks != STACKS_NONE)
-            vec_push(&chart->path, dict_stack_symbol(dict, stack));
+            vec_push(&chart->path, (struct slice){dict_stack_symbol(dict, stack),
+                                                  dict_stack_is_guessed(dict, stack)});
 }
 
 void flame_chart_add(struct flame_chart *chart, const struct record *sample) {
@@ -70,14 +81,15 @@ void flame_chart_add(struct flame_chart *chart, const struct record *sample) {
         close_down_to(chart, flame, 0, flame->sample_ns + flame->period_ns);
 
     find_path(chart, sample);
-    u32_list *path = &chart->path;
+    slice_list *path = &chart->path;
     size_t shared = 0;
-    for (; path->count && shared < flame->symbols.count; shared++, path->count--)
-        if (flame->symbols.at[shared] != *vec_last(path))
+    for (; path->count && shared < flame->slices.count; shared++, path->count--)
+        if (flame->slices.at[shared].symbol != vec_last(path)->symbol ||
+            flame->slices.at[shared].is_guessed != vec_last(path)->is_guessed)
             break;
     close_down_to(chart, flame, shared, time_ns);
     for (; path->count; path->count--) {
-        vec_push(&flame->symbols, *vec_last(path));
+        vec_push(&flame->slices, *vec_last(path));
         paint(chart, flame, PHASE_BEGIN, *vec_last(path), time_ns);
     }
     flame->sample_ns = time_ns;
@@ -87,7 +99,7 @@ void flame_chart_add(struct flame_chart *chart, const struct record *sample) {
 void flame_chart_finish(struct flame_chart *chart) {
     vec_each (flame, &chart->flames) {
         close_down_to(chart, flame, 0, flame->sample_ns + flame->period_ns);
-        vec_free(&flame->symbols);
+        vec_free(&flame->slices);
     }
     map_free(&chart->flames);
     vec_free(&chart->path);

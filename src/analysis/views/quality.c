@@ -209,6 +209,7 @@ static const struct {
     {"whole_stacks_percent", SHARE_WHOLE},
     {"guessed_stacks_percent", SHARE_GUESSED},
     {"unnamed_percent", SHARE_UNNAMED},
+    {"proven_stacks_percent", SHARE_PROVEN},
 };
 
 static struct table *add_share_table(struct report *report, const char *key) {

@@ -22,7 +22,7 @@ struct row {
         enum thread_state state;
         uint32_t path;
     } key;
-    stack_id stack; /* one of those with its path */
+    stack_id stack; /* one of those with its path; one with a guessed frame if there is any */
     struct latency durations;
 };
 
@@ -38,6 +38,12 @@ static uint32_t *number_paths(const struct dict *dict) {
     return numbers;
 }
 
+static bool holds_guess(const struct dict *dict, stack_id stack) {
+    while (stack && !dict_stack_is_guessed(dict, stack))
+        stack = dict_stack_parent(dict, stack);
+    return stack;
+}
+
 static void gather_rows(const struct run *run, const struct waits *waits, row_map *ret) {
     AUTO_FREE uint32_t *paths = number_paths(run->dict);
     vec_each (wait, &waits->entries) {
@@ -45,7 +51,8 @@ static void gather_rows(const struct run *run, const struct waits *waits, row_ma
         if (!(run->stack_match[key->stack] & MATCH_ANYWHERE))
             continue;
         struct row *row = map_put(ret, key->comm, key->waker, key->state, paths[key->stack]);
-        row->stack = key->stack;
+        if (!holds_guess(run->dict, row->stack))
+            row->stack = key->stack;
         latency_merge(&row->durations, &wait->durations);
     }
 }
@@ -71,8 +78,9 @@ static void add_place(struct table *table, const struct dict *dict, stack_id sta
         stack = user;
     AUTO(buffer_deinit) struct buffer text = {0};
     for (int i = 0; stack && i < FRAMES_IN_TEXT; i++, stack = dict_stack_parent(dict, stack))
-        buffer_printf(&text, "%s%s", i ? " < " : "",
-                      dict_symbol_name(dict, dict_stack_symbol(dict, stack)));
+        buffer_printf(&text, "%s%s%s", i ? " < " : "",
+                      dict_symbol_name(dict, dict_stack_symbol(dict, stack)),
+                      dict_stack_is_guessed(dict, stack) ? " [guessed]" : "");
     table_text(table, text.count ? buffer_string(&text) : NULL);
 }
 
@@ -104,6 +112,7 @@ static void add_columns(struct table *table, bool has_wakers, bool has_stacks) {
     table_column(table, .key = "place", .title = "waiting in", .type = COLUMN_SYMBOL,
                  .flags = has_stacks ? 0 : COLUMN_DATA_ONLY);
     table_column(table, .key = "stack", .flags = COLUMN_DATA_ONLY);
+    table_column(table, .key = "guessed", .type = COLUMN_BOOL, .flags = COLUMN_DATA_ONLY);
 }
 
 static void add_row(struct table *table, const struct dict *dict, const struct row *row,
@@ -120,6 +129,7 @@ static void add_row(struct table *table, const struct dict *dict, const struct r
     table_text(table, row->key.waker ? dict_text(dict, row->key.waker) : NULL);
     add_place(table, dict, row->stack);
     add_stack(table, dict, row->stack);
+    table_int(table, holds_guess(dict, row->stack));
 }
 
 static void explain_gaps(struct report *report, const struct run *run, const struct waits *waits,

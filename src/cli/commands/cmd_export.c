@@ -19,7 +19,7 @@ static const struct exporter *const exporters[] = {
 
 struct arguments {
     const char *format, *output;
-    bool off_cpu, embed_source;
+    bool off_cpu, mark_guessed, embed_source;
     text_list source_dirs;
     struct selection_options selection;
 };
@@ -92,6 +92,7 @@ static struct error *run(struct invocation *invocation) {
         .run_count = selection.runs.count,
         .options = &selection.view,
         .off_cpu = arguments->off_cpu,
+        .mark_guessed = arguments->mark_guessed,
         .embed_source = arguments->embed_source,
         .source_dirs = arguments->source_dirs,
     };
@@ -109,6 +110,8 @@ static const struct option_spec specs[] = {
     {"output", 'o', OPTION_TEXT, AT(output), "OUT", "the file to write, or - for stdout"},
     {"off-cpu", 0, OPTION_FLAG, AT(off_cpu), NULL,
      "weigh folded stacks by nanoseconds spent waiting; needs record --sched"},
+    {"mark-guessed", 0, OPTION_FLAG, AT(mark_guessed), NULL,
+     "add [guessed] to such frames in folded stacks; the other formats always mark them"},
     {"embed-source", 0, OPTION_FLAG, AT(embed_source), NULL,
      "put the source text of hot functions into the HTML page"},
     {"source-dir", 0, OPTION_LIST, AT(source_dirs), "DIR", "look for source files here too"},

@@ -1,5 +1,6 @@
 #include "analysis/sched/waits.h"
 #include "cli/exports/exporter.h"
+#include "cli/message.h"
 #include "output/data/folded_text.h"
 
 static struct error *add_waits(struct folded *folded, struct run *run) {
@@ -15,9 +16,12 @@ static struct error *add_waits(struct folded *folded, struct run *run) {
 static struct error *write_stacks(const struct export_request *request, struct buffer *out) {
     AUTO(folded_deinit) struct folded folded;
     folded_init(&folded, request->runs[0], request->options);
+    folded.marks_guessed = request->mark_guessed;
     TRY(request->off_cpu ? add_waits(&folded, request->runs[0])
                          : folded_add_samples(&folded, request->runs[0]));
     folded_text(&folded, out);
+    if (folded.has_guessed && !folded.marks_guessed)
+        message_note("some callers are guessed; --mark-guessed shows which");
     return NULL;
 }
 

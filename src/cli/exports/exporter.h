@@ -9,6 +9,7 @@ struct export_request {
     size_t run_count; /* 1 unless the exporter takes several */
     const struct view_options *options;
     bool off_cpu;      /* weigh stacks by the time spent waiting, not by samples */
+    bool mark_guessed; /* in folded stacks, which have no place for it but the name */
     bool embed_source; /* source text may go into the output */
     text_list source_dirs;
 };

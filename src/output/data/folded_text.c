@@ -29,11 +29,14 @@ void folded_text(const struct folded *folded, struct buffer *out) {
     vec_each (item, &chosen) {
         const struct folded_line *line = &folded->lines.at[item->id];
         for (uint32_t path = line->key.path; path; path = folded->paths.at[path].key.parent)
-            vec_push(&frames, folded->paths.at[path].key.name);
+            vec_push(&frames, path);
         buffer_text(out, safe_name(&names, line->key.comm));
         while (frames.count) {
+            const struct folded_path *path = &folded->paths.at[frames.at[--frames.count]];
             buffer_char(out, ';');
-            buffer_text(out, safe_name(&names, frames.at[--frames.count]));
+            buffer_text(out, safe_name(&names, path->key.name));
+            if (path->key.is_guessed)
+                buffer_text(out, " [guessed]");
         }
         buffer_char(out, ' ');
         buffer_decimal(out, line->weight);

@@ -167,6 +167,18 @@ static void put_id_label(struct writer *writer, const char *key, int32_t id) {
     protobuf_end(&writer->plain, begun);
 }
 
+/* Names the guessed frames, innermost first. */
+static void put_guessed_label(struct writer *writer, stack_id stack) {
+    const struct dict *dict = writer->dict;
+    AUTO(buffer_deinit) struct buffer names = {0};
+    for (; stack; stack = dict_stack_parent(dict, stack))
+        if (dict_stack_is_guessed(dict, stack))
+            buffer_printf(&names, "%s%s", names.count ? ";" : "",
+                          dict_symbol_name(dict, dict_stack_symbol(dict, stack)));
+    if (names.count)
+        put_label(writer, "guessed", buffer_string(&names));
+}
+
 static void put_sample(struct writer *writer, const struct thread_stack *sample) {
     const struct dict *dict = writer->dict;
     struct buffer *plain = &writer->plain;
@@ -188,6 +200,7 @@ static void put_sample(struct writer *writer, const struct thread_stack *sample)
     const struct process *process = dict_thread_process(dict, sample->key.thread);
     if (sample->key.comm)
         put_label(writer, "thread", dict_text(dict, sample->key.comm));
+    put_guessed_label(writer, sample->key.stack);
     put_id_label(writer, "tid", dict->threads.at[sample->key.thread].tid);
     put_id_label(writer, "pid", process->pid);
     put_id_label(writer, "rank", process->rank);

@@ -48,12 +48,16 @@ static void define_frame(struct perfetto_samples *samples, const struct timeline
     image_id image = dict_symbol_image(dict, frame->symbol);
     if (is_new(samples, sample, INTERNED_MAPPING, image))
         define_image(out, dict, image);
-    if (is_new(samples, sample, INTERNED_FUNCTION_NAME, frame->symbol))
-        perfetto_define_text(out, INTERNED_FUNCTION_NAME, iid_of(frame->symbol),
-                             dict_symbol_name(dict, frame->symbol));
+    bool is_guessed = frame->key.flags & FRAME_GUESSED;
+    uint32_t name = 2 * frame->symbol + is_guessed;
+    if (is_new(samples, sample, INTERNED_FUNCTION_NAME, name)) {
+        AUTO_FREE char *text = xasprintf("%s%s", dict_symbol_name(dict, frame->symbol),
+                                         is_guessed ? " [guessed]" : "");
+        perfetto_define_text(out, INTERNED_FUNCTION_NAME, iid_of(name), text);
+    }
     size_t entry = protobuf_begin(out, INTERNED_FRAME);
     protobuf_uint(out, ENTRY_IID, iid_of(id));
-    protobuf_uint(out, FRAME_FUNCTION_IID, iid_of(frame->symbol));
+    protobuf_uint(out, FRAME_FUNCTION_IID, iid_of(name));
     protobuf_uint(out, FRAME_MAPPING_IID, iid_of(image));
     protobuf_uint(out, FRAME_ADDRESS, frame->key.addr);
     protobuf_end(out, entry);
