@@ -177,11 +177,14 @@ static void add_sample(struct resolver *resolver, const struct perf_record *reco
     tasks_count_sample(&resolver->tasks, thread);
     thread_id id = thread->id;
 
+    const struct perf_event_attr *attr = attr_of(resolver, record->attr);
+    bool is_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+    images_set_time(resolver->config.images, is_monotonic ? record->time_ns : 0);
     bool has_stack = sample->callchain.left || sample->stack_wanted;
     struct resolved_stack stack = {0};
     if (has_stack || binding->event != NO_EVENT)
         stack = stacks_resolve(resolver->stacks, tasks_space(&resolver->tasks, record->pid), record,
-                               attr_of(resolver, record->attr)->precise_ip);
+                               attr->precise_ip);
     if (sample->read.left && sample->read_format & PERF_FORMAT_ID)
         emit_readings(resolver, record, id, &stack);
     else

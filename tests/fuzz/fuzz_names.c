@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     AUTO(jit_map_deinit) struct jit_map map = {0};
-    jit_map_parse(&map, (const char *)bytes, size);
+    jit_map_parse(&map, (const char *)bytes, size, JIT_ANY_TIME);
     vec_each (entry, &map.entries)
         if (!jit_map_find(&map, entry->start + entry->size - 1))
             abort();

@@ -66,7 +66,7 @@ TEST(a_jit_map_is_read_as_people_write_it) {
     static const char text[] = "\xef\xbb\xbf"
                                "1000 10 first one\r\n\ntitle\n0x1010 0x10 second\n2000 10 unfini";
     AUTO(jit_map_deinit) struct jit_map map = {0};
-    assert_int_equal(jit_map_parse(&map, text, strlen(text)), strlen(text) - 14);
+    assert_int_equal(jit_map_parse(&map, text, strlen(text), JIT_ANY_TIME), strlen(text) - 14);
     assert_string_equal(jit_name(&map, 0x100f), "first one");
     assert_string_equal(jit_name(&map, 0x1010), "second");
     assert_string_equal(jit_name(&map, 0x1020), "none");
@@ -80,7 +80,7 @@ TEST(the_latest_jit_entry_wins) {
         unsigned start = random_next(&seed) % 1000000, bits = random_next(&seed) % 16;
         unsigned size = 1 + random_next(&seed) % (1U << bits);
         AUTO_FREE char *line = xasprintf("%x %x f%d\n", start, size, i);
-        jit_map_parse(&map, line, strlen(line));
+        jit_map_parse(&map, line, strlen(line), JIT_ANY_TIME);
     }
     assert_int_equal(map.entries.count, 500);
     for (uint64_t addr = 0; addr < 1100000; addr += 37) {

@@ -6,6 +6,7 @@
 #include "resolve/names/binaries.h"
 #include "resolve/names/holdings.h"
 #include "resolve/names/jit.h"
+#include "resolve/names/jitdump.h"
 #include "resolve/names/kernel.h"
 #include "resolve/names/naming.h"
 
@@ -279,7 +280,10 @@ static bool should_open(const struct images *images, struct mapped_image *known,
 
 struct mapped_image *images_open(struct images *images, int32_t pid, const struct perf_mmap *mmap,
                                  const char *program) {
-    if (image_kind_from_path(mmap->path) == IMAGE_JIT)
+    bool is_dump = jitdump_is_path(mmap->path);
+    if (is_dump)
+        jit_add_dump(images->jit, pid, mmap);
+    if (is_dump || image_kind_from_path(mmap->path) == IMAGE_JIT)
         return open_anonymous(images, pid, program);
     struct known_file *file = map_put(&images->files, key_of(images, mmap));
     if (should_open(images, file->image, pid))
@@ -350,6 +354,10 @@ static void warn_once(struct images *images, struct mapped_image *image,
                   dict_text(dict, entry->path), binary_problem_text(problem), advice);
     else
         dict_warn(dict, "More files were left unnamed: see the [unknown] rows.");
+}
+
+void images_set_time(struct images *images, uint64_t time_ns) {
+    jit_set_time(images->jit, time_ns);
 }
 
 frame_id images_frame(struct images *images, struct mapped_image *image, int32_t pid, uint64_t bias,

@@ -53,6 +53,8 @@ bool mapped_image_is_anonymous(const struct mapped_image *image);
  * file offset when there is no object. 0 for anonymous code. */
 uint64_t mapped_image_bias(const struct mapped_image *image, const struct perf_mmap *mmap);
 
+/* The time of the sample whose frames follow, on CLOCK_MONOTONIC; 0 if it is not known. */
+void images_set_time(struct images *images, uint64_t time_ns);
 /* The named frame at `addr`, the image's own address, which process `pid` has at addr + bias.
  * `flags` are frame flags; FRAME_OFFSET is added here. Callers keep the results for files. Those
  * for anonymous code depend on the process, and are looked up anew each time. */

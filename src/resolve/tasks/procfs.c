@@ -6,6 +6,7 @@
 enum {
     COMMAND_LIMIT = 4096,
     ENVIRONMENT_LIMIT = 1 << 20,
+    CODE_START_AFTER_NAME = 24, /* fields of the stat file */
 };
 
 /* Keeps what was read before any error. */
@@ -30,6 +31,14 @@ int32_t procfs_status_number(int32_t pid, const char *key) {
     return value ? (int32_t)strtol(value, NULL, 10) : -1;
 }
 
+uint64_t procfs_code_start(int32_t pid) {
+    AUTO_FREE char *stat = file_text("/proc/%d/stat", pid);
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    for (int i = 0; field && i < CODE_START_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 void procfs_environment(int32_t pid, struct buffer *ret) {
     read_part(pid, "environ", ENVIRONMENT_LIMIT, ret);
 }
@@ -43,10 +52,11 @@ static uint64_t next_number(char **text, int base) {
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_mapping(char *line, struct perf_mmap *ret) {
-    *ret = (struct perf_mmap){.start = next_number(&line, 16), .executable = true};
+    *ret = (struct perf_mmap){.start = next_number(&line, 16)};
     ret->size = next_number(&line, 16) - ret->start;
-    if (strnlen(line, 4) < 4 || line[2] != 'x')
+    if (strnlen(line, 4) < 4)
         return false;
+    ret->executable = line[2] == 'x';
     line += 4;
     ret->file_offset = next_number(&line, 16);
     ret->device_major = (uint32_t)next_number(&line, 16);
@@ -57,16 +67,26 @@ static bool parse_mapping(char *line, struct perf_mmap *ret) {
     return true;
 }
 
-bool procfs_each_mapping(int32_t pid, void (*visit)(void *context, const struct perf_mmap *mmap),
-                         void *context) {
+static bool each_line(int32_t pid, bool only_code,
+                      void (*visit)(void *context, const struct perf_mmap *mmap), void *context) {
     AUTO_FREE char *maps = file_text("/proc/%d/maps", pid);
     bool any = false;
     for (char *rest = maps; rest;) {
         struct perf_mmap mmap;
-        if (!parse_mapping(strsep(&rest, "\n"), &mmap))
+        if (!parse_mapping(strsep(&rest, "\n"), &mmap) || (only_code && !mmap.executable))
             continue;
         visit(context, &mmap);
         any = true;
     }
     return any;
+}
+
+bool procfs_each_mapping(int32_t pid, void (*visit)(void *context, const struct perf_mmap *mmap),
+                         void *context) {
+    return each_line(pid, true, visit, context);
+}
+
+void procfs_each_area(int32_t pid, void (*visit)(void *context, const struct perf_mmap *mmap),
+                      void *context) {
+    each_line(pid, false, visit, context);
 }

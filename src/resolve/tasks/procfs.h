@@ -12,3 +12,8 @@ void procfs_environment(int32_t pid, struct buffer *ret);
 /* Calls `visit` for each executable mapping. False if there is none to be read. */
 bool procfs_each_mapping(int32_t pid, void (*visit)(void *context, const struct perf_mmap *mmap),
                          void *context);
+/* The same for every mapping, code or not. The paths last until it returns. */
+void procfs_each_area(int32_t pid, void (*visit)(void *context, const struct perf_mmap *mmap),
+                      void *context);
+/* The address of its program's first executable segment; or 0. */
+uint64_t procfs_code_start(int32_t pid);

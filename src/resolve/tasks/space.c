@@ -73,10 +73,14 @@ static size_t first_ending_after(const struct layout *layout, uint64_t addr) {
     return low;
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t runtime_addr) {
+const struct mapping *space_next(const struct space *space, uint64_t runtime_addr) {
     const struct layout *layout = space->layout;
     size_t at = first_ending_after(layout, runtime_addr);
-    const struct mapping *mapping = at < layout->count ? mapping_at(layout, at) : NULL;
+    return at < layout->count ? mapping_at(layout, at) : NULL;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t runtime_addr) {
+    const struct mapping *mapping = space_next(space, runtime_addr);
     return mapping && mapping->start <= runtime_addr ? mapping : NULL;
 }
 

@@ -24,6 +24,8 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
 
 /* NULL if no code is there. Borrowed until the next space_map. */
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
+/* The same, or else the first mapping above the address. */
+const struct mapping *space_next(const struct space *space, uint64_t runtime_addr);
 /* A key for caches, never 0. Wherever a space once had the code of a file, any space of the same
  * version has that same code. */
 uint32_t space_version(const struct space *space);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "resolve/tasks/launcher.h"
 #include "resolve/tasks/procfs.h"
+#include "resolve/tasks/remapped.h"
 
 enum {
     AFFINITY_SAMPLES = 1024,
@@ -133,7 +134,12 @@ static void add_mapping(struct tasks *tasks, struct task_process *process, struc
                         const struct perf_mmap *mmap) {
     const char *program = dict_text(tasks->dict, entry_of(tasks, process)->name);
     struct mapped_image *image = images_open(tasks->images, process->key, mmap, program);
-    space_map(space, mmap, image);
+    if (mapped_image_object(image))
+        space_map(space, mmap, image);
+    else
+        remapped_map(
+            space, mmap, image,
+            &(struct remap_process){tasks->dict, tasks->live ? process->key : 0, process->program});
     if (tasks->live)
         use_image(process, image);
     if (!process->program && is_program(tasks, process, mapped_image_id(image)))
@@ -157,8 +163,11 @@ struct space *tasks_space(struct tasks *tasks, int32_t pid) {
     if (!process->space)
         process->space = space_create();
     process->maps_epoch = tasks->maps_epoch;
-    if (tasks->live && pid > 0)
-        procfs_each_mapping(pid, visit_mapping, &(struct maps_reader){tasks, process});
+    if (tasks->live && pid > 0) {
+        struct maps_reader reader = {tasks, process};
+        procfs_each_mapping(pid, visit_mapping, &reader);
+        remapped_each(pid, visit_mapping, &reader);
+    }
     return process->space;
 }
 
