@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "object/build_id.h"
 #include "object/debug_file.h"
+#include "object/die.h"
 #include "object/line_program.h"
 #include "object/scopes.h"
 #include "object/sorted.h"
@@ -170,12 +171,6 @@ struct lines *lines_of(struct object *object, const char **problem) {
     return *problem ? NULL : lines;
 }
 
-static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
-}
-
 static const char *text_of(Dwarf_Die *die, unsigned name) {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
@@ -184,7 +179,7 @@ static const char *text_of(Dwarf_Die *die, unsigned name) {
 static void read_unit(struct lines *lines, struct unit *unit) {
     unit->is_read = true;
     struct cursor program = lines->line_programs;
-    cursor_bytes(&program, number_of(&unit->die, DW_AT_stmt_list, UINT64_MAX));
+    cursor_bytes(&program, die_number(&unit->die, DW_AT_stmt_list, UINT64_MAX));
     line_program_run(program, &unit->rows);
     size_t file_count;
     if (!dwarf_getsrcfiles(&unit->die, &unit->files, &file_count))
@@ -262,8 +257,8 @@ uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret) {
         place.function = name_of(&call->die);
         vec_push(ret, place);
         place = (struct place){
-            .file = path_of(lines, unit, number_of(&call->die, DW_AT_call_file, UINT64_MAX)),
-            .line = (uint32_t)number_of(&call->die, DW_AT_call_line, 0),
+            .file = path_of(lines, unit, die_number(&call->die, DW_AT_call_file, UINT64_MAX)),
+            .line = (uint32_t)die_number(&call->die, DW_AT_call_line, 0),
         };
         id = call->outer;
     }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "object/die.h"
 
 enum part {
     PART_INFO,
@@ -53,21 +54,10 @@ static uint64_t element(struct cursor table, uint64_t index, size_t size) {
     return cursor_uint(&table, size);
 }
 
-static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t otherwise) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name) {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 static uint64_t id_of(Dwarf_Die *root) {
     uint64_t id = 0;
     dwarf_cu_info(root->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-    return number_of(root, DW_AT_GNU_dwo_id, id);
+    return die_number(root, DW_AT_GNU_dwo_id, id);
 }
 
 /* Reading one unit */
@@ -234,7 +224,7 @@ static bool open_in_dwo(struct split_unit *unit, const struct object *file) {
 
 static bool seek_dwo(const struct split_source *source, struct split_unit *unit,
                      Dwarf_Die *skeleton) {
-    const char *name = split_unit_file(skeleton), *folder = text_of(skeleton, DW_AT_comp_dir);
+    const char *name = split_unit_file(skeleton), *folder = die_text(skeleton, DW_AT_comp_dir);
     const char *binary = object_path(source->binary);
     int home = (int)(text_base_name(binary) - binary);
     AUTO(text_list_free) owned_text_list paths = {0};
@@ -258,8 +248,8 @@ void split_source_deinit(struct split_source *source) {
 }
 
 const char *split_unit_file(Dwarf_Die *skeleton) {
-    const char *name = text_of(skeleton, DW_AT_dwo_name);
-    return name ? name : text_of(skeleton, DW_AT_GNU_dwo_name);
+    const char *name = die_text(skeleton, DW_AT_dwo_name);
+    return name ? name : die_text(skeleton, DW_AT_GNU_dwo_name);
 }
 
 struct split_unit *split_unit_open(struct split_source *source, Dwarf_Die *skeleton) {
@@ -268,9 +258,9 @@ struct split_unit *split_unit_open(struct split_source *source, Dwarf_Die *skele
     unit->id = id_of(skeleton);
     dwarf_formaddr(dwarf_attr(skeleton, DW_AT_low_pc, &low_pc), &unit->base_addr);
     unit->addresses =
-        from_offset(source->addresses, number_of(skeleton, DW_AT_addr_base,
-                                                 number_of(skeleton, DW_AT_GNU_addr_base, 0)));
-    unit->ranges = from_offset(source->ranges, number_of(skeleton, DW_AT_GNU_ranges_base, 0));
+        from_offset(source->addresses, die_number(skeleton, DW_AT_addr_base,
+                                                  die_number(skeleton, DW_AT_GNU_addr_base, 0)));
+    unit->ranges = from_offset(source->ranges, die_number(skeleton, DW_AT_GNU_ranges_base, 0));
     if (!dwarf_cu_info(skeleton->cu, &unit->version, NULL, NULL, NULL, NULL, &unit->address_size,
                        &unit->offset_size) &&
         (seek_package(source, unit) || seek_dwo(source, unit, skeleton)))
@@ -378,7 +368,7 @@ void split_unit_ranges(const struct split_unit *unit, Dwarf_Die *die, code_range
     } else if (dwarf_attr(die, DW_AT_low_pc, &low) && dwarf_attr(die, DW_AT_high_pc, &high) &&
                read_address(unit, &low, &range.start)) {
         if (!read_address(unit, &high, &range.end))
-            range.end = range.start + number_of(die, DW_AT_high_pc, 0);
+            range.end = range.start + die_number(die, DW_AT_high_pc, 0);
         vec_push(ret, range);
     }
 }
