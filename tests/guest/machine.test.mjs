@@ -28,9 +28,11 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     crossCompile('probe_target.c', ['-idirafter', `/usr/include/${host}`]);
     const load = modules.map((name) => `insmod /lib/modules/*/kernel/crypto/${name}.ko*`).join(' && ');
     step = boot([], {
-      // `stacks` is running before the recorder starts, and is not its child.
+      // `stacks` is running before the recorder starts, and is not its child. It outlives the
+      // recording, as a slow guest may take seconds to read its mappings.
       machine: `${load}; ./stacks 600000 plain & running=$!; sleep 0.5;
-        sonde record -o $out -a -e cpu-clock -F 199 -- sh -c "./kernel_hash; ./counted 30000000; kill $running; sleep 1"`,
+        sonde record -o $out -a -e cpu-clock -F 199 -- sh -c "./kernel_hash; ./counted 30000000; kill -STOP $running; sleep 1";
+        status=$?; kill -KILL $running; exit $status`,
       cycles: 'sonde record -o $out -a -F 99 -- ./counted 60000000',
       stat: 'sonde stat -a --per-cpu -f json -e cpu-clock,cycles -- taskset 2 ./counted 5000000',
       top: './stacks 600000 plain & running=$!; sonde top -e cpu-clock -F 99 -I 0.5 -n 1; status=$?; kill $running; exit $status',
