@@ -48,7 +48,8 @@ image_id dict_add_image(struct dict *dict, const char *path, const char *build_i
 image_id dict_copy_image(struct dict *dict, const struct dict *from, image_id image);
 symbol_id dict_add_symbol(struct dict *dict, image_id image, const char *raw_name, uint64_t start,
                           uint64_t size, enum symbol_kind kind);
-/* The image's one row for code without a function: [jit] in a JIT image, else [unknown]. */
+/* The image's one row for code without a function: [jit] in a JIT image, [uprobes] in the
+ * page where the kernel runs probed instructions, else [unknown]. */
 symbol_id dict_add_unknown_symbol(struct dict *dict, image_id image);
 frame_id dict_add_frame(struct dict *dict, symbol_id symbol, uint64_t addr, uint32_t flags);
 /* Quicker than adding, for a frame or a stack that is known to be new. */

@@ -313,7 +313,7 @@ static enum counter user_outcome(struct stacks *stacks, const struct perf_sample
                                  const struct chains *chains) {
     const struct unwind_result *walked = &stacks->walked;
     if (stacks->lost_to_skid)
-        return COUNTER_CUT_BAD_FRAME;
+        return COUNTER_CUT_SKID;
     /* libc keeps no frame pointer, and musl has no unwind data either. */
     bool may_end_in_libc = walked->ends_in_chain || walked->end == END_NO_RULE ||
                            (walked->end == END_OF_CHAIN && chains->user.left);
@@ -328,8 +328,10 @@ static enum counter user_outcome(struct stacks *stacks, const struct perf_sample
         return chains->user.left    ? COUNTER_CUT_FRAME_POINTER
                : sample->stack.left ? COUNTER_CUT_COPY_LIMIT
                                     : COUNTER_CUT_NOT_RECORDED;
-    if (walked->end == END_OTHER_STACK || walked->end == END_RED_ZONE)
-        return COUNTER_CUT_COPY_LIMIT;
+    if (walked->end == END_OTHER_STACK)
+        return COUNTER_CUT_OTHER_STACK;
+    if (walked->end == END_RED_ZONE)
+        return COUNTER_CUT_RED_ZONE;
     if (walked->end == END_OFF_COPY)
         return ends_at_hole(stacks, sample) ? COUNTER_CUT_HOLE : COUNTER_CUT_COPY_LIMIT;
     return walked->end == END_NO_RULE ? COUNTER_CUT_NO_UNWIND_DATA : COUNTER_CUT_BAD_FRAME;
@@ -388,7 +390,7 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     struct chains chains = split_chain(sample->callchain, in_kernel);
     struct resolved_stack result = {.outcome = COUNTER_CUT_NOT_RECORDED};
     if (in_kernel && !add_kernel_frames(stacks, sample, chains.kernel))
-        return (struct resolved_stack){.outcome = COUNTER_CUT_BAD_FRAME};
+        return (struct resolved_stack){.outcome = COUNTER_CUT_SKID};
     if (!in_kernel && !in_user)
         vec_push(&stacks->frames, 0); /* a guest's or a hypervisor's address */
     size_t kernel_count = stacks->frames.count;
