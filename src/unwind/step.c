@@ -68,9 +68,17 @@ static enum unwind_status step_by_row(struct unwinder *unwinder, struct unwind_f
         return UNWIND_BAD;
     caller.value[abi->pc] &= unwinder->address_mask;
     status = arrive(unwinder, frame, caller.value[abi->pc], row->is_signal);
-    if (status == UNWIND_OK)
-        frame->registers = caller;
-    return status;
+    if (status != UNWIND_OK)
+        return status;
+    /* OpenSSL keeps a CFA in a scratch register across calls of helpers that leave it alone. */
+    if (frame->site.rule.kind == RULE_ROW) {
+        struct unwind_place cfa = table->rows.at[frame->site.rule.row].key.cfa;
+        if (cfa.kind == PLACE_REGISTER_PLUS && !(abi->preserved & unwind_bit(cfa.base)) &&
+            !unwind_knows(&caller, cfa.base) && unwind_knows(&frame->registers, cfa.base))
+            unwind_set(&caller, cfa.base, frame->registers.value[cfa.base]);
+    }
+    frame->registers = caller;
+    return UNWIND_OK;
 }
 
 enum unwind_status unwind_step(struct unwinder *unwinder, struct unwind_frame *frame) {

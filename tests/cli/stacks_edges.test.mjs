@@ -83,6 +83,10 @@ test('unwind data that reads the red zone', { skip: skip || needsX86 }, () => {
   assertCut(recordCase(0.1, 'far_red_zone'), 'cut_red_zone', 'in_red_zone', '');
 });
 
+test('unwind data that names a scratch register', { skip: skip || needsX86 }, () => {
+  assertCallers(folded(recordCase(0.1, 'scratch')), 'in_helper', `${main};run_scratch;over_helper`);
+});
+
 test("musl's threads and main are whole", { skip: skip || needs('musl-gcc') }, () => {
   for (const flags of [[], ['-static']]) {
     const threads = compile('stacks_thread.c', { flags, compiler: 'musl-gcc' });

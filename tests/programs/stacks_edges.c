@@ -118,6 +118,20 @@ __asm__(".text; .globl in_red_zone; .type in_red_zone, @function; in_red_zone: .
         "mov -8(%rsp), %rsp; .cfi_def_cfa %rsp, 8; ret\n"
         ".cfi_endproc; .size in_red_zone, . - in_red_zone");
 
+/* Keeps its CFA in a scratch register across a call of a helper that leaves it alone. */
+void over_helper(long rounds);
+__asm__(".text; .globl over_helper; .type over_helper, @function; over_helper: .cfi_startproc\n"
+        "mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+        "and $-256, %rsp; call in_helper; mov %rax, %rsp; .cfi_def_cfa_register %rsp; ret\n"
+        ".cfi_endproc; .size over_helper, . - over_helper\n"
+        ".type in_helper, @function; in_helper: .cfi_startproc; dec %rdi; jnz in_helper; ret\n"
+        ".cfi_endproc; .size in_helper, . - in_helper");
+
+FRAME void run_scratch(void) {
+    while (cpu_seconds() < seconds)
+        over_helper(1000000);
+}
+
 /* Leaves return addresses of indirect calls where the frame will be. */
 FRAME void litter(int levels) {
     void (*volatile again)(int) = litter;
@@ -172,6 +186,7 @@ int main(int argc, char **argv) {
     CASE(switched);
     CASE(linked);
 #ifdef __x86_64__
+    CASE(scratch);
     CASE(red_zone);
     CASE(far_red_zone);
 #endif
