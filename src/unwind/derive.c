@@ -412,5 +412,7 @@ struct unwind_rule unwind_derive(const struct unwind_abi *abi, struct unwind_tex
     struct unwind_row row;
     if (!deriver.decode || !derive_row(&deriver, question, &row))
         return (struct unwind_rule){.kind = RULE_NONE};
-    return unwind_table_add_row(table, abi, &row);
+    struct unwind_rule rule = unwind_table_add_row(table, abi, &row);
+    rule.is_derived = true;
+    return rule;
 }

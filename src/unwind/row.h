@@ -41,6 +41,7 @@ struct unwind_rule {
     /* Where each is saved, from the CFA. 0 means that it is still in its register. */
     int16_t return_offset, fp_offset;
     uint8_t kind;
+    bool is_derived; /* from the code, and so based on sp even where there is a frame record */
 };
 
 struct unwind_row_entry {

@@ -213,7 +213,8 @@ static void follow_chain(struct walk *walk, struct cursor chain) {
     const struct unwind_rule *rule = &walk->frame.site.rule;
     while (rule->kind != RULE_OUTERMOST && chain.left && !is_full(walk)) {
         bool certain = owns_frame_pointer(walk);
-        if (!certain && rule->kind != RULE_NONE && !walk->sample->prefer_chain)
+        bool likely = rule->kind == RULE_NONE || (rule->is_derived && unwind_saves_record(rule));
+        if (!certain && !likely && !walk->sample->prefer_chain)
             break;
         if (!return_to(walk, next_address(walk, &chain), !certain))
             break;

@@ -104,6 +104,11 @@ test('frame pointers take over where the copy ends', { skip }, () => {
   assertCallers(stacksOf(framed, ['in_deep']), 'in_deep', '[^[]*;main;run_deep(;descend){50};middle');
 });
 
+test('they do so in code without unwind data too', { skip }, () => {
+  const bare = compileStacks('bare-framed', ['-fno-omit-frame-pointer', '-fno-asynchronous-unwind-tables']);
+  assertCallers(stacksOf(bare, ['in_deep']), 'in_deep', '[^[]*;main;run_deep(;descend){50};middle');
+});
+
 test("--stacks fp repairs a leaf's caller and knows a thread's start", { skip }, () => {
   const stacks = stacksOf(framed, ['in_plain', 'in_thread'], { options: ['--stacks', 'fp'] });
   assertCallers(stacks, 'in_plain', '[^[]*;main;run_plain;middle');

@@ -15,7 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct cursor input = cursor_over(data, size);
     unsigned flags = cursor_u8(&input);
     const struct unwind_abi *abi = unwind_abi(flags & 1 ? ARCH_AARCH64 : ARCH_X86_64);
-    struct unwind_question question = {cursor_u8(&input), flags & 2, .is_scattered = flags & 16};
+    /* The search for an entry takes a hundred times as long as the rest, so it is the rare case. */
+    struct unwind_question question = {cursor_u8(&input), flags & 2,
+                                       .is_scattered = flags >> 4 != 15};
     question.end = flags & 4 ? input.left : 0;
     question.start_is_entry = question.end && flags & 8;
     struct unwind_table table = {0};
