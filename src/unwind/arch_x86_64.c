@@ -37,6 +37,8 @@ static const struct unwind_pattern patterns[] = {
     {IDIOM_SWITCH_BACK, "|5c"},
     /* musl: xor %ebp,%ebp; pop %rdi; call *%r9 */
     {IDIOM_THREAD, "31ed5f41ffd1|"},
+    /* __start_context again, where it calls setcontext */
+    {IDIOM_THREAD, "89dc488b3c244885ff74..e8........|"},
     /* glibc's clone and clone3: syscall; test %rax,%rax; jl; jz; ret */
     {IDIOM_CLONE, "|0f05|4885c0|7c..|7401c3"},
     /* jmp *slot(%rip), in its variants; a lazy stub's push and jmp; ret */

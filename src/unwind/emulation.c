@@ -90,6 +90,12 @@ void emulation_run(struct emulation *emulation, const struct unwind_instruction 
             *reg = result_of(emulation, state, effect);
     }
     clobber(state, instruction->clobbered);
+    /* A realigned sp is unrelated to the old one, but what is pushed there is found again. */
+    if (instruction->clobbered & unwind_bit(emulation->abi->sp)) {
+        struct symbolic unique = {UNWIND_OTHER, (int32_t)emulation->words.count};
+        state->registers[emulation->abi->sp] =
+            (struct symbolic){FIRST_WORD + map_intern(&emulation->words, unique)};
+    }
 }
 
 void emulation_call(const struct unwind_abi *abi, struct emulation_state *state) {
@@ -165,8 +171,10 @@ bool emulation_row_until_return(struct emulation *emulation, const struct emulat
     *ret = unwind_entry_row(abi);
     struct symbolic sp = state->registers[abi->sp];
     *cfa = plus(sp, ret->cfa.value + (int64_t)popped);
-    /* Any other origin is the stack of another coroutine, or that of a jump buffer. */
-    if (!is_in_frame(abi, *cfa) && !is_in_frame(abi, address_of(emulation, *cfa)))
+    /* While GCC realigns the stack, a register holds the CFA itself. Any other origin is the stack
+     * of another coroutine, or that of a jump buffer. */
+    bool is_held = cfa->origin < UNWIND_REGISTERS && !cfa->offset;
+    if (!is_held && !is_in_frame(abi, *cfa) && !is_in_frame(abi, address_of(emulation, *cfa)))
         return false;
     struct symbolic pc =
         abi->link == UNWIND_NO_REGISTER ? load(emulation, state, sp) : state->registers[abi->link];
