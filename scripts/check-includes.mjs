@@ -17,7 +17,7 @@ function fail(message) {
 const folders = new Map();
 /** Each layer with all that its users may include. @type {Map<string, string[]>} */
 const layers = new Map();
-const declarations = fs.readFileSync('CMakeLists.txt', 'utf8').matchAll(/^sonde_layer\(([^)]*)\)/gm);
+const declarations = fs.readFileSync('CMakeLists.txt', 'utf8').matchAll(/^sonde_(?:layer|agents)\(([^)]*)\)/gm);
 for (const [, text] of declarations) {
   const [[name, ...uses], inner = []] = text.split('FOLDERS').map((part) => part.trim().split(/\s+/));
   const below = uses.flatMap((use) => layers.get(use) ?? []);

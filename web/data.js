@@ -13,7 +13,7 @@
  *
  * @typedef {{columns: ReportColumn[], rows: any[][], cutRows: number}} ReportTable
  * @typedef {{tables: Record<string, ReportTable>, notes: string[], warnings: string[]}} Report
- * @typedef {{name: string, isTime: boolean, scale: number}} Series
+ * @typedef {{name: string, isTime: boolean, isBytes: boolean, scale: number}} Series
  * @typedef {{key: string, title: string, factor: number, above: number, below: number,
  *            leastSamples: number}} Rate
  */

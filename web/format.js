@@ -16,9 +16,13 @@ function withUnit(value, units) {
 /** @param {number} ns */
 export const formatNs = (ns) => withUnit(ns, ['ns', 'µs', 'ms', 's']);
 
+/** @param {number} bytes */
+export const formatBytes = (bytes) => withUnit(bytes, ['B', 'kB', 'MB', 'GB', 'TB', 'PB']);
+
 /** @param {import('./data.js').Series} series @param {number} weight */
 export function formatWeight(series, weight) {
   if (series.isTime) return formatNs(weight);
+  if (series.isBytes) return formatBytes(weight);
   return Math.abs(weight) < 1e5
     ? formatInteger(Math.round(weight))
     : withUnit(weight, ['', 'k', 'M', 'G', 'T', 'P']);

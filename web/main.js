@@ -8,6 +8,7 @@ import { h, hideTip, link, refill } from './dom.js';
 import { flameSection } from './flame.js';
 import { functionsSection } from './functions.js';
 import { librariesSection } from './libraries.js';
+import { memorySection } from './memory.js';
 import { hasRows } from './report.js';
 import { scalingSection } from './scaling.js';
 import { loopsSection, sampledLines, sourceSection } from './source.js';
@@ -66,6 +67,7 @@ const SECTIONS = [
     build: sourceSection,
     hasData: (run) => run.code.length > 0 || sampledLines(run).length > 0,
   },
+  { name: 'memory', title: 'Memory', build: memorySection, hasData: (run) => run.reports.heap },
   { name: 'spans', title: 'Spans', build: spansSection, hasData: (run) => run.reports.spans },
   {
     name: 'changes',

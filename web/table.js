@@ -2,7 +2,7 @@
 import { remember, setting } from './address.js';
 import { saveCsv } from './csv.js';
 import { h, refill } from './dom.js';
-import { formatInteger, formatNs, percentOf, shortName } from './format.js';
+import { formatBytes, formatInteger, formatNs, percentOf, shortName } from './format.js';
 
 /**
  * @template Row
@@ -41,6 +41,7 @@ const CELL_TEXTS = {
   symbol: shortName,
   count: formatInteger,
   ns: formatNs,
+  bytes: formatBytes,
   bool: (value) => (value ? 'yes' : 'no'),
   real: (value) => value.toFixed(2),
   percent: (value) => value.toFixed(2),

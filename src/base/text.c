@@ -135,3 +135,10 @@ void text_append_printable(struct buffer *out, const char *text) {
             buffer_char(out, '?');
     }
 }
+
+bool text_matches_one_of(const char *text, const char *const *patterns) {
+    for (; *patterns; patterns++)
+        if (text_matches(*patterns, text))
+            return true;
+    return false;
+}

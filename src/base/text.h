@@ -30,6 +30,9 @@ bool text_to_double(const char *text, double *ret);
 /* Whether `text` is `pattern` itself or matches it as a shell glob. Names such as `[kernel]` and
  * `operator[]` look like globs, which is why both count. */
 bool text_matches(const char *pattern, const char *text);
+/* Whether `text` matches one of the globs, which end in NULL. */
+bool text_matches_one_of(const char *text, const char *const *patterns);
+#define MATCHES(text, ...) text_matches_one_of(text, (const char *[]){__VA_ARGS__, NULL})
 /* "1,234,567", to be freed. */
 char *text_grouped_digits(uint64_t number);
 /* Single-character edits between two strings, ignoring case; for "did you mean". */

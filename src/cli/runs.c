@@ -1,5 +1,6 @@
 #include "cli/runs.h"
 
+#include "analysis/heap/heap_events.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/run_label.h"
@@ -19,6 +20,11 @@ struct error *runs_open(const text_list *operands, const struct input_options *o
     for (size_t i = 0; i < count; i++) {
         struct source *source = NULL;
         TRY(input_open(operands->count ? operands->at[i] : NULL, &shown, &source));
+        struct error *error = heap_events_add(&source);
+        if (error) {
+            source->destroy(source);
+            return error;
+        }
         vec_push(&labels, run_label_choose(source->dict, operands, i, &labels));
         struct run *run = NULL;
         TRY(run_create(source, labels.at[i], filter, &run));

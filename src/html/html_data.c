@@ -25,10 +25,10 @@ const char *html_category_color(const struct categories *categories, size_t colu
 
 static void write_column(struct json *json, const struct column *column) {
     static const char *const types[] = {
-        [COLUMN_TEXT] = "text",          [COLUMN_SYMBOL] = "symbol",   [COLUMN_INT] = "int",
-        [COLUMN_ADDRESS] = "address",    [COLUMN_NANOSECONDS] = "ns",  [COLUMN_BOOL] = "bool",
-        [COLUMN_REAL] = "real",          [COLUMN_PERCENT] = "percent", [COLUMN_SECONDS] = "seconds",
-        [COLUMN_HISTOGRAM] = "histogram"};
+        [COLUMN_TEXT] = "text",       [COLUMN_SYMBOL] = "symbol",      [COLUMN_INT] = "int",
+        [COLUMN_ADDRESS] = "address", [COLUMN_NANOSECONDS] = "ns",     [COLUMN_BOOL] = "bool",
+        [COLUMN_REAL] = "real",       [COLUMN_PERCENT] = "percent",    [COLUMN_SECONDS] = "seconds",
+        [COLUMN_BYTES] = "bytes",     [COLUMN_HISTOGRAM] = "histogram"};
     json_begin_object(json, NULL);
     json_string(json, "key", column->key);
     json_string(json, "member", column->member);
@@ -113,10 +113,11 @@ static void write_paths(struct json *json, const struct call_paths *paths,
     json_end_object(json);
 }
 
-static void write_one_series(struct json *json, const char *name, bool is_time, double scale) {
+static void write_one_series(struct json *json, const char *name, uint32_t flags, double scale) {
     json_begin_object(json, NULL);
     json_string(json, "name", name);
-    json_bool(json, "isTime", is_time);
+    json_bool(json, "isTime", flags & EVENT_NANOSECONDS);
+    json_bool(json, "isBytes", flags & EVENT_BYTES);
     json_real(json, "scale", scale);
     json_end_object(json);
 }
@@ -127,11 +128,10 @@ static void write_series(struct json *json, const struct page *page, size_t inde
     json_begin_array(json, "series");
     vec_each (id, &run->events) {
         const struct event *event = &run->dict->events.at[*id];
-        write_one_series(json, dict_event_name(run->dict, *id), event->flags & EVENT_NANOSECONDS,
-                         event_scale(event));
+        write_one_series(json, dict_event_name(run->dict, *id), event->flags, event_scale(event));
     }
     if (page->paths.runs.at[index].has_wait_stacks)
-        write_one_series(json, "off-CPU time", true, 1);
+        write_one_series(json, "off-CPU time", EVENT_NANOSECONDS, 1);
     json_end_array(json);
 
     const struct series_set *set = &page->paths.tree.series;

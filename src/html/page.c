@@ -1,6 +1,7 @@
 #include "html/page.h"
 
 #include "analysis/diff/diff.h"
+#include "analysis/heap/heap_replay.h"
 #include "analysis/query/profile.h"
 #include "analysis/query/scan.h"
 #include "analysis/sched/schedule.h"
@@ -99,6 +100,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
         {"functions", breakdown_count_rows(&own->breakdown, LEVEL_THREAD) > LEVEL_THREAD + 1},
         {"threads", true},
         {"waits", page->paths.runs.at[index].has_wait_stacks},
+        {"heap", heap_is_recorded(own->run->dict)},
         {"spans", has_points(own->run)},
         {"lines", own->run->dict->locations.count > 1},
     };

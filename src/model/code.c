@@ -4,15 +4,6 @@
 
 #include "base/text.h"
 
-static bool matches_any(const char *text, const char *const *patterns) {
-    for (; *patterns; patterns++)
-        if (text_matches(*patterns, text))
-            return true;
-    return false;
-}
-
-#define MATCHES(text, ...) matches_any(text, (const char *[]){__VA_ARGS__, NULL})
-
 enum image_kind image_kind_from_path(const char *path) {
     const char *name = text_base_name(path);
     if (!*path || !strcmp(path, "[unknown]"))

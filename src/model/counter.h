@@ -8,6 +8,7 @@
     X(LATE_RECORDS, "late_records", "records that came too late to be put in order")               \
     X(BAD_RECORDS, "bad_records", "records that could not be decoded")                             \
     X(BAD_LINES, "bad_lines", "lines that could not be read")                                      \
+    X(AGENT_DROPS, "agent_drops", "messages of an agent that the recorder had no room for")        \
     X(BAD_CHUNKS, "bad_chunks", "damaged or cut-off chunks")                                       \
     X(SKIPPED_SAMPLES, "skipped_samples", "samples that the kernel skipped though it had room")    \
     X(STACKS_WHOLE, "stacks_whole", "stacks that reach their thread's start")                      \

@@ -11,6 +11,7 @@ enum event_flag {
     EVENT_KERNEL_DENIED = 8, /* the kernel was wanted, but this user may not sample it */
     EVENT_PRECISE = 16,
     EVENT_TRACEPOINT = 32,
+    EVENT_BYTES = 64, /* weights are memory */
 };
 
 struct event {

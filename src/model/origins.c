@@ -25,6 +25,7 @@ struct origin origins_whole(const struct dict *dict) {
         KEEP_IF_SAME(rank_count);
         KEEP_IF_SAME(exit_status);
         KEEP_IF_SAME(recorder_cpu_ns);
+        KEEP_IF_SAME(heap_interval);
         whole.rank = whole.rank == origin->rank ? whole.rank : NO_RANK;
         whole.flags &= origin->flags;
         whole.stacks = MAX(whole.stacks, origin->stacks);

@@ -21,7 +21,13 @@
     /* point, a value for each of its fields, stack_pointer, and stack if one was taken */         \
     X(HIT, POINT, "")                                                                              \
     /* `count` records of this CPU are missing before this moment */                               \
-    X(LOSS, NUMBER, "")
+    X(LOSS, NUMBER, "")                                                                            \
+    /* a sampled allocation: stack, and the values of enum heap_value */                           \
+    X(HEAP_BLOCK, NUMBER, "nnnn")                                                                  \
+    /* its live bytes are now others, or none: the first two values, and an enum heap_change */    \
+    X(HEAP_CHANGE, NUMBER, "nn")                                                                   \
+    /* how many bytes of the thread's process are in memory */                                     \
+    X(RESIDENT, NUMBER, "n")
 
 enum record_kind {
 #define X(name, subject, values) RECORD_##name,
@@ -71,6 +77,18 @@ enum thread_state {
     STATE_UNINTERRUPTIBLE,
     STATE_STOPPED,
     STATE_EXITED,
+};
+
+enum heap_value {
+    HEAP_BLOCK,           /* a number that no other live block of its origin has */
+    HEAP_LIVE_BYTES,      /* that it stands for while it lives */
+    HEAP_ALLOCATED_BYTES, /* that it stands for among all allocations */
+    HEAP_SIZE,
+};
+
+enum heap_change {
+    HEAP_RESIZED, /* or freed */
+    HEAP_LEFT,    /* its process ended, or ran another program, without freeing it */
 };
 
 #define NO_CPU UINT32_MAX

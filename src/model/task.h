@@ -53,6 +53,7 @@ struct origin {
     uint64_t start_ns, end_ns; /* on the clock of the records */
     uint64_t start_realtime_ns;
     uint64_t recorder_cpu_ns;
+    uint64_t heap_interval; /* the mean bytes between heap samples; 0 without --heap */
 };
 
 /* One lifetime of a pid; an exec renames it. */

@@ -24,6 +24,7 @@ static uint64_t own_vector_granules(void) {
 
 const struct perf_arch perf_arch_aarch64 = {
     .sp = 31,
+    .pc = 32,
     .general_registers = (UINT64_C(1) << 33) - 1, /* x0 to x30, sp and pc */
     .vector_granules_bit = UINT64_C(1) << 46,
     .own_vector_granules = own_vector_granules,

@@ -86,7 +86,8 @@ static struct error *follow_threads(struct counters *counters, const u32_list *c
         perf_layout_add_id(&counters->layout, event->request, event->id);
         counters_thread_name(counters, event->tid);
     }
-    return drain_create(&counters->rings, &counters->layout, 100 * NS_PER_MS, &counters->drain);
+    return drain_create(&counters->rings, NULL, &counters->layout, 100 * NS_PER_MS,
+                        &counters->drain);
 }
 
 /* The first request is a dummy that runs whenever the target does. The kernel's own "enabled" time

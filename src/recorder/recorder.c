@@ -256,7 +256,15 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     };
     TRY(prepare_output(&recorder));
     recorder.dict = dict_create();
-    struct error *error = target_init(&recorder.target, &spec);
+    struct error *error =
+        agents_create(&options->agents, spec.kind == TARGET_COMMAND ? spec.argv[0] : NULL,
+                      recorder.dict, &session_options.agents);
+    if (error) {
+        dict_destroy(recorder.dict);
+        return error;
+    }
+    spec.variable = agents_preload(session_options.agents);
+    error = target_init(&recorder.target, &spec);
     if (!error && recorder.launcher)
         launch_outlive_crashes(&recorder.target.launch);
     if (!error)
@@ -275,5 +283,6 @@ struct error *recorder_run(const struct recorder_options *options, const text_li
     job_folder_leave(&recorder.folder);
     free(recorder.path);
     target_deinit(&recorder.target);
+    agents_destroy(session_options.agents);
     return error;
 }

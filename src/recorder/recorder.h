@@ -7,6 +7,7 @@
 struct recorder_options {
     struct target_options target;
     struct session_options session;
+    struct agent_options agents;
     const char *label;
     const char *output; /* NULL for the default. Under a launcher, a folder */
     bool no_lines;

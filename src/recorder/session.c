@@ -37,6 +37,7 @@ struct session {
     struct buffers buffers;
     struct event_set set;
     struct perf_layout layout;
+    drain_feeds feeds;
     struct drain *drain;
     struct images *images;
     struct resolver *resolver;
@@ -236,6 +237,10 @@ static struct error *set_up(struct session *session) {
     TRY(make_requests(session));
     TRY(open_events(session));
     begin_resolving(session);
+    TRY(agents_connect(session->options->agents,
+                       session->sampling.stack_bytes ? session->sampling.stack_bytes
+                                                     : SAMPLING_STACK_LIMIT,
+                       &session->layout, session->resolver, &session->feeds));
     if (session->set.may_miss_threads)
         dict_warn(session->dict, "threads kept starting while sonde attached; any that started "
                                  "in that moment may be missing");
@@ -273,6 +278,7 @@ void session_destroy(struct session *session) {
         return;
     release_kernel(session);
     end_resolving(session);
+    vec_free(&session->feeds);
     perf_layout_deinit(&session->layout);
     request_list_free(&session->requests);
     free(session);
@@ -280,7 +286,7 @@ void session_destroy(struct session *session) {
 
 struct error *session_start(struct session *session, struct sink *sink) {
     session->sink = sink;
-    TRY(drain_create(&session->buffers.rings, &session->layout,
+    TRY(drain_create(&session->buffers.rings, &session->feeds, &session->layout,
                      session->launcher ? rank_drain_interval_ns : drain_interval_ns,
                      &session->drain));
     struct origin *origin = &session->dict->origins.at[0];
@@ -299,8 +305,10 @@ int session_fd(const struct session *session) {
 
 struct error *session_pump(struct session *session) {
     drain_collect(session->drain);
-    for (const struct perf_record *record; (record = drain_next(session->drain));)
+    for (const struct perf_record *record; (record = drain_next(session->drain));) {
         TRY(resolver_add(session->resolver, record));
+        agents_follow(session->options->agents, session->resolver, record);
+    }
     return NULL;
 }
 
@@ -328,6 +336,7 @@ void session_forget(struct session *session, struct dict *dict, struct sink *sin
 struct error *session_stop(struct session *session) {
     event_set_disable(&session->set);
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+    agents_stop(session->options->agents);
     drain_stop(session->drain);
     struct error *error = session_pump(session);
     error = error_first(error, hand_over(session, end_ns));
@@ -340,6 +349,7 @@ struct error *session_stop(struct session *session) {
         .losses = drain_losses(session->drain),
         .kernel_counts_lost = session->sampling.support.counts_lost,
     });
+    agents_finish(session->options->agents);
     tracing_finish(session->tracing, session->dict);
     release_kernel(session);
     return error;

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/optional.h"
 #include "capture/target/target.h"
+#include "recorder/agents.h"
 #include "recorder/tracing.h"
 #include "resolve/tasks/launcher.h"
 
@@ -14,6 +15,7 @@ struct session_options {
     bool samples_only; /* no switches and no tracing */
     bool quiet;        /* no notes */
     const struct console *console;
+    struct agents *agents; /* may be NULL */
 };
 
 struct session;

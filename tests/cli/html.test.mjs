@@ -500,3 +500,14 @@ pageTest(
     await assertFunctions(page, report(file, 'symbols'));
   },
 );
+
+pageTest('the heap is plotted by caller', { skip: needsSampling }, async (open) => {
+  const program = compile('heap_user.c', { flags: ['-w'] });
+  const { file } = record(['--heap', '--', 'sh', '-c', '"$0" mix; true', program]);
+  const page = await open(exportPage(file), '#view=memory');
+  const { heap, history_callers: callers } = report(file, 'heap');
+  const text = await page.innerText('main');
+  assert.match(text, new RegExp(`The peak is ${Math.round(heap.peak_bytes / 1e6)} MB`));
+  assert.deepEqual(callers.map(({ symbol }) => symbol).sort(), ['leak_large', 'leak_small', 'make_peak']);
+  assert.ok((await page.locator('.plot polygon').count()) >= callers.length);
+});

@@ -142,7 +142,7 @@ struct error *outliers_add(struct flat *flat, struct report *report) {
     for (size_t base = 0, other = 1; other < set->all.count; other++) {
         if (set->all.at[other].run != set->all.at[base].run || !study.wholes[base].weight) {
             base = other;
-        } else if (study.wholes[other].weight) {
+        } else if (study.wholes[other].weight && !(set->all.at[other].info->flags & EVENT_BYTES)) {
             add_correlation(&study, base, other, correlations);
             find_outliers(&study, base, other);
         }

@@ -12,6 +12,7 @@ enum column_type {
     COLUMN_INT,
     COLUMN_ADDRESS,
     COLUMN_NANOSECONDS, /* text picks a unit */
+    COLUMN_BYTES,
     COLUMN_BOOL,
     /* table_real */
     COLUMN_REAL,

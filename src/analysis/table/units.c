@@ -24,6 +24,12 @@ struct units units_count(double count) {
     return scaled(count, (const char *[]){"", " k", " M", " G", " T", " P", NULL});
 }
 
+struct units units_bytes(double bytes) {
+    return scaled(bytes, (const char *[]){" B", " kB", " MB", " GB", " TB", " PB", NULL});
+}
+
 struct units units_weight(const struct event *event, double weight) {
+    if (event->flags & EVENT_BYTES)
+        return units_bytes(weight);
     return event->flags & EVENT_NANOSECONDS ? units_ns(weight) : units_count(weight);
 }

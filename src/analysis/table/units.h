@@ -11,7 +11,9 @@ struct units {
 struct units units_ns(double ns);
 /* Three digits and a prefix, "3.42 G"; whole below 100000. */
 struct units units_count(double count);
-/* One of the two, as suits the event. */
+/* Three digits and a decimal unit: "1.25 MB". */
+struct units units_bytes(double bytes);
+/* One of those, as suits the event. */
 struct units units_weight(const struct event *event, double weight);
 
 static inline const char *plural(uint64_t count) {

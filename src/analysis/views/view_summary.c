@@ -1,4 +1,5 @@
 #include "analysis/code/findings_loops.h"
+#include "analysis/heap/heap_tables.h"
 #include "analysis/stacks/outliers.h"
 #include "analysis/stacks/programs.h"
 #include "analysis/views/quality.h"
@@ -33,6 +34,7 @@ static void mention_spans(struct run *const *runs, size_t run_count, struct repo
 /* What each run has for itself. */
 static struct error *add_own_parts(struct run *run, const struct view_options *options,
                                    struct report *report) {
+    TRY(heap_add_summary(run, options, report));
     TRY(summary_add_categories(run, options, report));
     return findings_add_loops(run, options, report);
 }

@@ -16,10 +16,13 @@ enum {
     STACK_MARK = 64,
     SAMPLE_MARK = 128,
     MARK_RINGS_LIMIT = 16,
+    FEED_MARK = STACK_MARK / 2, /* blocks in all */
 };
 
 /* A record's time is taken a little before the record can be read. */
 static const uint64_t publishing_delay_ns = 2 * NS_PER_MS;
+
+static const uint64_t shortest_wait_ns = 2 * NS_PER_MS;
 
 /* Holds entries: a `struct entry`, then the bytes that its record points into. */
 struct block {
@@ -36,7 +39,9 @@ struct entry {
 typedef VEC(struct block *) block_list;
 
 struct drain {
+    struct feed_sink sink;
     const ring_list *rings;
+    drain_feeds feeds;
     const struct perf_layout *layout;
     uint64_t interval_ns;
     pthread_t thread;
@@ -135,6 +140,11 @@ static void keep(void *context, const char *bytes, size_t size) {
     }
 }
 
+static void keep_fed(struct feed_sink *sink, struct perf_record *sample, const void *bytes,
+                     size_t size) {
+    keep_sample((struct drain *)sink, sample, bytes, size, false);
+}
+
 /* Returns whether to wake the reader. */
 static bool read_rings(struct drain *drain, uint64_t complete_ns) {
     pthread_mutex_lock(&drain->lock);
@@ -142,6 +152,8 @@ static bool read_rings(struct drain *drain, uint64_t complete_ns) {
         drain->losses.overflowed |= ring_is_crowded(ring);
         ring_read(ring, &drain->wrapped, keep, drain);
     }
+    vec_each (feed, &drain->feeds)
+        (*feed)->read(*feed, &drain->sink, drain->blocks.count >= FEED_MARK);
     drain->complete_ns = complete_ns;
     bool is_due = drain->blocks.count && pace_is_due(&drain->pace, complete_ns);
     pthread_mutex_unlock(&drain->lock);
@@ -154,24 +166,31 @@ static void *run(void *context) {
     vec_push(&fds, (struct pollfd){drain->stop_fd, POLLIN});
     vec_each (ring, drain->rings)
         vec_push(&fds, (struct pollfd){ring->fd, POLLIN});
+    vec_each (feed, &drain->feeds)
+        vec_push(&fds, (struct pollfd){(*feed)->fd, POLLIN});
     AUTO(priority_deinit) struct priority priority;
     priority_init(&priority);
 
     /* A program maps its files at its start, and they must be opened before they can vanish. */
-    for (uint64_t wait_ns = 2 * NS_PER_MS; !fds.at[0].revents;
+    for (uint64_t wait_ns = shortest_wait_ns; !fds.at[0].revents;
          wait_ns = MIN(wait_ns + wait_ns / 4, drain->interval_ns)) {
         poll(fds.at, fds.count, (int)(wait_ns / NS_PER_MS));
         if (read_rings(drain, clock_ns(CLOCK_MONOTONIC) - publishing_delay_ns))
             eventfd_write(drain->ready_fd, 1);
+        if (pace_take_new_file(&drain->pace))
+            wait_ns = shortest_wait_ns;
         priority_follow_load(&priority, drain->threads);
     }
     return NULL;
 }
 
-struct error *drain_create(const ring_list *rings, const struct perf_layout *layout,
-                           uint64_t interval_ns, struct drain **ret) {
+struct error *drain_create(const ring_list *rings, const drain_feeds *feeds,
+                           const struct perf_layout *layout, uint64_t interval_ns,
+                           struct drain **ret) {
     struct drain *drain = xcalloc(1, sizeof *drain);
-    *drain = (struct drain){.rings = rings,
+    *drain = (struct drain){.sink = {keep_fed},
+                            .rings = rings,
+                            .feeds = feeds ? *feeds : (drain_feeds){0},
                             .layout = layout,
                             .interval_ns = interval_ns,
                             .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

@@ -3,15 +3,17 @@
  * queue between them is bounded: past one mark it keeps samples without their stacks, and past a
  * second it drops them, and counts them as the kernel counts its own losses. */
 #pragma once
+#include "capture/rings/feed.h"
 #include "capture/rings/rings.h"
 #include "perfabi/record.h"
 
 struct drain;
 
-/* The rings and the layout are borrowed, and must not change. Rings are read at least every
- * `interval_ns`. */
-MUST_CHECK struct error *drain_create(const ring_list *rings, const struct perf_layout *layout,
-                                      uint64_t interval_ns, struct drain **ret);
+/* The rings, the feeds and the layout are borrowed, and must not change. `feeds` may be NULL. Both
+ * are read at least every `interval_ns`. */
+MUST_CHECK struct error *drain_create(const ring_list *rings, const drain_feeds *feeds,
+                                      const struct perf_layout *layout, uint64_t interval_ns,
+                                      struct drain **ret);
 /* Accepts NULL. */
 void drain_destroy(struct drain *drain);
 

@@ -1,5 +1,8 @@
 #include "capture/rings/pace.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "perfabi/arch.h"
 
 enum {
@@ -19,11 +22,27 @@ static bool may_show_hole(struct pace *pace, const struct perf_record *record) {
     return true;
 }
 
+static void note_file(struct pace *pace, const struct perf_mmap *mmap) {
+    uint64_t build =
+        XXH64(mmap->build_id, mmap->build_id_size, mmap->inode + mmap->inode_generation);
+    uint64_t hash = XXH64(mmap->path, strlen(mmap->path), build);
+    pace->saw_new_file |= pace->files[hash % PACE_FILES] != hash;
+    pace->files[hash % PACE_FILES] = hash;
+}
+
+bool pace_take_new_file(struct pace *pace) {
+    bool saw = pace->saw_new_file;
+    pace->saw_new_file = false;
+    return saw;
+}
+
 void pace_note(struct pace *pace, const struct perf_record *record, size_t size) {
     pace->gathered_bytes += size;
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
         (record->type == PERF_RECORD_SAMPLE && !may_show_hole(pace, record)))
         return;
+    if (record->type == PERF_RECORD_MMAP2)
+        note_file(pace, &record->mmap);
     pace->news_ns = MAX(pace->news_ns, record->time_ns);
     pace->due_ns = 0;
 }

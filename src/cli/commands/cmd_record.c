@@ -16,6 +16,14 @@ static const struct option_spec output_specs[] = {
     {0},
 };
 
+static const struct option_spec agent_specs[] = {
+    {"heap", 0, OPTION_FLAG, AT(agents.heap), NULL,
+     "sample allocations, for the events heap-allocated, heap-live and heap-peak"},
+    {"heap-interval", 0, OPTION_TEXT, AT(agents.heap_interval), "BYTES",
+     "the mean distance between those samples, or 1 for every allocation. Default: 256K"},
+    {0},
+};
+
 static struct error *run(struct invocation *invocation) {
     return recorder_run(invocation->arguments, &invocation->operands, &message_console,
                         &invocation->exit_status);
@@ -35,12 +43,14 @@ const struct command cmd_record = {
                 "sonde record -e cycles,cache-misses -p 1234 -d 10\n"
                 "mpirun -n 64 sonde record -o job -- ./app\n"
                 "sudo sonde record --probe 'parse_*' --sched -- ./server",
-    .options = (const struct option_group[]){{"What to measure", target_option_specs, AT(target)},
-                                             {"Sampling", session_event_specs, AT(session)},
-                                             {"Stacks", session_stack_specs, AT(session)},
-                                             {"Tracing", tracing_option_specs, AT(session.tracing)},
-                                             {"Output", output_specs, 0},
-                                             {0}},
+    .options =
+        (const struct option_group[]){{"What to measure", target_option_specs, AT(target)},
+                                      {"Sampling", session_event_specs, AT(session)},
+                                      {"Stacks", session_stack_specs, AT(session)},
+                                      {"Tracing", tracing_option_specs, AT(session.tracing)},
+                                      {"Code that is loaded into the command", agent_specs, 0},
+                                      {"Output", output_specs, 0},
+                                      {0}},
     .arguments_size = sizeof(struct recorder_options),
     .runs_command = true,
     .run = run,

@@ -35,6 +35,7 @@ static void write_cell(const struct table *table, enum column_type type, const s
         break;
     case COLUMN_INT:
     case COLUMN_NANOSECONDS:
+    case COLUMN_BYTES:
         buffer_printf(out, "%" PRId64, cell->integer);
         break;
     case COLUMN_ADDRESS:

@@ -20,6 +20,7 @@ void json_cell(struct json *json, const char *key, const struct table *table, si
         break;
     case COLUMN_INT:
     case COLUMN_NANOSECONDS:
+    case COLUMN_BYTES:
         json_int(json, key, cell->integer);
         break;
     case COLUMN_ADDRESS: /* as text, since many readers hold numbers in 53 bits */
@@ -114,7 +115,10 @@ static void write_event(struct json *json, const struct report_event *event) {
         json_string(json, "run", event->run);
     json_uint(json, "samples", event->total.samples);
     json_uint(json, "total", event->total.weight);
-    json_string(json, "unit", event->event.flags & EVENT_NANOSECONDS ? "ns" : "count");
+    json_string(json, "unit",
+                event->event.flags & EVENT_NANOSECONDS ? "ns"
+                : event->event.flags & EVENT_BYTES     ? "bytes"
+                                                       : "count");
     json_uint(json, "period", event->event.period);
     json_uint(json, "frequency_hz", event->event.frequency_hz);
     json_real(json, "scale", event_scale(&event->event));

@@ -120,7 +120,9 @@ static void put_type(struct writer *writer, unsigned field, event_id event) {
     size_t begun = protobuf_begin(&writer->plain, field);
     put_text(writer, TYPE_NAME, dict_event_name(writer->dict, event));
     put_text(writer, TYPE_UNIT,
-             writer->dict->events.at[event].flags & EVENT_NANOSECONDS ? "nanoseconds" : "count");
+             writer->dict->events.at[event].flags & EVENT_NANOSECONDS ? "nanoseconds"
+             : writer->dict->events.at[event].flags & EVENT_BYTES     ? "bytes"
+                                                                      : "count");
     protobuf_end(&writer->plain, begun);
 }
 

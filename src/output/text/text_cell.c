@@ -44,6 +44,9 @@ const char *text_cell(const struct table *table, size_t row, size_t column,
     case COLUMN_NANOSECONDS:
         buffer_text(scratch, units_ns((double)cell->integer).text);
         break;
+    case COLUMN_BYTES:
+        buffer_text(scratch, units_bytes((double)cell->integer).text);
+        break;
     case COLUMN_BOOL:
         return cell->integer ? "yes" : "no";
     case COLUMN_REAL:

@@ -1,0 +1,35 @@
+/* What an agent needs to stand in front of a library's functions without being noticed. */
+#pragma once
+#include <dlfcn.h>
+#include <errno.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+/* A preloaded library has room in every thread's own block, so these cost no call. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* Puts errno back when the scope ends. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno))) const int kept_errno = errno
+
+/* The function that the program would have called, found on first use; or else `otherwise`. */
+#define NEXT_OR(name, otherwise)                                                                   \
+    ({                                                                                             \
+        static void *known;                                                                        \
+        void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);                                   \
+        (__typeof__(&name))(__builtin_expect(!found, 0) ? interpose_find(&known, #name, otherwise) \
+                                                        : found);                                  \
+    })
+#define NEXT(name) NEXT_OR(name, NULL)
+
+__attribute__((cold, noinline, unused)) static void *interpose_find(void **known, const char *name,
+                                                                    void *otherwise) {
+    KEEP_ERRNO;
+    void *found = dlsym(RTLD_NEXT, name);
+    if (!found)
+        dlerror();
+    __atomic_store_n(known, found ? found : otherwise, __ATOMIC_RELAXED);
+    return found ? found : otherwise;
+}
