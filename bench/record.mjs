@@ -57,7 +57,7 @@ function compare(title, command, withSamply) {
   /** @param {(round: (typeof rounds)[0]) => number} pick */
   const median = (pick) => quantile(rounds.map(pick), 0.5);
   const [cpu, size] = [median(({ ours }) => ours.cpu), median(({ ours }) => ours.size)];
-  figure('whole stacks', median(({ ours }) => ours.whole), '%', { atLeast: 95 });
+  figure('whole stacks', median(({ ours }) => ours.whole), '%', { atLeast: 99.5 });
   figure("sonde's CPU, record + tree", cpu, 's');
   ratio('perf record + perf report take', median(({ peer }) => peer.cpu), cpu, 8);
   if (withSamply) ratio('perf record + samply import take', median(({ peer }) => peer.samply), cpu, 3);
