@@ -20,6 +20,7 @@ enum unwind_idiom {
     IDIOM_THREAD,      /* a new thread's first call, in a libc with no unwind data */
     IDIOM_CLONE,       /* just after the system call, where parent and child run the same code */
     IDIOM_SWITCH_BACK, /* loads the stack pointer from a register that a call preserves */
+    IDIOM_FIRST_STUB,  /* of a PLT, which jumps to the loader with two words pushed */
     IDIOM_FRAMELESS,   /* a PLT stub or a return: the stack is as it was on entry */
 };
 

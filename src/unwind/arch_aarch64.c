@@ -32,7 +32,9 @@ static const struct unwind_pattern patterns[] = {
     {IDIOM_CLONE, "881b80d2010000d4|1f0000f1|"},
     {IDIOM_CLONE, "683680d2010000d4|1f0000f1|"},
     /* The first stub of a PLT is like the rest, but has pushed x16 and x30. */
-    {IDIOM_NONE, "f07bbfa9|.0.....0|11..4.f9|10....91|20021fd6"},
+    {IDIOM_FIRST_STUB, "f07bbfa9|.0.....0|11..4.f9|10....91|20021fd6"},
+    {IDIOM_FRAMELESS, "|f07bbfa9.0.....0"},
+    {IDIOM_FRAMELESS, "|5f2403d5f07bbfa9"},
     /* adrp x16; ldr x17; add x16; br x17. A linker's veneer: adrp x16; add x16; br x16. ret */
     {IDIOM_FRAMELESS, "|.0.....0|11..4.f9|10....91|20021fd6"},
     {IDIOM_FRAMELESS, "|.0.....0|10....91|00021fd6"},

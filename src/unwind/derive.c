@@ -1,7 +1,7 @@
 #include "unwind/derive.h"
 
-#include "unwind/arch.h"
 #include "unwind/emulation.h"
+#include "unwind/idiom.h"
 
 enum {
     CHUNK_BYTES = 1024,
@@ -384,8 +384,20 @@ static bool derive_since_found_entry(struct deriver *deriver, struct unwind_ques
     return false;
 }
 
+/* Its jump looks like a tail call, but leaves a frame behind. */
+static bool derive_first_stub(struct deriver *deriver, uint64_t addr, struct unwind_row *ret) {
+    struct unwind_window window = {0};
+    deriver->text.read(deriver->text.context, addr - UNWIND_REACH, window.bytes,
+                       sizeof window.bytes);
+    *ret = unwind_entry_row(deriver->abi);
+    ret->cfa.value += 2 * UNWIND_WORD;
+    return unwind_idiom_at(deriver->abi->arch, &window) == IDIOM_FIRST_STUB;
+}
+
 static bool derive_row(struct deriver *deriver, const struct unwind_question *question,
                        struct unwind_row *ret) {
+    if (question->exact && derive_first_stub(deriver, question->addr, ret))
+        return true;
     struct arrival arrival = {0};
     deriver->budget = BUDGET;
     if (question->start_is_entry)
