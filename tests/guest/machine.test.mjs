@@ -45,7 +45,7 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
       values: `sonde record -o $out -F 49 --probe tick --probe descend --sdt 'target:values text=arg2:string' --probe 'describe number=arg1:s32 arg2:string last=arg9:u8 retval:s32' -- ./probe_target`,
       // The one PMU passes for two.
       hybrid: `${twoKindsOfCore}; sonde stat --per-cpu -f json -e cycles:u,big/cycles/u -- sh -c '${onEachCpu}' &&
-        sonde record -q -o $out -F 99 --stacks none -- sh -c '${onEachCpu}' && sonde doctor >doctor.txt;
+        sonde record -q -o $out -F 99 --stacks none -- sh -c '${onEachCpu}' 2>record.txt && sonde doctor >doctor.txt;
         status=$?; umount ${pmus}; exit $status`,
       returns: 'mkdir /tmp/empty; PATH=/tmp/empty /bin/sonde record -o $out -F 49 --probe three_parts -- ./counted 1000',
     });
@@ -64,7 +64,7 @@ describe('an aarch64 guest with two CPUs', { skip: needsGuest }, () => {
     const { file } = step('machine');
     assert.equal(rowOf(report(file, 'symbols'), 'wp512_process_buffer').image, '[wp512]');
     const stacks = folded(file, '--comm', 'kernel_hash');
-    assertCallers(stacks, 'wp512_process_buffer', '_start;.*;main;write;el0t_64_sync;.*;hash_sendmsg;.*', 90);
+    assertCallers(stacks, 'wp512_process_buffer', '_start;.*;main;write;el0(t_64)?_sync;.*;hash_sendmsg;.*', 90);
   });
 
   test('idle time is kept apart', () => {
