@@ -71,6 +71,7 @@ const char *object_root(const struct object *object);
  * borrow from those before it. */
 enum object_part_kind {
     OBJECT_DEBUG_FILE,
+    OBJECT_GOPCLNTAB,
     OBJECT_LINES,
     OBJECT_PART_COUNT,
 };

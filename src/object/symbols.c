@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "object/arch.h"
 #include "object/debug_file.h"
+#include "object/gopclntab.h"
 
 /* What makes one alias less likely to be the name that people use, the worst last. */
 enum obscurity {
@@ -143,6 +144,8 @@ void symbols_init(struct symbols *symbols, struct object *object) {
     add_table_of_type(symbols, object, SHT_SYMTAB);
     if (debug_file_of(object))
         add_table_of_type(symbols, debug_file_of(object), SHT_SYMTAB);
+    if (!symbols->has_locals && gopclntab_of(object))
+        gopclntab_list(gopclntab_of(object), &symbols->functions);
     function_list_sort(&symbols->functions);
     function_list_sort(&symbols->labels);
     drop_repeats(&symbols->functions);

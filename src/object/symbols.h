@@ -11,6 +11,7 @@ struct symbols {
     struct strtab names;     /* those that had a version to cut off */
 };
 
-/* Reads .dynsym and .symtab, of the debug file too. Leaves out a file that has changed. */
+/* Reads .dynsym and .symtab, of the debug file too, or Go's table in place of .symtab. Leaves out
+ * a file that has changed. */
 void symbols_init(struct symbols *symbols, struct object *object);
 void symbols_deinit(struct symbols *symbols);

@@ -20,6 +20,7 @@ struct unwind_site {
     bool after_clone; /* if the system call's result is 0, this is a new thread */
     bool direct_call;
     bool switched_stack; /* the call ran on another stack, and the rule does not know */
+    bool keeps_record;   /* the frame pointer points to this frame's record, whatever the rule */
 };
 
 /* Whether the call before a return address is the one that entered some function. */
@@ -30,6 +31,9 @@ enum unwind_link {
     LINK_DIRECT,
 };
 
+struct unwind_entry;
+struct unwind_frame;
+
 struct unwind_code {
     /* NULL if there is no code at `addr`. The result is borrowed until the next call. */
     const struct unwind_site *(*find)(void *context, uint64_t addr, bool exact);
@@ -39,6 +43,11 @@ struct unwind_code {
     const struct unwind_table *table;
     /* What the machine code says, whatever the site's rule is. May be NULL. */
     struct unwind_rule (*derive)(void *context, uint64_t addr, bool exact);
+    /* As unwind_step, for code made at run time by a runtime that knows its frames; UNWIND_NO_RULE
+     * for any other. It may tag the frame's `entry`, and give the `slot` of the caller's. May be
+     * NULL. */
+    enum unwind_status (*step)(void *context, struct unwind_frame *frame,
+                               struct unwind_entry *entry, uint64_t *slot);
 };
 
 struct unwinder {

@@ -22,11 +22,13 @@ static bool is_full(const struct walk *walk) {
 
 static void emit(struct walk *walk, bool guessed) {
     const struct unwind_frame *frame = &walk->frame;
+    unsigned sp = walk->unwinder->abi->sp;
     walk->result->entries[walk->result->count++] = (struct unwind_entry){
         .addr = frame->registers.value[walk->unwinder->abi->pc],
         .label = frame->site.label,
         .exact = frame->exact,
         .guessed = guessed,
+        .sp = unwind_knows(&frame->registers, sp) ? frame->registers.value[sp] : 0,
     };
 }
 
@@ -53,6 +55,8 @@ static bool owns_frame_pointer(const struct walk *walk) {
     const struct unwind_abi *abi = walk->unwinder->abi;
     const struct unwind_registers *registers = &walk->frame.registers;
     const struct unwind_rule *rule = &walk->frame.site.rule;
+    if (walk->frame.site.keeps_record)
+        return true;
     if (!unwind_saves_record(rule))
         return false;
     if (rule->kind == RULE_FP)
@@ -119,18 +123,40 @@ static enum unwind_status step(struct unwinder *unwinder, struct unwind_frame *f
     return second == UNWIND_OK || (status == UNWIND_NO_RULE && needs_more) ? second : status;
 }
 
+static struct unwind_entry *last_entry(const struct walk *walk) {
+    return &walk->result->entries[walk->result->count - 1];
+}
+
+/* Steps through frames for as long as a runtime knows them. UNWIND_OK if one is not its own. */
+static enum unwind_status follow_runtime(struct walk *walk) {
+    const struct unwind_code *code = &walk->unwinder->code;
+    while (code->step && walk->frame.site.arrival == ARRIVAL_UNKNOWN && !is_full(walk)) {
+        uint64_t slot = 0;
+        enum unwind_status status =
+            code->step(code->context, &walk->frame, last_entry(walk), &slot);
+        if (status != UNWIND_OK)
+            return status == UNWIND_NO_RULE ? UNWIND_OK : status;
+        emit(walk, false);
+        last_entry(walk)->slot = slot;
+    }
+    return UNWIND_OK;
+}
+
 static enum unwind_end follow_copy(struct walk *walk) {
     struct unwinder *unwinder = walk->unwinder;
     bool prefer_chain = walk->sample->prefer_chain;
     const uint64_t *sp = &walk->frame.registers.value[unwinder->abi->sp];
     uint64_t callee_sp = 0;
     while (!prefer_chain || !owns_frame_pointer(walk)) {
+        enum unwind_status status = follow_runtime(walk);
+        if (status != UNWIND_OK)
+            return status == UNWIND_OUTERMOST ? END_WHOLE : end_of(walk, status);
         if (walk->frame.site.switched_stack)
             return END_OTHER_STACK;
         uint64_t frame_sp = *sp;
         int64_t return_offset;
         bool is_jit = walk->frame.site.arrival == ARRIVAL_UNKNOWN; /* read after the sample */
-        enum unwind_status status = step(unwinder, &walk->frame, &return_offset);
+        status = step(unwinder, &walk->frame, &return_offset);
         /* Coroutine libraries end their stacks with 0. In a leaf it rather shows wrong data. */
         if (status == UNWIND_OUTERMOST || (status == UNWIND_NULL_RETURN && !walk->frame.exact)) {
             walk->result->on_coroutine =
@@ -155,7 +181,7 @@ static enum unwind_end follow_copy(struct walk *walk) {
         }
         emit(walk, status != UNWIND_OK || is_jit);
         if (status == UNWIND_OK && return_offset && walk->frame.site.arrival == ARRIVAL_CALL)
-            walk->result->entries[walk->result->count - 1].slot = *sp + (uint64_t)return_offset;
+            last_entry(walk)->slot = *sp + (uint64_t)return_offset;
         callee_sp = frame_sp;
     }
     return END_OF_CHAIN;
@@ -250,7 +276,9 @@ void unwind_walk(struct unwinder *unwinder, const struct unwind_sample *sample,
         follow_chain(&walk, chain);
     } else {
         ret->end = follow_copy(&walk);
-        if (ret->end != END_WHOLE && chain.left && join_chain(&walk, &chain))
+        /* A runtime's code may use the frame pointer for anything. */
+        bool may_follow = sample->prefer_chain || !last_entry(&walk)->tag;
+        if (ret->end != END_WHOLE && may_follow && chain.left && join_chain(&walk, &chain))
             follow_chain(&walk, chain);
     }
     if (ret->end == END_NO_RULE && !in_code && ret->count == 1)

@@ -24,6 +24,8 @@ struct unwind_entry {
     bool exact;    /* as its site was asked for */
     bool guessed;  /* nothing proves that it called the entry before it */
     uint64_t slot; /* where in the stack a call left `addr`; 0 if that is not known */
+    uint64_t sp;   /* the frame's stack pointer; 0 if that is not known */
+    uint32_t tag;  /* see `step` of struct unwind_code; else 0 */
 };
 
 enum unwind_end {

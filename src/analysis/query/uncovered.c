@@ -26,7 +26,7 @@ struct error *uncovered_find(struct run *run, uint64_t *ret_ns) {
             (event->flags & (EVENT_NANOSECONDS | EVENT_NO_KERNEL | EVENT_NO_USER)) !=
                 EVENT_NANOSECONDS)
             continue;
-        uint64_t covered_ns;
+        uint64_t covered_ns = 0;
         TRY(whole_weight(run, map_index(&dict->events, event), &covered_ns));
         covered_ns +=
             event->lost * (event->frequency_hz ? NS_PER_S / event->frequency_hz : event->period);

@@ -1,6 +1,7 @@
 #include "resolve/stacks/sites.h"
 
 #include "object/cfi.h"
+#include "resolve/runtimes/runtimes.h"
 #include "resolve/stacks/file_rules.h"
 #include "resolve/stacks/jit_rules.h"
 
@@ -140,10 +141,12 @@ static struct unwind_site read_site(struct sites *sites, struct object *object, 
     int64_t distance;
     enum unwind_call call =
         exact ? CALL_NONE : unwind_call_before(sites->abi->arch, &window, &distance);
-    if (!exact && call == CALL_NONE)
-        return (struct unwind_site){.arrival = ARRIVAL_NONE};
-    site.arrival = ARRIVAL_CALL;
-    site.direct_call = call == CALL_DIRECT;
+    site =
+        (struct unwind_site){.arrival = !exact && call == CALL_NONE ? ARRIVAL_NONE : ARRIVAL_CALL,
+                             .direct_call = call == CALL_DIRECT};
+    if (runtimes_describe(object, elf_addr, exact, &sites->table, &site) ||
+        site.arrival == ARRIVAL_NONE)
+        return site;
     site.after_clone = exact && idiom == IDIOM_CLONE;
     site.rule = find_rule(sites, object, elf_addr - !exact);
     /* The data of musl's clone, where it has any, describes the parent's stack. */

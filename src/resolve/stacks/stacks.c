@@ -39,6 +39,8 @@ struct stacks {
     uint64_t vector_granules;
     struct sites *sites;
     struct leaves *leaves;
+    struct runtimes *runtimes;
+    struct runtime_stack merged;
     struct calls calls;
     struct holes holes;
     struct deep_stacks deep;
@@ -48,7 +50,7 @@ struct stacks {
 
     /* The sample in hand. */
     const struct space *space;
-    bool precise;
+    bool precise, has_runtime;
     u32_list frames; /* innermost first */
     struct unwinder unwinder;
     struct unwind_result walked;
@@ -79,19 +81,27 @@ static struct unwind_rule derive_rule(void *context, uint64_t addr, bool exact) 
     return sites_derive(((struct stacks *)context)->sites, addr, exact);
 }
 
+static enum unwind_status step_runtime(void *context, struct unwind_frame *frame,
+                                       struct unwind_entry *entry, uint64_t *slot) {
+    struct stacks *stacks = context;
+    return stacks->has_runtime ? runtimes_step(stacks->runtimes, frame, entry, slot)
+                               : UNWIND_NO_RULE;
+}
+
 struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch arch, bool live) {
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->dict = dict;
     stacks->live = live;
     stacks->sites = sites_create(dict, images, arch, live);
     stacks->leaves = leaves_create(dict, images, live);
+    stacks->runtimes = runtimes_create((struct runtime_host){dict, images, arch, live});
     stacks->calls = (struct calls){dict, arch};
     stacks->skid.arch = arch;
     stacks->registers = perf_arch_of(arch);
     stacks->can_unwind = unwind_abi(arch);
     stacks->unwinder.abi = stacks->can_unwind ? unwind_abi(arch) : &unwind_chain_abi;
-    stacks->unwinder.code =
-        (struct unwind_code){find_site, find_link, stacks, sites_table(stacks->sites), derive_rule};
+    stacks->unwinder.code = (struct unwind_code){
+        find_site, find_link, stacks, sites_table(stacks->sites), derive_rule, step_runtime};
     /* Programs inherit the vector length, and very few change it. */
     if (live && stacks->registers->own_vector_granules)
         stacks->vector_granules = stacks->registers->own_vector_granules();
@@ -110,7 +120,13 @@ void stacks_destroy(struct stacks *stacks) {
     skid_deinit(&stacks->skid);
     sites_destroy(stacks->sites);
     leaves_destroy(stacks->leaves);
+    runtimes_destroy(stacks->runtimes);
+    vec_free(&stacks->merged.frames);
     free(stacks);
+}
+
+struct runtimes *stacks_runtimes(struct stacks *stacks) {
+    return stacks->runtimes;
 }
 
 static struct chains split_chain(struct cursor chain, bool in_kernel) {
@@ -274,11 +290,28 @@ static bool add_user_frames(struct stacks *stacks) {
         const struct unwind_entry *entry = &stacks->walked.entries[i];
         guessed |= entry->guessed;
         vec_push(&stacks->frames,
-                 entry->label && !entry->guessed
+                 entry->tag ? 0
+                 : entry->label && !entry->guessed
                      ? entry->label
                      : sites_frame(stacks->sites, entry->addr, entry->exact, entry->guessed));
     }
     return guessed;
+}
+
+/* Lets the process's runtimes edit the user's frames. Returns the new outcome. */
+static enum counter merge_runtimes(struct stacks *stacks, enum counter outcome) {
+    struct runtime_stack *merged = &stacks->merged;
+    merged->outcome = outcome;
+    merged->frames.count = 0;
+    stacks->frames.count -= stacks->walked.count;
+    for (size_t i = 0; i < stacks->walked.count; i++)
+        vec_push(&merged->frames,
+                 (struct runtime_frame){stacks->frames.at[stacks->frames.count + i],
+                                        &stacks->walked.entries[i]});
+    runtimes_merge(stacks->runtimes, merged);
+    vec_each (frame, &merged->frames)
+        vec_push(&stacks->frames, frame->id);
+    return merged->outcome;
 }
 
 static uint8_t *ending_of(struct stacks *stacks, frame_id frame) {
@@ -412,6 +445,8 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
 
     bool guessed = add_user_frames(stacks);
     result.outcome = user_outcome(stacks, sample, &chains);
+    if (stacks->has_runtime)
+        result.outcome = merge_runtimes(stacks, result.outcome);
     result.guessed = guessed && result.outcome == COUNTER_STACKS_WHOLE;
     const struct unwind_stack *copy = &stacks->unwinder.stack;
     if (!stacks->live || sample->stack_wanted < SMALL_COPY_BYTES)
@@ -434,6 +469,7 @@ struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
     stacks->precise = precise;
     stacks->frames.count = 0;
     sites_enter(stacks->sites, space, record->pid);
+    stacks->has_runtime = runtimes_enter(stacks->runtimes, space, record, &stacks->unwinder);
     struct resolved_stack result = collect_frames(stacks, record);
     result.id =
         intern(stacks, record->tid, result.outcome == COUNTER_STACKS_WHOLE ? 0 : STACK_TRUNCATED);

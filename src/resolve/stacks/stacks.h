@@ -1,6 +1,6 @@
 /* From a sample's registers, stack copy and call chain to one stack id. */
 #pragma once
-#include "resolve/tasks/space.h"
+#include "resolve/runtimes/runtimes.h"
 
 struct stacks;
 
@@ -8,6 +8,7 @@ struct stacks;
 struct stacks *stacks_create(struct dict *dict, struct images *images, enum arch arch, bool live);
 /* Accepts NULL. */
 void stacks_destroy(struct stacks *stacks);
+struct runtimes *stacks_runtimes(struct stacks *stacks);
 
 struct resolved_stack {
     stack_id id;          /* ends in the sampled frame */

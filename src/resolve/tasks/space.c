@@ -15,10 +15,12 @@ struct layout {
     uint32_t version;
     bool shares_version; /* with another layout, which differs only in code made at run time */
     size_t users;
+    uint64_t files_mapped;
 };
 
 struct space {
     struct layout *layout;
+    struct space_part part;
 };
 
 static const struct mapping *mapping_at(const struct layout *layout, size_t index) {
@@ -39,10 +41,12 @@ struct space *space_create(void) {
 
 struct space *space_copy(struct space *space) {
     space->layout->users++;
-    return xmemdup(space, sizeof *space);
+    return xmemdup(&(struct space){space->layout}, sizeof *space);
 }
 
 void space_destroy(struct space *space) {
+    if (space && space->part.value)
+        space->part.destroy(space->part.value);
     if (space && !--space->layout->users) {
         free(space->layout->slots);
         free(space->layout);
@@ -86,6 +90,14 @@ const struct mapping *space_find(const struct space *space, uint64_t runtime_add
 
 uint32_t space_version(const struct space *space) {
     return space->layout->version;
+}
+
+uint64_t space_files_mapped(const struct space *space) {
+    return space->layout->files_mapped;
+}
+
+struct space_part *space_part(struct space *space) {
+    return &space->part;
 }
 
 uint64_t space_end(const struct space *space) {
@@ -139,6 +151,7 @@ struct space *space_adopt(const struct space *space, struct images *images, stru
         mapping.image = images_adopt(images, from, pid, mapping.image);
         replace(copy->layout, i, i, &mapping, 1);
     }
+    copy->layout->files_mapped = space->layout->files_mapped;
     return copy;
 }
 
@@ -151,7 +164,9 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
         return;
 
     struct layout *layout = unshare_layout(space);
-    bool parts_ways = layout->shares_version && image && !mapped_image_is_anonymous(image);
+    bool is_file = image && !mapped_image_is_anonymous(image);
+    bool parts_ways = layout->shares_version && is_file;
+    layout->files_mapped += is_file;
     size_t first = first_ending_after(layout, added.start ? added.start - 1 : 0), last = first;
     for (; last < layout->count && mapping_at(layout, last)->start <= added.end; last++) {
         const struct mapping *old = mapping_at(layout, last);

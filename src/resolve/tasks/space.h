@@ -29,5 +29,15 @@ const struct mapping *space_next(const struct space *space, uint64_t runtime_add
 /* A key for caches, never 0. Wherever a space once had the code of a file, any space of the same
  * version has that same code. */
 uint32_t space_version(const struct space *space);
+/* A number that grows whenever the code of a file is mapped. */
+uint64_t space_files_mapped(const struct space *space);
 /* The end of the highest mapping; 0 if there is none. */
 uint64_t space_end(const struct space *space);
+
+/* What another module knows of the process, and keeps until the space goes. A copy has none. */
+struct space_part {
+    void *value;
+    void (*destroy)(void *value);
+};
+
+struct space_part *space_part(struct space *space);
