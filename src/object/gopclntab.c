@@ -8,6 +8,7 @@ enum {
     INDEX_ENTRY_BYTES = 8,
     FLAG_TOP_FRAME = 1,
     FLAG_SP_WRITE = 2,
+    FLAG_ASSEMBLY = 4,
     PCDATA_INLINE_INDEX = 2,
     FUNCDATA_INLINE_TREE = 3,
     INLINE_DEPTH_LIMIT = 256,
@@ -137,6 +138,7 @@ bool gopclntab_frame(const struct gopclntab *table, uint64_t elf_addr, struct go
         return false;
     struct run run = run_at(table, &entry, entry.sizes, elf_addr);
     *ret = (struct go_frame){function_of(table, &entry),
+                             entry.flags & FLAG_ASSEMBLY,
                              entry.flags & FLAG_TOP_FRAME,
                              entry.flags & FLAG_SP_WRITE,
                              (uint32_t)run.value,

@@ -18,7 +18,7 @@ void gopclntab_list(const struct gopclntab *table, function_list *ret);
 
 struct go_frame {
     struct function function;
-    bool is_outermost;
+    bool is_assembly, is_outermost;
     bool writes_sp; /* otherwise than by a constant, so `size` may not find the caller */
     /* How far the stack pointer has moved since the function's entry, and from where to where that
      * holds. */

@@ -85,7 +85,8 @@ struct probe_action {
 
 struct probe_site {
     uint64_t elf_addr;
-    bool is_kernel_return; /* a uretprobe on the function at this address */
+    bool is_kernel_return;             /* a uretprobe on the function at this address */
+    struct fetch goroutine, stack_top; /* in Go code: the running goroutine, and its stack's end */
     VEC(struct probe_action) actions;
 };
 

@@ -1,4 +1,4 @@
-/* The spans that have begun and not ended, for the pairer. Each has a slot, and is on up to three
+/* The spans that have begun and not ended, for the pairer. Each has a slot, and is on up to four
  * chains, all from newest to oldest. Every operation takes constant time on average, and memory
  * follows the number that are open at once. All zeroes is empty. */
 #pragma once
@@ -9,9 +9,10 @@
 typedef uint32_t span_slot; /* 0 is none */
 
 enum span_chain {
-    CHAIN_KEY,    /* those that the same hit would close */
-    CHAIN_THREAD, /* those that still enclose what their thread is doing */
-    CHAIN_ORIGIN, /* all of one origin */
+    CHAIN_KEY,       /* those that the same hit would close */
+    CHAIN_THREAD,    /* those that still enclose what their thread is doing */
+    CHAIN_ORIGIN,    /* all of one origin */
+    CHAIN_GOROUTINE, /* the calls of one goroutine, on whatever threads */
     CHAIN_COUNT,
 };
 
@@ -31,6 +32,7 @@ struct open_span {
     struct span_key key;
     uint64_t stack_pointer;
     uint64_t children_ns;
+    uint64_t goroutine_children_ns;
     span_slot caller, callee; /* across a tail call */
     struct {
         span_slot older, newer;
@@ -57,7 +59,7 @@ span_slot open_spans_add(struct open_spans *open, struct span_key key);
 span_slot open_spans_find(const struct open_spans *open, struct span_key key);
 /* Takes a span off the chain of its key, so that no hit finds it. */
 void open_spans_hide(struct open_spans *open, span_slot slot);
-/* The span must be off the other two chains. */
+/* The span must be off the other chains. */
 void open_spans_remove(struct open_spans *open, span_slot slot);
 
 void open_spans_link(struct open_spans *open, enum span_chain which, struct chain *chain,

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "analysis/spans/open_spans.h"
+#include "model/goroutine.h"
 
 enum {
     /* How many open spans with one field value are searched for one of the same process. */
@@ -19,6 +20,14 @@ struct thread_progress {
     bool is_off_cpu;
 };
 
+struct goroutine {
+    struct {
+        process_id process;
+        uint32_t number;
+    } key;
+    struct chain calls;
+};
+
 struct pairer {
     const struct dict *dict;
     const struct span_types *types;
@@ -27,6 +36,7 @@ struct pairer {
     struct open_spans open;
     struct thread_progress *threads;
     struct chain *origins;
+    MAP(struct goroutine) goroutines;
     origin_id origin; /* of the latest record that has a thread */
     uint64_t next_serial;
 };
@@ -41,6 +51,14 @@ static const struct span_type *type_of(const struct pairer *pairer, span_slot sl
 
 static origin_id origin_of(const struct pairer *pairer, thread_id thread) {
     return dict_thread_process(pairer->dict, thread)->origin;
+}
+
+/* NULL unless the stack pointer is a goroutine's. Go reuses those that have ended, so few exist. */
+static struct chain *goroutine_calls(struct pairer *pairer, thread_id thread,
+                                     uint64_t stack_pointer) {
+    uint32_t number = goroutine_of(stack_pointer);
+    process_id process = pairer->dict->threads.at[thread].process;
+    return number ? &map_put(&pairer->goroutines, process, number)->calls : NULL;
 }
 
 /* Takes a span off its thread's nest, and counts `covered_ns` against its parent's self time. */
@@ -70,6 +88,9 @@ static span_slot retire(struct pairer *pairer, span_slot slot, const struct reco
         thread->jumped = 0;
     open_spans_unlink(&pairer->open, CHAIN_ORIGIN,
                       &pairer->origins[origin_of(pairer, open->span.thread)], slot);
+    if (open->links[CHAIN_GOROUTINE].linked)
+        open_spans_unlink(&pairer->open, CHAIN_GOROUTINE,
+                          goroutine_calls(pairer, open->span.thread, open->key.value), slot);
     open_spans_remove(&pairer->open, slot);
     return open->caller;
 }
@@ -108,6 +129,16 @@ static void uncover(struct pairer *pairer, span_slot slot, const struct record *
     }
 }
 
+/* Its thread runs other goroutines too, so neither their calls nor its sleeps are the span's. */
+static void account_by_goroutine(struct pairer *pairer, struct open_span *open) {
+    uint64_t ns = open->span.end_ns - open->span.start_ns;
+    if (open->links[CHAIN_GOROUTINE].older)
+        at(pairer, open->links[CHAIN_GOROUTINE].older)->goroutine_children_ns += ns;
+    open->span.self_ns = ns - MIN(open->goroutine_children_ns, ns);
+    open->span.has_off_cpu = false;
+    open->span.off_cpu_ns = 0;
+}
+
 /* Ends a span at the last hit of `closer`. */
 static void finish_one(struct pairer *pairer, span_slot slot, thread_id closer,
                        const struct record *hit) {
@@ -127,6 +158,8 @@ static void finish_one(struct pairer *pairer, span_slot slot, thread_id closer,
         at_home && pairer->dict->origins.at[origin_of(pairer, closer)].flags & ORIGIN_SWITCHES;
     span->off_cpu_ns =
         span->has_off_cpu ? MIN(thread->off_cpu_at_hit_ns - span->off_cpu_ns, ns) : 0;
+    if (open->links[CHAIN_GOROUTINE].linked)
+        account_by_goroutine(pairer, open);
     leave_nest(pairer, slot, ns);
 }
 
@@ -175,12 +208,19 @@ static void open_span(struct pairer *pairer, const struct record *hit) {
     struct span_key key = key_of(pairer, hit);
     if (key.value && !pairer->types->types.at[key.type].pair_by)
         give_up(pairer, open_spans_find(&pairer->open, key), FATE_ABANDONED);
+    bool is_call =
+        pairer->types->types.at[key.type].entered && !pairer->types->types.at[key.type].pair_by;
+    struct chain *calls = is_call ? goroutine_calls(pairer, hit->thread, key.value) : NULL;
+    while (calls && calls->newest && at(pairer, calls->newest)->stack_pointer < key.value)
+        give_up(pairer, calls->newest, FATE_ABANDONED); /* a panic has passed through it */
     if (origin->length == PAIRER_MAX_OPEN)
         give_up(pairer, origin->oldest, FATE_CROWDED_OUT);
 
     span_slot slot = open_spans_add(&pairer->open, key);
     open_spans_link(&pairer->open, CHAIN_THREAD, &thread->nest, slot);
     open_spans_link(&pairer->open, CHAIN_ORIGIN, origin, slot);
+    if (calls)
+        open_spans_link(&pairer->open, CHAIN_GOROUTINE, calls, slot);
     struct open_span *open = at(pairer, slot);
     open->stack_pointer = hit->stack_pointer;
     open->caller = thread->jumped;
@@ -308,6 +348,7 @@ void pairer_finish(struct pairer *pairer) {
     open_spans_deinit(&pairer->open);
     free(pairer->threads);
     free(pairer->origins);
+    map_free(&pairer->goroutines);
     free(pairer);
 }
 

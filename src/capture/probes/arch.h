@@ -22,6 +22,7 @@ struct probe_arch {
     struct fetch (*parse_operand)(const struct operand_place *place, char *text);
     struct fetch (*argument)(unsigned number);
     struct fetch return_address;
+    struct fetch goroutine; /* the register in which compiled Go code keeps it */
 
     /* As probe_code.h describes them. The second may be NULL. */
     bool (*is_steppable)(struct cursor bytes);

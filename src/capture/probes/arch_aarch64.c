@@ -116,6 +116,7 @@ const struct probe_arch probe_arch_aarch64 = {
     .parse_operand = parse_operand,
     .argument = argument,
     .return_address = {.kind = FETCH_REGISTER, .size = 8, .source = "%x30"},
+    .goroutine = {.kind = FETCH_REGISTER, .size = 8, .source = "%x28"},
     .is_steppable = is_steppable,
     .is_in_exclusive = is_in_exclusive,
     .entry_effect = entry_effect,

@@ -119,6 +119,7 @@ const struct probe_arch probe_arch_x86_64 = {
     .parse_operand = x86_parse_operand,
     .argument = argument,
     .return_address = {.kind = FETCH_MEMORY, .size = 8, .source = "+0(%sp)"},
+    .goroutine = {.kind = FETCH_REGISTER, .size = 8, .source = "%r14"},
     .is_steppable = is_steppable,
     .slow_entry = "endbr64", /* costs three times what the push after it does */
     .padding_operands = "%ax,%ax",

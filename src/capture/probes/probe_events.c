@@ -51,6 +51,8 @@ static void offer(struct fetch *fetch, enum slot_kind kind, fetch_pointers *ret)
 
 static void gather(struct probe_site *site, enum slot_kind kind, fetch_pointers *ret) {
     ret->count = 0;
+    offer(&site->goroutine, kind, ret);
+    offer(&site->stack_top, kind, ret);
     vec_each (action, &site->actions) {
         offer(&action->guard.fetch, kind, ret);
         offer(&action->return_address, kind, ret);

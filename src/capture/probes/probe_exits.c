@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/probes/arch.h"
+#include "object/gopclntab.h"
 
 #define UNDECODABLE "its code cannot be decoded with certainty"
 #define UNSTEPPABLE "the kernel cannot probe one of its instructions"
@@ -13,6 +14,7 @@ struct survey {
     VEC(bool) reached;     /* by instruction: direct jumps lead there from the entry */
     bool has_unreached;    /* other than padding */
     bool trusts_unreached; /* it is code, reached through a jump table or by an exception */
+    const struct instruction *go_entry;
 };
 
 static void survey_deinit(struct survey *survey) {
@@ -92,6 +94,20 @@ static bool survey_init(struct survey *survey, struct probe_file *file,
             return false;
     }
     return instruction_at(&code->instructions, code->main.start);
+}
+
+/* A Go function that finds its stack too small has it moved, and starts again. Only once in a call
+ * does it get to the instruction that makes its frame. NULL if there is none such. */
+static const struct instruction *go_entry(const struct survey *survey) {
+    const struct gopclntab *table = gopclntab_of(survey->file->object);
+    struct go_frame frame;
+    if (!table || !gopclntab_frame(table, survey->code->main.start, &frame) || frame.is_assembly ||
+        frame.end >= survey->code->main.end)
+        return NULL;
+    vec_each (at, &survey->code->instructions)
+        if (at->addr + at->size == frame.end && probe_code_is_steppable(survey->file, at->addr))
+            return at;
+    return NULL;
 }
 
 /* An instruction that the kernel cannot step is passed over, and so is one that is slow to probe.
@@ -184,7 +200,8 @@ static const char *add_exit(const struct survey *survey, const struct instructio
     } else if (!falls_out(survey, at)) {
         if (!is_direct_jump(at))
             return NULL;
-        if (at->target >= survey->code->main.start && at->target <= edges->entry_addr)
+        if (at->target >= survey->code->main.start && at->target <= edges->entry_addr &&
+            !survey->go_entry)
             exit.role = ROLE_LOOP_BACK;
         else if (function_code_holds(survey->code, at->target))
             return NULL;
@@ -203,7 +220,9 @@ const char *probe_exits_find(struct probe_file *file, const struct function_code
     AUTO(survey_deinit) struct survey survey;
     if (!survey_init(&survey, file, code))
         return UNDECODABLE;
-    const char *obstacle = find_entry(&survey, ret);
+    const struct instruction *entry = survey.go_entry = go_entry(&survey);
+    ret->entry_addr = entry ? entry->addr : 0;
+    const char *obstacle = entry ? NULL : find_entry(&survey, ret);
     for (size_t i = 0; i < code->instructions.count && !obstacle; i++)
         if (is_code(&survey, &code->instructions.at[i]))
             obstacle = add_exit(&survey, &code->instructions.at[i], ret);

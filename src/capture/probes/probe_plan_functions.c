@@ -1,8 +1,14 @@
 /* The half of the planner that deals with functions. */
 #include <inttypes.h>
 
+#include "capture/probes/arch.h"
 #include "capture/probes/probe_jobs.h"
 #include "capture/probes/probe_operand.h"
+#include "object/gopclntab.h"
+
+enum {
+    GO_STACK_TOP_OFFSET = 8 /* in runtime.g */
+};
 
 struct planner {
     struct probe_plan *plan;
@@ -20,9 +26,27 @@ static uint32_t probe_of(struct planner *planner, const struct function_choice *
     return probe_plan_probe(planner->plan, probe_file_name(choice->key.file), name);
 }
 
+static bool is_unknown_go(const struct probe_job *job) {
+    return gopclntab_is_expected(job->key.file->object) && !gopclntab_of(job->key.file->object);
+}
+
+static bool find_go_frame(const struct probe_job *job, struct go_frame *ret) {
+    const struct gopclntab *table = gopclntab_of(job->key.file->object);
+    return table && gopclntab_frame(table, job->key.start, ret);
+}
+
 static bool is_go(const struct probe_job *job) {
-    GElf_Shdr header;
-    return object_section(job->key.file->object, ".gopclntab", &header);
+    return is_unknown_go(job) || find_go_frame(job, &(struct go_frame){0});
+}
+
+static struct probe_site site_in(const struct probe_job *job, uint64_t elf_addr) {
+    struct probe_site site = {elf_addr};
+    struct go_frame frame;
+    if (find_go_frame(job, &frame) && !frame.is_assembly) {
+        site.goroutine = probe_arch_of(ARCH_HOST)->goroutine;
+        site.stack_top = fetch_memory_at(site.goroutine, GO_STACK_TOP_OFFSET);
+    }
+    return site;
 }
 
 static bool has_value(const struct probe_action *action, const char *name) {
@@ -83,8 +107,8 @@ static struct error *add_callee_exits(struct planner *planner, const struct prob
             action.role = ROLE_CALLEE_RETURN;
             vec_push(&action.values, operand_of_call(ARCH_HOST, 0));
         }
-        TRY(probe_plan_add(planner->plan, job->key.file, &(struct probe_site){exit->elf_addr}, 0,
-                           action));
+        struct probe_site site = site_in(job, exit->elf_addr);
+        TRY(probe_plan_add(planner->plan, job->key.file, &site, 0, action));
     }
     return NULL;
 }
@@ -92,7 +116,7 @@ static struct error *add_callee_exits(struct planner *planner, const struct prob
 static struct error *add_span(struct planner *planner, const struct probe_job *job) {
     struct probe_file *file = job->key.file;
     uint32_t probe = probe_of(planner, job->choice, job->choice->function.span);
-    struct probe_site site = {.elf_addr = job->edges.entry_addr};
+    struct probe_site site = site_in(job, job->edges.entry_addr);
     if (job->wants_entry) {
         struct probe_action action = {ROLE_ENTRY, probe};
         add_values(planner, job, true, !job->edges.arguments_are_lost, &action);
@@ -128,7 +152,7 @@ static struct error *add_instant(struct planner *planner, const struct probe_job
                                  const struct probe_spec *spec) {
     const struct named_function *function = &job->choice->function;
     struct probe_file *file = job->key.file;
-    struct probe_site site = {.elf_addr = function->start + spec->offset};
+    struct probe_site site = site_in(job, function->start + spec->offset);
     if (spec->offset && spec->offset >= function->size)
         return error_new("%s: %s has only %" PRIu64 " bytes", spec->label, function->span,
                          function->size);
@@ -193,7 +217,7 @@ static void warn_of_limits(struct planner *planner) {
     vec_each (job, &planner->jobs.all) {
         if (job->uses_kernel_return)
             vec_push(&by_kernel, job->choice->function.span);
-        if (job->wants_exits && is_go(job))
+        if (job->wants_exits && is_unknown_go(job))
             vec_push(&in_go, job->choice->function.span);
     }
     probe_plan_warn(planner->plan,
@@ -201,9 +225,9 @@ static void warn_of_limits(struct planner *planner) {
                     "sampled stacks and take a loop back to the start for a call (with objdump "
                     "installed, few functions need them)",
                     &by_kernel);
-    probe_plan_warn(planner->plan,
-                    "Go moves stacks and changes threads in mid-call, so these spans may not pair",
-                    &in_go);
+    probe_plan_warn(
+        planner->plan,
+        "built by a Go whose goroutines sonde cannot follow, so these spans may not pair", &in_go);
 }
 
 struct error *probe_plan_functions(struct probe_plan *plan, const probe_spec_list *specs,

@@ -1,5 +1,6 @@
 #include "resolve/hits/probe_hits.h"
 
+#include "model/goroutine.h"
 #include "resolve/hits/tracepoint.h"
 
 enum {
@@ -237,6 +238,10 @@ static void decode(void *context, struct resolver *resolver, const struct perf_r
     hits->last_hits_ns.at[number] = hit.time_ns;
     hit.kind = RECORD_HIT;
     hit.stack_pointer = tracepoint_stack_pointer(sample, ARCH_HOST, source->is_kernel_return);
+    if (fetch_is_by_kernel(&site->goroutine))
+        hit.stack_pointer = goroutine_stack_pointer(fetch_number(&site->goroutine, sample->raw),
+                                                    fetch_number(&site->stack_top, sample->raw) -
+                                                        hit.stack_pointer);
     vec_extend(&hits->threads, (size_t)hit.thread + 1);
     vec_each (action, &site->actions) {
         struct probe_tally *tally = &hits->tallies.at[action->probe];

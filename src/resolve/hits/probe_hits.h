@@ -1,5 +1,5 @@
 /* The samples of our own uprobes to hits. A function's entry and its exits get the same stack
- * pointer: the one that it had at its first instruction. */
+ * pointer: the one that it had at its first instruction. For Go, see model/goroutine.h. */
 #pragma once
 #include "perfabi/probe_site.h"
 #include "resolve/resolver.h"
