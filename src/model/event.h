@@ -12,6 +12,7 @@ enum event_flag {
     EVENT_PRECISE = 16,
     EVENT_TRACEPOINT = 32,
     EVENT_BYTES = 64, /* weights are memory */
+    EVENT_WALL = 128, /* the nanoseconds are elapsed time, on a CPU or not */
 };
 
 struct event {

@@ -27,7 +27,9 @@
     /* its live bytes are now others, or none: the first two values, and an enum heap_change */    \
     X(HEAP_CHANGE, NUMBER, "nn")                                                                   \
     /* how many bytes of the thread's process are in memory */                                     \
-    X(RESIDENT, NUMBER, "n")
+    X(RESIDENT, NUMBER, "n")                                                                       \
+    /* `thread` is seen asleep: stack, `holder`, and the values of enum blocked_value */           \
+    X(BLOCKED, THREAD, "ttnnn")
 
 enum record_kind {
 #define X(name, subject, values) RECORD_##name,
@@ -91,6 +93,22 @@ enum heap_change {
     HEAP_LEFT,    /* its process ended, or ran another program, without freeing it */
 };
 
+enum blocked_value {
+    BLOCKED_CALL,        /* the system call; empty if not known */
+    BLOCKED_OBJECT,      /* a path, a peer, a lock; may be empty */
+    BLOCKED_AWAITED,     /* enum awaited */
+    BLOCKED_HAS_TIMEOUT, /* of a futex */
+    BLOCKED_PERIOD_US,   /* the mean time between looks at this thread */
+};
+
+enum awaited {
+    AWAITS_OTHER,
+    AWAITS_FUTEX,  /* a condition variable, a semaphore, a lock without an owner */
+    AWAITS_MUTEX,  /* that `holder` owns */
+    AWAITS_THREAD, /* the end of `holder` */
+    AWAITS_CHILD,  /* `holder`, or any if that is 0 */
+};
+
 #define NO_CPU UINT32_MAX
 
 struct record {
@@ -107,7 +125,7 @@ struct record {
         uint32_t subject;
         event_id event;
         point_id point;
-        thread_id woken;
+        thread_id woken, holder;
         uint32_t state; /* enum thread_state */
     };
     union {

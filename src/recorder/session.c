@@ -8,6 +8,7 @@
 #include "capture/events/event_spec.h"
 #include "capture/rings/buffers.h"
 #include "capture/rings/drain.h"
+#include "recorder/blocking.h"
 #include "recorder/machine.h"
 #include "recorder/session_accounts.h"
 #include "recorder/target_options.h"
@@ -38,6 +39,7 @@ struct session {
     struct event_set set;
     struct perf_layout layout;
     drain_feeds feeds;
+    struct blocking blocking;
     struct drain *drain;
     struct images *images;
     struct resolver *resolver;
@@ -237,10 +239,14 @@ static struct error *set_up(struct session *session) {
     TRY(make_requests(session));
     TRY(open_events(session));
     begin_resolving(session);
-    TRY(agents_connect(session->options->agents,
-                       session->sampling.stack_bytes ? session->sampling.stack_bytes
-                                                     : SAMPLING_STACK_LIMIT,
-                       &session->layout, session->resolver, &session->feeds));
+    const struct sampling *sampling = &session->sampling;
+    uint32_t stack_bytes = sampling->stack_bytes ? sampling->stack_bytes : SAMPLING_STACK_LIMIT;
+    TRY(agents_connect(session->options->agents, stack_bytes, &session->layout, session->resolver,
+                       &session->feeds));
+    if (sampling->switches && sampling->follows_tasks && sampling->stacks != SAMPLING_NO_STACKS &&
+        !session->options->no_wait_stacks)
+        blocking_init(&session->blocking, stack_bytes, &session->layout, session->resolver,
+                      &session->feeds);
     if (session->set.may_miss_threads)
         dict_warn(session->dict, "threads kept starting while sonde attached; any that started "
                                  "in that moment may be missing");
@@ -265,6 +271,7 @@ struct error *session_create(const struct session_options *options, const struct
 }
 
 static void release_kernel(struct session *session) {
+    wait_sampler_stop(session->blocking.sampler);
     drain_destroy(session->drain);
     event_set_close(&session->set);
     buffers_deinit(&session->buffers);
@@ -278,6 +285,7 @@ void session_destroy(struct session *session) {
         return;
     release_kernel(session);
     end_resolving(session);
+    blocking_deinit(&session->blocking);
     vec_free(&session->feeds);
     perf_layout_deinit(&session->layout);
     request_list_free(&session->requests);
@@ -296,7 +304,8 @@ struct error *session_start(struct session *session, struct sink *sink) {
     /* Only now, so that a mapping made in between is in a record, if not in /proc. */
     vec_each (pid, &session->target->spec->pids)
         resolver_attach(session->resolver, (int32_t)*pid);
-    return NULL;
+    return wait_sampler_start(session->blocking.sampler, session->drain,
+                              &session->target->spec->pids);
 }
 
 int session_fd(const struct session *session) {
@@ -334,6 +343,7 @@ void session_forget(struct session *session, struct dict *dict, struct sink *sin
 }
 
 struct error *session_stop(struct session *session) {
+    wait_sampler_stop(session->blocking.sampler);
     event_set_disable(&session->set);
     uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
     agents_stop(session->options->agents);

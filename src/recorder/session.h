@@ -13,7 +13,8 @@ struct session_options {
     unsigned stacks; /* enum sampling_stacks */
     struct tracing_options tracing;
     bool samples_only; /* no switches and no tracing */
-    bool quiet;        /* no notes */
+    bool no_wait_stacks;
+    bool quiet; /* no notes */
     const struct console *console;
     struct agents *agents; /* may be NULL */
 };

@@ -102,6 +102,10 @@ struct batch *resolver_batch(struct resolver *resolver) {
     return &resolver->batch;
 }
 
+const struct space *resolver_space(struct resolver *resolver, int32_t pid) {
+    return tasks_space(&resolver->tasks, pid);
+}
+
 thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, const char *comm) {
     const struct task_thread *thread = tasks_thread(&resolver->tasks, pid, tid);
     if (comm)

@@ -8,6 +8,7 @@
 #define NO_EVENT UINT32_MAX
 
 struct resolver;
+struct space;
 
 struct resolver_config {
     struct dict *dict;
@@ -55,6 +56,8 @@ MUST_CHECK struct error *resolver_flush(struct resolver *resolver);
 struct dict *resolver_dict(const struct resolver *resolver);
 /* The batch being filled. Push a hit's values, then the hit. */
 struct batch *resolver_batch(struct resolver *resolver);
+/* The code that a process has mapped now. */
+const struct space *resolver_space(struct resolver *resolver, int32_t pid);
 /* The thread that has this tid now, added if it is new. `pid` is -1 when only the tid is known.
  * `comm`, unless NULL, becomes its name. */
 thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, const char *comm);

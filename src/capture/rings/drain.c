@@ -115,6 +115,10 @@ static void keep_sample(struct drain *drain, struct perf_record *record, const c
             parts[i]->at = (const uint8_t *)copy + ((const char *)parts[i]->at - bytes);
 }
 
+static size_t load_of(const struct drain *drain) {
+    return drain->blocks.count / MIN(drain->rings->count, MARK_RINGS_LIMIT);
+}
+
 static void keep(void *context, const char *bytes, size_t size) {
     struct drain *drain = context;
     struct perf_record record;
@@ -124,7 +128,10 @@ static void keep(void *context, const char *bytes, size_t size) {
     }
     drain->losses.overflowed |= record.type == PERF_RECORD_LOST;
     drain->threads += (record.type == PERF_RECORD_FORK) - (record.type == PERF_RECORD_EXIT);
-    size_t load = drain->blocks.count / MIN(drain->rings->count, MARK_RINGS_LIMIT);
+    vec_each (feed, &drain->feeds)
+        if ((*feed)->follow)
+            (*feed)->follow(*feed, &record);
+    size_t load = load_of(drain);
     bool is_switch =
         record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
     char *copy;
@@ -145,18 +152,34 @@ static void keep_fed(struct feed_sink *sink, struct perf_record *sample, const v
     keep_sample((struct drain *)sink, sample, bytes, size, false);
 }
 
-/* Returns whether to wake the reader. */
-static bool read_rings(struct drain *drain, uint64_t complete_ns) {
+struct feed_sink *drain_lock(struct drain *drain, uint64_t *now_ns) {
     pthread_mutex_lock(&drain->lock);
+    *now_ns = clock_ns(CLOCK_MONOTONIC);
     vec_each (ring, drain->rings) {
         drain->losses.overflowed |= ring_is_crowded(ring);
         ring_read(ring, &drain->wrapped, keep, drain);
     }
+    return &drain->sink;
+}
+
+void drain_unlock(struct drain *drain) {
+    pthread_mutex_unlock(&drain->lock);
+}
+
+bool drain_is_crowded(const struct drain *drain) {
+    return load_of(drain) >= STACK_MARK / 2;
+}
+
+/* Returns whether to wake the reader. */
+static bool read_rings(struct drain *drain, uint64_t complete_ns) {
+    uint64_t now_ns;
+    drain_lock(drain, &now_ns);
     vec_each (feed, &drain->feeds)
-        (*feed)->read(*feed, &drain->sink, drain->blocks.count >= FEED_MARK);
+        if ((*feed)->read)
+            (*feed)->read(*feed, &drain->sink, drain->blocks.count >= FEED_MARK);
     drain->complete_ns = complete_ns;
     bool is_due = drain->blocks.count && pace_is_due(&drain->pace, complete_ns);
-    pthread_mutex_unlock(&drain->lock);
+    drain_unlock(drain);
     return is_due;
 }
 

@@ -22,6 +22,13 @@ int drain_fd(const struct drain *drain);
 /* Reads the rings a last time, and lets drain_next give every record. */
 void drain_stop(struct drain *drain);
 
+/* For a feed that has a thread of its own. Locking also reads the rings, so the feed has then
+ * followed every switch after which a program has run before `*now_ns`. */
+struct feed_sink *drain_lock(struct drain *drain, uint64_t *now_ns);
+void drain_unlock(struct drain *drain);
+/* Under the lock: whether the reader is behind. */
+bool drain_is_crowded(const struct drain *drain);
+
 /* Takes over what the thread has gathered; earlier records become invalid. */
 void drain_collect(struct drain *drain);
 /* The next collected record that no later one can precede, or NULL. */

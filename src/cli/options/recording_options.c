@@ -33,6 +33,8 @@ const struct option_spec session_stack_specs[] = {
      "call stacks: from unwind data (the default), by frame pointer, or none"},
     {"stack-size", 0, OPTION_UINT, AT(stack_bytes), "BYTES",
      "how much of the stack a sample copies, up to 65528. Default: as much as the buffers allow"},
+    {"no-wait-stacks", 0, OPTION_FLAG, AT(no_wait_stacks), NULL,
+     "do not read the stacks of blocked threads"},
     {0},
 };
 

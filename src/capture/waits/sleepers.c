@@ -1,0 +1,207 @@
+#include "capture/waits/sleepers.h"
+
+#include "base/clock.h"
+
+enum {
+    LOOKS_PER_AGE = 1500, /* at a thread that keeps changing its place */
+    IDLE_TICKS_PER_AGE = 64,
+    STREAK_PER_PERIOD = 16, /* so many like sightings lengthen the period by its base */
+    STREAK_STRETCH_LIMIT = 16,
+    LARGE_CROWD = 128,
+    PLACES_AT_FULL_RATE = 8,
+    URGENCY = 5, /* with a fifth of a thread's time unseen, the clock ticks at its period */
+    UNUSUAL_PERIODS = 16,
+    REFUSALS_BELIEVED = 2,
+};
+
+static const uint64_t shortest_period_ns = 700 * NS_PER_US, longest_period_ns = 20 * NS_PER_MS;
+static const uint64_t longest_tick_ns = 50 * NS_PER_MS, window_ns = 128 * NS_PER_MS;
+
+void sleepers_deinit(struct sleepers *sleepers) {
+    map_free(&sleepers->threads);
+    map_free(&sleepers->places);
+    vec_free(&sleepers->listed);
+}
+
+static uint64_t since(uint64_t then_ns, uint64_t now_ns) {
+    return now_ns - MIN(then_ns, now_ns);
+}
+
+static uint64_t base_period_ns(const struct sleepers *sleepers, uint64_t now_ns) {
+    uint64_t period_ns = since(sleepers->start_ns, now_ns) / LOOKS_PER_AGE;
+    return MIN(MAX(period_ns, shortest_period_ns), longest_period_ns);
+}
+
+/* Between a half and one and a half times as long. */
+static uint64_t jitter(struct sleepers *sleepers, uint64_t ns) {
+    sleepers->random = sleepers->random * 6364136223846793005 + 1442695040888963407;
+    return ns / 2 + (ns * (sleepers->random >> 54) >> 10);
+}
+
+static void advance_window(struct sleepers *sleepers, uint64_t now_ns) {
+    uint64_t window = 1 + since(sleepers->start_ns, now_ns) / window_ns;
+    if (window <= sleepers->window)
+        return;
+    sleepers->ticks_ns[1] = sleepers->ticks_ns[0];
+    sleepers->places_in_window[1] = sleepers->places_in_window[0];
+    sleepers->ticks_ns[0] = sleepers->places_in_window[0] = 0;
+    sleepers->window = window;
+}
+
+static void note_missed(struct sleepers *sleepers, struct sleeper *sleeper, uint64_t ns,
+                        uint64_t now_ns) {
+    advance_window(sleepers, now_ns);
+    if (sleeper->missed_window != sleepers->window)
+        sleeper->missed_ns = 0;
+    sleeper->missed_window = sleepers->window;
+    sleeper->missed_ns += ns + 1;
+    uint64_t period_ns = MAX(sleeper->period_ns, base_period_ns(sleepers, now_ns));
+    uint64_t span_ns = MIN(window_ns, since(sleepers->start_ns, now_ns));
+    uint64_t tick_ns = MAX(period_ns, period_ns * span_ns / (URGENCY * sleeper->missed_ns));
+    if (!sleepers->ticks_ns[0] || tick_ns < sleepers->ticks_ns[0])
+        sleepers->ticks_ns[0] = tick_ns;
+}
+
+static void fall_asleep(struct sleepers *sleepers, struct sleeper *sleeper) {
+    sleeper->is_asleep = true;
+    if (!sleeper->is_listed)
+        vec_push(&sleepers->listed, map_index(&sleepers->threads, sleeper));
+    sleeper->is_listed = true;
+}
+
+static void follow_switch(struct sleepers *sleepers, const struct perf_record *record) {
+    struct sleeper *sleeper = map_put(&sleepers->threads, record->tid);
+    sleeper->pid = record->pid;
+    sleeper->switches++;
+    if (record->time_ns < sleeper->switch_ns)
+        return;
+    bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    uint64_t slept_ns = record->time_ns - sleeper->switch_ns;
+    if (sleeper->is_seen) {
+        sleeper->longest_ns = MAX(sleeper->longest_ns, slept_ns);
+        sleeper->due_ns = MIN(sleeper->due_ns, record->time_ns + sleeper->period_ns * 3 / 2);
+    } else if (sleeper->is_asleep && !is_out && sleeper->refusals < REFUSALS_BELIEVED) {
+        note_missed(sleepers, sleeper, slept_ns, record->time_ns);
+    }
+    sleeper->switch_ns = record->time_ns;
+    sleeper->is_alive = true;
+    sleeper->is_asleep = sleeper->is_seen = false;
+    if (is_out && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT))
+        fall_asleep(sleepers, sleeper);
+}
+
+static void leave_place(struct sleepers *sleepers, struct sleeper *sleeper) {
+    if (sleeper->place)
+        map_put(&sleepers->places, sleeper->place)->threads--;
+    sleeper->place = 0;
+}
+
+/* After a fork, an exec or an exit, nothing that was learnt of the tid holds. */
+static void start_afresh(struct sleepers *sleepers, const struct perf_record *record) {
+    struct sleeper *sleeper = map_put(&sleepers->threads, record->tid);
+    leave_place(sleepers, sleeper);
+    sleeper->pid = record->pid;
+    sleeper->switches++;
+    sleeper->refusals = sleeper->streak = 0;
+    sleeper->due_ns = sleeper->period_ns = sleeper->longest_ns = 0;
+    if (record->time_ns < sleeper->switch_ns)
+        return;
+    sleeper->switch_ns = record->time_ns;
+    sleeper->is_alive = record->type != PERF_RECORD_EXIT;
+    sleeper->is_asleep = sleeper->is_seen = false;
+}
+
+void sleepers_follow(struct sleepers *sleepers, const struct perf_record *record) {
+    if (record->type == PERF_RECORD_LOST) {
+        vec_each (sleeper, &sleepers->threads) {
+            sleeper->switches++;
+            sleeper->is_seen = false;
+            if (sleeper->is_alive)
+                fall_asleep(sleepers, sleeper);
+        }
+    } else if (record->tid <= 0) {
+        return;
+    } else if (record->type == PERF_RECORD_SWITCH) {
+        follow_switch(sleepers, record);
+    } else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
+               (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        start_afresh(sleepers, record);
+    }
+}
+
+void sleepers_adopt(struct sleepers *sleepers, int32_t pid, int32_t tid) {
+    struct sleeper *sleeper = map_put(&sleepers->threads, tid);
+    if (sleeper->switches)
+        return;
+    *sleeper = (struct sleeper){tid, pid, .is_alive = true, .switch_ns = sleepers->start_ns};
+    fall_asleep(sleepers, sleeper);
+}
+
+/* A sleep that is far longer than the thread's others is news, however common its place. */
+static bool is_due(const struct sleeper *sleeper, uint64_t base_ns, uint64_t now_ns) {
+    return now_ns >= sleeper->due_ns ||
+           (!sleeper->is_seen && !sleeper->refusals &&
+            since(sleeper->switch_ns, now_ns) >
+                MAX(2 * sleeper->longest_ns, UNUSUAL_PERIODS * base_ns));
+}
+
+void sleepers_choose(struct sleepers *sleepers, uint64_t now_ns, u32_list *ret) {
+    uint64_t base_ns = base_period_ns(sleepers, now_ns);
+    size_t kept = 0;
+    vec_each (index, &sleepers->listed) {
+        struct sleeper *sleeper = &sleepers->threads.at[*index];
+        sleeper->is_listed = sleeper->is_asleep && sleeper->refusals < REFUSALS_BELIEVED;
+        if (!sleeper->is_listed)
+            continue;
+        sleepers->listed.at[kept++] = *index;
+        if (is_due(sleeper, base_ns, now_ns))
+            vec_push(ret, (uint32_t)sleeper->key);
+    }
+    sleepers->listed.count = kept;
+}
+
+/* Returns how many threads were last seen there. */
+static uint64_t enter_place(struct sleepers *sleepers, struct sleeper *sleeper, uint32_t key) {
+    bool stays = sleeper->place == key;
+    if (!stays)
+        leave_place(sleepers, sleeper);
+    struct sleeping_place *place = map_put(&sleepers->places, key);
+    place->threads += !stays;
+    sleepers->places_in_window[0] += place->window != sleepers->window;
+    place->window = sleepers->window;
+    sleeper->place = key;
+    return place->threads;
+}
+
+void sleepers_saw(struct sleepers *sleepers, struct sleeper *sleeper, uint32_t place,
+                  bool may_change, uint64_t now_ns) {
+    advance_window(sleepers, now_ns);
+    uint64_t crowd = enter_place(sleepers, sleeper, place | 1);
+    uint64_t places = MAX(sleepers->places_in_window[0], sleepers->places_in_window[1]);
+    uint64_t period_ns = base_period_ns(sleepers, now_ns);
+    period_ns = period_ns * MAX(places, PLACES_AT_FULL_RATE) / PLACES_AT_FULL_RATE;
+    period_ns *= MAX(crowd * (1 + crowd / LARGE_CROWD),
+                     MIN(1 + sleeper->streak / STREAK_PER_PERIOD, STREAK_STRETCH_LIMIT));
+    sleeper->period_ns = period_ns;
+    sleeper->refusals = 0;
+    sleeper->is_seen = true;
+    sleeper->due_ns = now_ns + jitter(sleepers, period_ns) - shortest_period_ns / 2;
+    if (may_change)
+        sleeper->due_ns += since(sleeper->switch_ns, now_ns);
+    else
+        sleeper->is_asleep = false;
+}
+
+bool sleepers_refused(struct sleeper *sleeper, uint64_t now_ns) {
+    sleeper->due_ns = now_ns + longest_period_ns;
+    return ++sleeper->refusals == REFUSALS_BELIEVED;
+}
+
+uint64_t sleepers_next_tick_ns(struct sleepers *sleepers, uint64_t now_ns) {
+    advance_window(sleepers, now_ns);
+    uint64_t tick_ns = MIN(since(sleepers->start_ns, now_ns) / IDLE_TICKS_PER_AGE, longest_tick_ns);
+    for (size_t i = 0; i < COUNT_OF(sleepers->ticks_ns); i++)
+        if (sleepers->ticks_ns[i])
+            tick_ns = MIN(tick_ns, sleepers->ticks_ns[i]);
+    return jitter(sleepers, MAX(tick_ns, shortest_period_ns));
+}
