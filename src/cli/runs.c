@@ -1,6 +1,7 @@
 #include "cli/runs.h"
 
 #include "analysis/heap/heap_events.h"
+#include "analysis/wall/wall_event.h"
 #include "base/text.h"
 #include "cli/message.h"
 #include "cli/run_label.h"
@@ -21,6 +22,8 @@ struct error *runs_open(const text_list *operands, const struct input_options *o
         struct source *source = NULL;
         TRY(input_open(operands->count ? operands->at[i] : NULL, &shown, &source));
         struct error *error = heap_events_add(&source);
+        if (!error)
+            error = wall_event_add(filter, &source);
         if (error) {
             source->destroy(source);
             return error;

@@ -6,7 +6,7 @@ struct error *schedule_init(struct schedule *schedule, struct run *run) {
     *schedule = (struct schedule){.run = run,
                                   .states = thread_states_create(run->dict),
                                   .switched = xcalloc(run->dict->threads.count, sizeof(bool))};
-    struct scan scan = scan_begin(run, KINDS_SWITCH, SCAN_UNFILTERED);
+    struct scan scan = scan_begin(run, KINDS_SWITCH | KIND(RECORD_BLOCKED), SCAN_UNFILTERED);
     scan_each (record, &scan)
         schedule->switched[record->thread] = true;
     return scan_end(&scan);
@@ -18,7 +18,7 @@ void schedule_deinit(struct schedule *schedule) {
 }
 
 /* An interval that lacks one of its ends holds only if no switch can have gone unrecorded. A thread
- * that never switched may be an outsider, known only from a wake-up. */
+ * that never switched and was never seen asleep may be an outsider, known only from a wake-up. */
 static bool is_vouched_for(const struct schedule *schedule,
                            const struct thread_interval *interval) {
     const struct dict *dict = schedule->run->dict;
@@ -28,7 +28,7 @@ static bool is_vouched_for(const struct schedule *schedule,
     return schedule->switched[interval->thread] || interval->activity == ACTIVITY_RUNNING;
 }
 
-static bool narrow(const struct schedule *schedule, struct thread_interval *interval) {
+bool schedule_narrow(const struct schedule *schedule, struct thread_interval *interval) {
     const struct run *run = schedule->run;
     if (run->filter->has_time) {
         interval->start_ns = MAX(interval->start_ns, run->start_ns);
@@ -42,12 +42,12 @@ static bool narrow(const struct schedule *schedule, struct thread_interval *inte
 
 bool schedule_feed(struct schedule *schedule, const struct record *record,
                    struct thread_interval *ret) {
-    return thread_states_feed(schedule->states, record, ret) && narrow(schedule, ret);
+    return thread_states_feed(schedule->states, record, ret) && schedule_narrow(schedule, ret);
 }
 
 bool schedule_finish(struct schedule *schedule, struct thread_interval *ret) {
     while (thread_states_finish(schedule->states, ret))
-        if (narrow(schedule, ret))
+        if (schedule_narrow(schedule, ret))
             return true;
     return false;
 }

@@ -7,7 +7,7 @@
 struct schedule {
     const struct run *run;
     struct thread_states *states;
-    bool *switched; /* by thread id: some switch record of the run names it */
+    bool *switched; /* by thread id: some switch or sighting of the run names it */
 };
 
 /* Makes a pass over the run. Deinit `schedule`, also after a failure. */
@@ -18,6 +18,9 @@ void schedule_deinit(struct schedule *schedule);
 bool schedule_feed(struct schedule *schedule, const struct record *record,
                    struct thread_interval *ret);
 bool schedule_finish(struct schedule *schedule, struct thread_interval *ret);
+
+/* For a caller that makes its own intervals. False if nothing of it is wanted. */
+bool schedule_narrow(const struct schedule *schedule, struct thread_interval *interval);
 
 /* A word for why a thread is off its CPU. */
 const char *thread_state_name(enum thread_state state);

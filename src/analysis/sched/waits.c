@@ -2,37 +2,81 @@
 
 #include "analysis/query/scan.h"
 #include "analysis/sched/schedule.h"
+#include "model/origins.h"
 
-static void add_interval(struct waits *waits, const struct thread_interval *interval,
+struct gathering {
+    struct waits *waits;
+    struct schedule schedule;
+    struct sleeps *sleeps;
+};
+
+static void gathering_deinit(struct gathering *gathering) {
+    schedule_deinit(&gathering->schedule);
+    sleeps_destroy(gathering->sleeps);
+}
+
+static void add_interval(struct gathering *gathering, struct thread_interval *interval,
                          string_id waker) {
-    uint64_t ns = interval->end_ns - interval->start_ns;
-    if (interval->activity == ACTIVITY_UNKNOWN)
-        waits->unknown_ns += ns;
-    if (interval->activity != ACTIVITY_SLEEPING && interval->activity != ACTIVITY_RUNNABLE)
+    struct waits *waits = gathering->waits;
+    deadlocks_follow(&waits->deadlocks, gathering->schedule.run->dict, interval);
+    if (!schedule_narrow(&gathering->schedule, interval))
         return;
+    uint64_t ns = interval->end_ns - interval->start_ns;
+    if (interval->activity == ACTIVITY_RUNNING) {
+        waits->running_ns.at[interval->thread] += ns;
+        return;
+    }
+    if (interval->activity == ACTIVITY_UNKNOWN) {
+        waits->unknown_ns += ns;
+        return;
+    }
     struct wait_key key = {
         .thread = interval->thread,
         .comm = interval->comm,
         .state = interval->activity == ACTIVITY_RUNNABLE ? STATE_RUNNABLE : interval->state,
         .stack = interval->stack,
         .waker = waker,
+        .cause = *sleeps_cause(gathering->sleeps),
     };
-    latency_add(&map_put(&waits->entries, key)->durations, ns);
+    struct wait *wait = map_put(&waits->entries, key);
+    latency_add(&wait->durations, ns);
+    wait->estimated_ns += sleeps_is_estimate(gathering->sleeps) ? ns : 0;
     waits->total_ns += ns;
 }
 
+/* Only to say what a mutex's owner did are the samples worth reading. */
+static struct error *has_mutex(struct run *run, bool *ret) {
+    *ret = false;
+    struct scan scan = scan_begin(run, KIND(RECORD_BLOCKED), SCAN_UNFILTERED);
+    scan_each (record, &scan)
+        *ret |= scan.batch->values.at[record->first_value + BLOCKED_AWAITED] == AWAITS_MUTEX;
+    return scan_end(&scan);
+}
+
 struct error *waits_collect(struct run *run, struct waits *ret) {
-    AUTO(schedule_deinit) struct schedule schedule;
-    TRY(schedule_init(&schedule, run));
-    struct scan scan = scan_begin(run, KINDS_THREAD_STATES, SCAN_UNFILTERED);
+    AUTO(gathering_deinit) struct gathering gathering = {ret, .sleeps = sleeps_create(run->dict)};
+    TRY(schedule_init(&gathering.schedule, run));
+    vec_extend(&ret->running_ns, run->dict->threads.count);
+    ret->has_switches = origins_any_has(run->dict, ORIGIN_SWITCHES);
+    bool wants_samples;
+    TRY(has_mutex(run, &wants_samples));
+    struct scan scan =
+        scan_begin(run, KINDS_SLEEPS | (wants_samples ? KIND(RECORD_SAMPLE) : 0), SCAN_UNFILTERED);
     struct thread_interval interval;
     scan_each (record, &scan) {
+        if (record->kind == RECORD_SAMPLE &&
+            run->dict->events.at[record->event].flags & (EVENT_WALL | EVENT_BYTES))
+            continue;
         ret->has_switches |= KIND(record->kind) & KINDS_SWITCH;
-        if (schedule_feed(&schedule, record, &interval))
-            add_interval(ret, &interval, record->kind == RECORD_WAKEUP ? record->comm : 0);
+        if (sleeps_feed(gathering.sleeps, scan.batch, record, &interval))
+            add_interval(&gathering, &interval, record->kind == RECORD_WAKEUP ? record->comm : 0);
+        if (record->kind == RECORD_BLOCKED) {
+            ret->has_sightings = true;
+            deadlocks_look(&ret->deadlocks, run->dict, gathering.sleeps, record->thread);
+        }
     }
-    while (schedule_finish(&schedule, &interval))
-        add_interval(ret, &interval, 0);
+    while (sleeps_finish(gathering.sleeps, &interval))
+        add_interval(&gathering, &interval, 0);
     return scan_end(&scan);
 }
 
@@ -40,4 +84,6 @@ void waits_deinit(struct waits *waits) {
     vec_each (wait, &waits->entries)
         latency_deinit(&wait->durations);
     map_free(&waits->entries);
+    vec_free(&waits->running_ns);
+    deadlocks_deinit(&waits->deadlocks);
 }

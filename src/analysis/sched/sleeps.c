@@ -1,0 +1,190 @@
+#include "analysis/sched/sleeps.h"
+
+#include "base/clock.h"
+
+enum {
+    PERIODS_STOOD_FOR = 24,
+    NEAR_CLASSES = 3,
+};
+
+struct sleeper {
+    struct sighted_sleep latest;
+    uint64_t switch_ns, woke_ns; /* of its last switch; of the end of `latest` */
+    uint64_t period_ns;          /* at its last sighting; 0 before the first */
+    uint64_t sample_ns;
+    stack_id sample_stack;
+    bool is_awake, is_seen;
+};
+
+/* Lengths within a factor of two are one class. */
+struct stand_in {
+    struct {
+        thread_id thread;
+        uint32_t length_class;
+    } key;
+    struct cause cause;
+    uint64_t period_ns, spent_ns;
+};
+
+struct sleeps {
+    struct dict *dict;
+    struct thread_states *states;
+    struct sleeper *threads; /* by id */
+    MAP(struct stand_in) stand_ins;
+    struct cause cause;
+    bool is_estimate;
+};
+
+struct sleeps *sleeps_create(struct dict *dict) {
+    struct sleeps *sleeps = xcalloc(1, sizeof *sleeps);
+    sleeps->dict = dict;
+    sleeps->states = thread_states_create(dict);
+    sleeps->threads = xcalloc(dict->threads.count, sizeof *sleeps->threads);
+    return sleeps;
+}
+
+void sleeps_destroy(struct sleeps *sleeps) {
+    if (!sleeps)
+        return;
+    thread_states_destroy(sleeps->states);
+    map_free(&sleeps->stand_ins);
+    free(sleeps->threads);
+    free(sleeps);
+}
+
+/* The owner was in a sleep that was seen, or was sampled while the waiter slept. */
+static void find_holder_stack(const struct sleeps *sleeps, struct sighted_sleep *wait) {
+    const struct sleeper *holder = &sleeps->threads[wait->cause.holder];
+    if (wait->cause.awaited != AWAITS_MUTEX || wait->cause.holder_stack)
+        return;
+    if (holder->latest.start_ns <= wait->seen_ns &&
+        (holder->is_seen || holder->woke_ns >= wait->seen_ns))
+        wait->cause.holder_stack = holder->latest.cause.stack;
+    else if (holder->sample_ns >= MAX(wait->start_ns, holder->switch_ns) &&
+             holder->sample_ns <= wait->seen_ns)
+        wait->cause.holder_stack = holder->sample_stack;
+}
+
+static void add_sighting(struct sleeps *sleeps, const struct batch *batch,
+                         const struct record *record) {
+    struct sleeper *sleeper = &sleeps->threads[record->thread];
+    if (sleeper->is_awake)
+        return;
+    const uint64_t *values = batch->values.at + record->first_value;
+    stack_id holder_stack = sleeper->is_seen && sleeper->latest.cause.holder == record->holder
+                                ? sleeper->latest.cause.holder_stack
+                                : 0;
+    sleeper->latest = (struct sighted_sleep){
+        .cause = {record->stack,
+                  dict_add_string(sleeps->dict, batch_text(batch, values[BLOCKED_CALL])),
+                  dict_add_string(sleeps->dict, batch_text(batch, values[BLOCKED_OBJECT])),
+                  values[BLOCKED_AWAITED] <= AWAITS_CHILD ? values[BLOCKED_AWAITED] : AWAITS_OTHER,
+                  record->holder, holder_stack},
+        .start_ns = sleeper->switch_ns,
+        .seen_ns = record->time_ns,
+        .has_timeout = values[BLOCKED_HAS_TIMEOUT],
+    };
+    sleeper->is_seen = true;
+    sleeper->period_ns = MAX(MIN(values[BLOCKED_PERIOD_US], UINT32_MAX), 1) * NS_PER_US;
+    find_holder_stack(sleeps, &sleeper->latest);
+}
+
+static struct stand_in *nearest_stand_in(const struct sleeps *sleeps, thread_id thread,
+                                         uint32_t length_class) {
+    struct stand_in *found = map_get(&sleeps->stand_ins, thread, length_class);
+    for (uint32_t step = 1; !found && step <= NEAR_CLASSES; step++) {
+        found = map_get(&sleeps->stand_ins, thread, length_class + step);
+        found = found ? found : map_get(&sleeps->stand_ins, thread, length_class - step);
+    }
+    return found;
+}
+
+static void find_cause(struct sleeps *sleeps, const struct thread_interval *sleep) {
+    struct sleeper *sleeper = &sleeps->threads[sleep->thread];
+    uint64_t ns = sleep->end_ns - sleep->start_ns;
+    uint32_t length_class = 63 - (uint32_t)__builtin_clzll(ns);
+    if (sleeper->is_seen) {
+        find_holder_stack(sleeps, &sleeper->latest);
+        sleeps->cause = sleeper->latest.cause;
+        struct stand_in *own = map_put(&sleeps->stand_ins, sleep->thread, length_class);
+        *own = (struct stand_in){own->key, sleeps->cause, sleeper->period_ns};
+        return;
+    }
+    struct stand_in *other = nearest_stand_in(sleeps, sleep->thread, length_class);
+    if (!other)
+        return;
+    other->spent_ns += ns;
+    sleeps->is_estimate =
+        other->spent_ns <= PERIODS_STOOD_FOR * MAX(other->period_ns, sleeper->period_ns);
+    if (sleeps->is_estimate)
+        sleeps->cause = other->cause;
+}
+
+/* Whether a stack that the kernel took passes through the same call as one that was seen. */
+static bool extends(const struct dict *dict, stack_id stack, stack_id seen) {
+    stack_id caller = dict_stack_parent(dict, seen);
+    while (stack > caller)
+        stack = dict_stack_parent(dict, stack);
+    return stack == caller;
+}
+
+static void explain(struct sleeps *sleeps, struct thread_interval *interval) {
+    sleeps->cause = (struct cause){0};
+    sleeps->is_estimate = false;
+    if (interval->activity == ACTIVITY_SLEEPING && sleeps->threads[interval->thread].period_ns)
+        find_cause(sleeps, interval);
+    if (!interval->stack) {
+        interval->stack = sleeps->cause.stack;
+        return;
+    }
+    if (sleeps->is_estimate && !extends(sleeps->dict, interval->stack, sleeps->cause.stack))
+        sleeps->cause = (struct cause){0};
+    sleeps->cause.stack = interval->stack;
+    sleeps->is_estimate = false;
+}
+
+bool sleeps_feed(struct sleeps *sleeps, const struct batch *batch, const struct record *record,
+                 struct thread_interval *ret) {
+    struct sleeper *sleeper = &sleeps->threads[record->thread];
+    if (record->kind == RECORD_BLOCKED) {
+        add_sighting(sleeps, batch, record);
+        return false;
+    }
+    bool has_ended = thread_states_feed(sleeps->states, record, ret);
+    if (has_ended)
+        explain(sleeps, ret);
+    if (record->kind == RECORD_SAMPLE) {
+        sleeper->sample_ns = record->time_ns;
+        sleeper->sample_stack = record->stack;
+    } else if (KIND(record->kind) & KINDS_SWITCH) {
+        if (sleeper->is_seen)
+            sleeper->woke_ns = record->time_ns;
+        sleeper->switch_ns = record->time_ns;
+        sleeper->is_awake = record->kind == RECORD_SWITCH_IN || record->state == STATE_RUNNABLE;
+        sleeper->is_seen = false;
+    }
+    return has_ended;
+}
+
+bool sleeps_finish(struct sleeps *sleeps, struct thread_interval *ret) {
+    bool has_ended = thread_states_finish(sleeps->states, ret);
+    if (has_ended)
+        explain(sleeps, ret);
+    return has_ended;
+}
+
+const struct cause *sleeps_cause(const struct sleeps *sleeps) {
+    return &sleeps->cause;
+}
+
+bool sleeps_is_estimate(const struct sleeps *sleeps) {
+    return sleeps->is_estimate;
+}
+
+const struct sighted_sleep *sleeps_current(const struct sleeps *sleeps, thread_id thread) {
+    return sleeps->threads[thread].is_seen ? &sleeps->threads[thread].latest : NULL;
+}
+
+const struct thread_states *sleeps_states(const struct sleeps *sleeps) {
+    return sleeps->states;
+}

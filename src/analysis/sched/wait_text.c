@@ -1,0 +1,56 @@
+#include "analysis/sched/wait_text.h"
+
+#include "base/text.h"
+
+static const struct image *image_of(const struct dict *dict, stack_id stack) {
+    return &dict->images.at[dict_symbol_image(dict, dict_stack_symbol(dict, stack))];
+}
+
+stack_id wait_user_stack(const struct dict *dict, stack_id stack) {
+    stack_id user = stack;
+    while (user && (image_of(dict, user)->kind == IMAGE_KERNEL ||
+                    image_of(dict, user)->kind == IMAGE_MODULE))
+        user = dict_stack_parent(dict, user);
+    return user > STACK_TRUNCATED ? user : stack;
+}
+
+void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames) {
+    stack = wait_user_stack(dict, stack);
+    for (size_t i = 0; stack && i < frames; i++, stack = dict_stack_parent(dict, stack))
+        buffer_printf(out, "%s%s%s", i ? " < " : "",
+                      dict_symbol_name(dict, dict_stack_symbol(dict, stack)),
+                      dict_stack_is_guessed(dict, stack) ? " [guessed]" : "");
+}
+
+static bool is_standard(const struct dict *dict, stack_id stack) {
+    static const char *const names[] = {"libc.so*",   "libc-*",     "libpthread*", "ld-*",
+                                        "libc++.so*", "libstdc++*", "[[]vdso]"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_matches(names[i], dict_text(dict, image_of(dict, stack)->key.name)))
+            return true;
+    return false;
+}
+
+stack_id wait_caller(const struct dict *dict, stack_id stack) {
+    stack_id user = wait_user_stack(dict, stack), caller = user;
+    while (caller > STACK_TRUNCATED && is_standard(dict, caller))
+        caller = dict_stack_parent(dict, caller);
+    bool is_start = caller > STACK_TRUNCATED &&
+                    !strcmp(dict_symbol_name(dict, dict_stack_symbol(dict, caller)), "_start");
+    return caller > STACK_TRUNCATED && !is_start ? caller : user;
+}
+
+void wait_text_object(struct buffer *out, const struct dict *dict, const struct cause *cause,
+                      bool is_one_of_many) {
+    const struct process *process = dict_thread_process(dict, cause->holder);
+    if (cause->awaited == AWAITS_THREAD)
+        buffer_printf(out, "thread %s", dict_text(dict, dict->threads.at[cause->holder].name));
+    else if (cause->awaited != AWAITS_CHILD)
+        buffer_text(out, dict_text(dict, cause->object));
+    else if (!cause->holder)
+        buffer_text(out, "any child");
+    else if (is_one_of_many)
+        buffer_printf(out, "child %s", dict_text(dict, process->name));
+    else
+        buffer_printf(out, "child %d %s", process->pid, dict_text(dict, process->name));
+}

@@ -1,0 +1,14 @@
+/* Waits in words. Each function appends to `out`. */
+#pragma once
+#include "analysis/sched/sleeps.h"
+
+/* The innermost frame outside the kernel, if there is one: the scheduler's are in every wait. */
+stack_id wait_user_stack(const struct dict *dict, stack_id stack);
+/* "read < load_table < main": the innermost `frames` of that. */
+void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames);
+/* The innermost frame outside the C and C++ libraries, or else the innermost of all. */
+stack_id wait_caller(const struct dict *dict, stack_id stack);
+/* A path, a peer, a lock, "child 12 sleep", "thread worker"; nothing if it is not known. With
+ * `is_one_of_many`, a child is named without its pid. */
+void wait_text_object(struct buffer *out, const struct dict *dict, const struct cause *cause,
+                      bool is_one_of_many);
