@@ -9,7 +9,7 @@ struct error *selection_open(struct selection *selection, const struct selection
     selection->view.disassembler = selection->disassembler;
     TRY(filter_options_apply(&options->filter, &selection->filter, &selection->view));
     struct input_options input = options->input;
-    input.detail = detail;
+    input.detail = filter_chooses_stacks(&selection->filter) ? MAX(detail, DETAIL_LINES) : detail;
     return runs_open(operands, &input, &selection->filter, &selection->runs);
 }
 

@@ -63,7 +63,8 @@ static struct error *add_unseen(struct cpu_time *time, struct run *run, const st
     AUTO(vec_free) unseen_shares gaps = {0};
     TRY(unseen_kernel_find(run, time->event, owners, &gaps));
     vec_each (gap, &gaps)
-        add(time, visitor, share_of_gap(gap));
+        if (run_keeps_stack(run, gap->stack))
+            add(time, visitor, share_of_gap(gap));
     return NULL;
 }
 
@@ -77,11 +78,12 @@ static struct error *whole_weight(struct run *run, event_id event, uint64_t *ret
     return scan_end(&scan);
 }
 
-static enum time_basis choose_basis(const struct dict *dict, event_id id) {
+static enum time_basis choose_basis(const struct run *run, event_id id) {
+    const struct dict *dict = run->dict;
     const struct event *event = &dict->events.at[id];
     if (event->flags & EVENT_NANOSECONDS)
         return TIME_CLOCK;
-    bool has_switches = true;
+    bool has_switches = !filter_chooses_stacks(run->filter); /* they time whole threads */
     vec_each (origin, &dict->origins)
         has_switches &= (origin->flags & ORIGIN_SWITCHES) != 0;
     if (has_switches)
@@ -132,7 +134,7 @@ struct error *cpu_time_init(struct cpu_time *time, struct run *run, const struct
     time->threads = xcalloc(run->dict->threads.count, sizeof *time->threads);
     if (time->event == NO_EVENT)
         return NULL;
-    time->basis = choose_basis(run->dict, time->event);
+    time->basis = choose_basis(run, time->event);
     TRY(add_samples(time, run, visitor));
     if (unseen_kernel_applies(run->dict, time->event))
         TRY(add_unseen(time, run, owners, visitor));

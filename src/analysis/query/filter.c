@@ -7,6 +7,8 @@ void filter_deinit(struct filter *filter) {
     text_list_free(&filter->comms);
     text_list_free(&filter->images);
     text_list_free(&filter->symbols);
+    text_list_free(&filter->focus);
+    text_list_free(&filter->excluded);
     vec_free(&filter->pids);
     vec_free(&filter->tids);
     vec_free(&filter->ranks);
@@ -61,26 +63,34 @@ bool filter_matches_thread(const struct filter *filter, const struct dict *dict,
            filter_in_ranges(&filter->ranks, process->rank);
 }
 
-static bool matches_image(const struct filter *filter, const struct dict *dict, image_id image) {
+bool filter_names_image(const char *pattern, const struct dict *dict, image_id image) {
     const char *name = dict_image_name(dict, image);
     const char *path = dict_text(dict, dict->images.at[image].path);
-    vec_each (pattern, &filter->images)
-        if (text_matches(*pattern, strchr(*pattern, '/') ? path : name) ||
-            (strstr(*pattern, ".so") && continues(name, *pattern, ".")))
-            return true;
-    return !filter->images.count;
+    return text_matches(pattern, strchr(pattern, '/') ? path : name) ||
+           (strstr(pattern, ".so") && continues(name, pattern, "."));
+}
+
+bool filter_names_symbol(const char *pattern, const struct dict *dict, symbol_id symbol) {
+    const char *name = dict_symbol_name(dict, symbol);
+    return text_matches(pattern, name) ||
+           !strcmp(pattern, dict_text(dict, dict->symbols.at[symbol].key.raw_name)) ||
+           continues(name, pattern, "(") ||
+           (continues(name, pattern, ". ") &&
+            strlen(pattern) == dict_symbol_stem_length(dict, symbol));
+}
+
+bool filter_names_frame(const char *pattern, const struct dict *dict, symbol_id symbol) {
+    bool may_be_file =
+        text_starts_with(pattern, "lib") || strstr(pattern, ".so") || strspn(pattern, "/[");
+    return filter_names_symbol(pattern, dict, symbol) ||
+           (may_be_file && filter_names_image(pattern, dict, dict_symbol_image(dict, symbol)));
 }
 
 bool filter_matches_symbol(const struct filter *filter, const struct dict *dict, symbol_id symbol) {
-    if (!matches_image(filter, dict, dict_symbol_image(dict, symbol)))
-        return false;
-    const char *name = dict_symbol_name(dict, symbol);
-    const char *raw_name = dict_text(dict, dict->symbols.at[symbol].key.raw_name);
+    bool has_image = !filter->images.count, has_name = !filter->symbols.count;
+    vec_each (pattern, &filter->images)
+        has_image |= filter_names_image(*pattern, dict, dict_symbol_image(dict, symbol));
     vec_each (pattern, &filter->symbols)
-        if (text_matches(*pattern, name) || !strcmp(*pattern, raw_name) ||
-            continues(name, *pattern, "(") ||
-            (continues(name, *pattern, ". ") &&
-             strlen(*pattern) == dict_symbol_stem_length(dict, symbol)))
-            return true;
-    return !filter->symbols.count;
+        has_name |= filter_names_symbol(*pattern, dict, symbol);
+    return has_image && has_name;
 }

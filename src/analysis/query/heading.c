@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/query/near_names.h"
 #include "analysis/query/profile.h"
 #include "analysis/table/units.h"
 #include "model/coverage.h"
@@ -82,6 +83,26 @@ static void describe_event(const struct run *run, event_id id, struct buffer *te
                       percent_of(idle.weight, idle.weight + total.weight));
 }
 
+static void list_patterns(const char *opening, const owned_text_list *patterns,
+                          struct buffer *text) {
+    vec_each (pattern, patterns)
+        buffer_printf(text, "%s%s", pattern == patterns->at ? opening : " or ", *pattern);
+}
+
+static void describe_focus(const struct run *run, struct buffer *text) {
+    const struct filter *filter = run->filter;
+    list_patterns(", only stacks with ", &filter->focus, text);
+    list_patterns(text->count ? " and without " : ", only stacks without ", &filter->excluded,
+                  text);
+    if (!text->count || !run->events.count)
+        return;
+    event_id event = profile_main_event(run, run->profile);
+    uint64_t kept = run->profile->totals[event].weight;
+    buffer_printf(text, ": %.1f %% of %s",
+                  percent_of(kept, kept + run->profile->unfocused[event].weight),
+                  dict_event_name(run->dict, event));
+}
+
 static bool is_tracepoint(const struct run *run, event_id event) {
     return run->dict->events.at[event].flags & EVENT_TRACEPOINT;
 }
@@ -108,6 +129,8 @@ static void add_all_lines(struct report *report, const struct run *run, const ch
     if (tracepoints > TRACEPOINTS_LISTED)
         buffer_printf(&text, ", %zu tracepoints: %" PRIu64 " samples", tracepoints, hits);
     add_line(report, "Event", &text);
+    describe_focus(run, &text);
+    add_line(report, "Focus", &text);
 }
 
 static void warn_of_loss(struct report *report, const struct dict *dict, const char *prefix) {
@@ -158,9 +181,8 @@ static const char *why_empty(const struct run *run, bool ignores_samples) {
             return NULL;
     if (run->profile->entries.count)
         return !filter->symbols.count ? "no sample matches --image"
-               : filter->images.count
-                   ? "no sample matches both --image and --symbol"
-                   : "no sample matches --symbol; for part of a name, write '*part*'";
+               : filter->images.count ? "no sample matches both --image and --symbol"
+                                      : "no sample matches --symbol";
     if (filter->has_time && run->start_ns == run->end_ns)
         return "no sample matches --time, which counts seconds from the start of the run";
     return filter_chooses_records(filter) ? "no sample matches the filters"
@@ -174,7 +196,12 @@ static void add_all_warnings(struct report *report, const struct run *run, const
         warn_of_event(report, run->dict, *event, prefix);
     vec_each (warning, &run->dict->warnings)
         report_warn(report, "%s%s", prefix, dict_text(run->dict, *warning));
-    const char *why = why_empty(run, report->ignores_samples);
+    AUTO(text_list_free) owned_text_list unmatched = {0};
+    near_names_check(run, &unmatched);
+    vec_each (sentence, &unmatched)
+        report_warn(report, "%s%s matches %s", prefix,
+                    report->ignores_samples ? "nothing" : "no sample", *sentence);
+    const char *why = unmatched.count ? NULL : why_empty(run, report->ignores_samples);
     if (why)
         report_warn(report, "%s%s", prefix, why);
 }

@@ -22,10 +22,12 @@ struct view_options {
     bool for_text;       /* a person will read it: a tree may hide its least rows, and say so */
     bool bottom_up;      /* trees start from the sampled function */
     bool no_inlines;     /* stacks show only real frames */
+    bool inclusive;      /* functions and images count their callees */
     text_list libraries; /* globs: libraries that get a category of their own */
     enum attribution attribution;
     text_list rule_files; /* the user's category rules */
     text_list pair_by;    /* [SPAN=]FIELD: spans that cross threads pair by this argument */
+    const char *group_by; /* spans get a row for each value of this argument; may be NULL */
     const struct disassembler *disassembler; /* NULL where no machine code is to be read */
     /* By image id, while a run is shown beside others; else NULL. */
     const struct matched_image *matched;

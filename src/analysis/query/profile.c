@@ -37,6 +37,7 @@ static struct error *gather(struct run *run, struct profile *profile) {
     bool hides_functions = filter_chooses_code(run->filter);
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan.idle = profile->idle;
+    scan.unfocused = profile->unfocused;
     scan_each (sample, &scan) {
         struct tally tally = {sample->count, sample->weight};
         tally_add(&entry_of(profile, &places, sample)->tally, tally);
@@ -52,6 +53,7 @@ struct error *profile_of(struct run *run, const struct profile **ret) {
         struct profile *profile = xcalloc(1, sizeof *profile);
         profile->totals = xcalloc(run->dict->events.count, sizeof *profile->totals);
         profile->idle = xcalloc(run->dict->events.count, sizeof *profile->idle);
+        profile->unfocused = xcalloc(run->dict->events.count, sizeof *profile->unfocused);
         struct error *error = gather(run, profile);
         if (error) {
             profile_destroy(profile);

@@ -1,5 +1,6 @@
 #include "analysis/query/run.h"
 
+#include "analysis/query/focus.h"
 #include "model/origins.h"
 
 static struct error *no_such_event(const struct run *run, const char *pattern) {
@@ -66,6 +67,13 @@ static void choose_code(struct run *run) {
                 : run->stack_match[dict_stack_parent(dict, stack)] & MATCH_ANYWHERE;
 }
 
+static void choose_stacks(struct run *run) {
+    run->stack_kept = focus_choose_stacks(run->filter, run->dict);
+    for (stack_id stack = 0; run->stack_kept && stack < run->dict->stacks.count; stack++)
+        if (!run->stack_kept[stack])
+            run->stack_match[stack] = 0;
+}
+
 static void choose_time(struct run *run) {
     uint64_t start_ns = dict_start_ns(run->dict), length_ns = dict_end_ns(run->dict) - start_ns;
     bool narrowed = run->filter->has_time;
@@ -73,43 +81,57 @@ static void choose_time(struct run *run) {
     run->end_ns = start_ns + (narrowed ? MIN(run->filter->to_ns, length_ns) : length_ns);
 }
 
-struct error *run_create(struct source *source, const char *label, const struct filter *filter,
-                         struct run **ret) {
-    struct run *run = xcalloc(1, sizeof *run);
-    *run = (struct run){
-        .label = xstrdup(label), .source = source, .dict = source->dict, .filter = filter};
-    run->with_idle = filter->with_idle || origins_whole(run->dict).flags & ORIGIN_IDLE_COUNTS;
-    struct error *error = choose_events(run);
-    if (!error && filter->has_time && origins_any_has(run->dict, ORIGIN_UNTIMED))
-        error = error_new("%s has no times, so --time cannot choose from it", label);
-    if (error) {
-        run_destroy(run);
-        return error;
-    }
-    choose_threads(run);
-    choose_code(run);
-    choose_time(run);
-    *ret = run;
-    return NULL;
-}
-
-void run_adopt_symbols(struct run *run) {
-    free(run->symbol_chosen);
-    free(run->stack_match);
-    choose_code(run);
-}
-
-void run_destroy(struct run *run) {
-    if (!run)
-        return;
+static void forget_verdicts(struct run *run) {
     profile_destroy(run->profile);
-    run->source->destroy(run->source);
     vec_free(&run->events);
     free(run->event_chosen);
     free(run->thread_chosen);
     free(run->symbol_chosen);
     free(run->comm_chosen);
+    free(run->stack_kept);
     free(run->stack_match);
+    *run = (struct run){.label = run->label, .source = run->source, .dict = run->dict};
+}
+
+struct error *run_set_filter(struct run *run, const struct filter *filter) {
+    forget_verdicts(run);
+    run->filter = filter;
+    run->with_idle = filter->with_idle || origins_whole(run->dict).flags & ORIGIN_IDLE_COUNTS;
+    TRY(choose_events(run));
+    if (filter->has_time && origins_any_has(run->dict, ORIGIN_UNTIMED))
+        return error_new("%s has no times, so --time cannot choose from it", run->label);
+    choose_threads(run);
+    choose_code(run);
+    choose_stacks(run);
+    choose_time(run);
+    return NULL;
+}
+
+struct error *run_create(struct source *source, const char *label, const struct filter *filter,
+                         struct run **ret) {
+    struct run *run = xcalloc(1, sizeof *run);
+    *run = (struct run){.label = xstrdup(label), .source = source, .dict = source->dict};
+    struct error *error = run_set_filter(run, filter);
+    if (error)
+        run_destroy(run);
+    else
+        *ret = run;
+    return error;
+}
+
+void run_adopt_symbols(struct run *run) {
+    free(run->symbol_chosen);
+    free(run->stack_kept);
+    free(run->stack_match);
+    choose_code(run);
+    choose_stacks(run);
+}
+
+void run_destroy(struct run *run) {
+    if (!run)
+        return;
+    forget_verdicts(run);
+    run->source->destroy(run->source);
     free(run->label);
     free(run);
 }

@@ -27,7 +27,8 @@ struct run {
     bool with_idle;
     bool *event_chosen, *thread_chosen, *symbol_chosen;
     bool *comm_chosen;    /* by string id; NULL without --comm */
-    uint8_t *stack_match; /* enum stack_match bits */
+    bool *stack_kept;     /* by --focus and --exclude; NULL without them */
+    uint8_t *stack_match; /* enum stack_match bits; none for a stack that is not kept */
 
     struct profile *profile; /* see profile_of */
 };
@@ -35,9 +36,16 @@ struct run {
 /* Takes `source`, also on failure. Fails when --event names nothing in it. */
 MUST_CHECK struct error *run_create(struct source *source, const char *label,
                                     const struct filter *filter, struct run **ret);
+/* Applies another filter, or the same one after a change. On failure, only this and run_destroy may
+ * follow. */
+MUST_CHECK struct error *run_set_filter(struct run *run, const struct filter *filter);
 /* By --image and --symbol. A function that was inlined at this frame counts as being there. */
 bool run_chooses_frame(const struct run *run, const struct frame *frame);
 /* Call it after symbols were added to the dictionary: the verdicts then cover them. */
 void run_adopt_symbols(struct run *run);
 /* Accepts NULL. */
 void run_destroy(struct run *run);
+
+static inline bool run_keeps_stack(const struct run *run, stack_id stack) {
+    return !run->stack_kept || run->stack_kept[stack];
+}

@@ -23,7 +23,8 @@ struct scan {
     struct query query;
     uint64_t from_ns, to_ns;
     bool unfiltered;
-    struct tally *idle; /* if set: by event id, gathers the idle samples that were left out */
+    struct tally *idle;      /* if set: by event id, gathers the idle samples that were left out */
+    struct tally *unfocused; /* the same, of those that only --focus or --exclude left out */
     struct error *error;
 };
 
@@ -49,6 +50,12 @@ static inline bool scan_wants(struct scan *scan, const struct record *record) {
     if (!run->with_idle && dict_thread_is_idle(run->dict, record->thread)) {
         if (scan->idle)
             tally_add(&scan->idle[record->event], (struct tally){record->count, record->weight});
+        return false;
+    }
+    if (!run_keeps_stack(run, record->stack)) {
+        if (scan->unfocused)
+            tally_add(&scan->unfocused[record->event],
+                      (struct tally){record->count, record->weight});
         return false;
     }
     return run->event_chosen[record->event];

@@ -7,5 +7,6 @@ void profile_destroy(struct profile *profile) {
     map_free(&profile->threads);
     free(profile->totals);
     free(profile->idle);
+    free(profile->unfocused);
     free(profile);
 }

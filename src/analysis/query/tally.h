@@ -38,6 +38,7 @@ struct profile {
     MAP(struct profile_thread) threads; /* of the samples in the functions that the filter chose */
     struct tally *totals;               /* by event id: what percentages are of */
     struct tally *idle;                 /* by event id: idle samples that were left out */
+    struct tally *unfocused;            /* by event id: what --focus and --exclude left out */
 };
 
 /* Accepts NULL. */

@@ -1,6 +1,7 @@
 #include "analysis/stacks/flat.h"
 
 #include "analysis/query/profile.h"
+#include "analysis/stacks/inclusive_cost.h"
 #include "analysis/stacks/rates.h"
 
 static void add_run(struct flat *flat, size_t index) {
@@ -17,6 +18,29 @@ static void add_run(struct flat *flat, size_t index) {
     }
 }
 
+static void add_inclusive(struct flat *flat, size_t column, bool no_inlines) {
+    const struct series *series = &flat->series.all.at[column];
+    const struct run *run = flat->series.runs[series->run];
+    size_t width = flat->series.all.count;
+    AUTO_FREE struct measure *own = xcalloc(run->dict->stacks.count, sizeof *own);
+    vec_each (entry, &run->profile->entries)
+        if (entry->key.event == series->event)
+            own[entry->key.stack] = (struct measure){entry->tally.samples, entry->tally.weight};
+    AUTO(vec_free) measure_list sums = {0};
+    inclusive_cost_sum(&flat->symbol_index, series->run, no_inlines, own, &sums);
+    vec_extend(&flat->tallies, sums.count * width);
+    for (size_t id = 0; id < sums.count; id++)
+        flat->tallies.at[id * width + column] =
+            (struct tally){sums.at[id].samples, sums.at[id].weight};
+}
+
+static void rank_entries(struct flat *flat) {
+    for (uint32_t id = 0; id < flat->symbol_index.entries.count; id++)
+        vec_push(&flat->order,
+                 (struct ranked){series_rank(&flat->series, flat_tallies(flat, id)), id});
+    ranking_sort(&flat->order);
+}
+
 struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_count,
                         enum symbol_index_grain grain) {
     *flat = (struct flat){0};
@@ -24,10 +48,18 @@ struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_c
     TRY(series_init(&flat->series, runs, run_count));
     for (size_t run = 0; run < run_count; run++)
         add_run(flat, run);
-    for (uint32_t id = 0; id < flat->symbol_index.entries.count; id++)
-        vec_push(&flat->order,
-                 (struct ranked){series_rank(&flat->series, flat_tallies(flat, id)), id});
-    ranking_sort(&flat->order);
+    rank_entries(flat);
+    return NULL;
+}
+
+struct error *flat_init_inclusive(struct flat *flat, struct run *const *runs, size_t run_count,
+                                  enum symbol_index_grain grain, bool no_inlines) {
+    *flat = (struct flat){.is_inclusive = true};
+    symbol_index_init(&flat->symbol_index, runs, run_count, grain);
+    TRY(series_init(&flat->series, runs, run_count));
+    for (size_t column = 0; column < flat->series.all.count; column++)
+        add_inclusive(flat, column, no_inlines);
+    rank_entries(flat);
     return NULL;
 }
 
@@ -53,7 +85,9 @@ struct table *flat_add_table(const struct flat *flat, const struct view_options 
     bool has_symbols = flat->symbol_index.grain != INDEX_BY_IMAGE;
     AUTO(vec_free) rate_list rates = {0};
     rates_find(&flat->series, &rates);
-    struct table *table = report_add_table(report, key, title);
+    AUTO_FREE char *with_callees =
+        xasprintf("%s, with their callees", has_symbols ? "Functions" : "Images");
+    struct table *table = report_add_table(report, key, flat->is_inclusive ? with_callees : title);
     report_add_event_columns(report, table);
     add_rate_columns(&flat->series, &rates, table);
     table_column(table, "image");

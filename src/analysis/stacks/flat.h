@@ -9,11 +9,16 @@ struct flat {
     struct symbol_index symbol_index;
     VEC(struct tally) tallies; /* see flat_tallies */
     ranking order;             /* the symbol index ids that pass the filter, heaviest first */
+    bool is_inclusive;
 };
 
 /* Call flat_deinit afterwards, also on failure. */
 MUST_CHECK struct error *flat_init(struct flat *flat, struct run *const *runs, size_t run_count,
                                    enum symbol_index_grain grain);
+/* The same with the samples of callees, as inclusive_cost.h counts them. */
+MUST_CHECK struct error *flat_init_inclusive(struct flat *flat, struct run *const *runs,
+                                             size_t run_count, enum symbol_index_grain grain,
+                                             bool no_inlines);
 void flat_deinit(struct flat *flat);
 
 /* One for each series. */

@@ -56,7 +56,7 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
     AUTO(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, run, &categories, 0));
     AUTO(balance_deinit) struct balance balance = {.perfect_runtimes = NAN, .perfect_balance = NAN};
-    if (is_one_job(run))
+    if (is_one_job(run) && !filter_chooses_stacks(run->filter))
         TRY(balance_init(&balance, run, &breakdown));
 
     add_categories(&categories, &breakdown, options->for_text, report);

@@ -16,7 +16,8 @@ enum {
 static struct error *add_images(struct run *const *runs, size_t run_count,
                                 const struct view_options *options, struct report *report) {
     AUTO(flat_deinit) struct flat images = {0};
-    TRY(flat_init(&images, runs, run_count, INDEX_BY_IMAGE));
+    TRY(options->inclusive ? flat_init_inclusive(&images, runs, run_count, INDEX_BY_IMAGE, true)
+                           : flat_init(&images, runs, run_count, INDEX_BY_IMAGE));
     struct table *table = flat_add_table(&images, options, "images", "Images", report);
     table->text_limit = TEXT_IMAGES;
     table->more = "--view images";
@@ -47,7 +48,11 @@ static struct error *build(struct run *const *runs, size_t run_count,
     table->text_limit = TEXT_PROGRAMS;
     table->more = "--view threads";
     TRY(add_images(runs, run_count, options, report));
-    table = flat_add_table(&functions, options, "rows", "Functions", report);
+    AUTO(flat_deinit) struct flat inclusive = {0};
+    if (options->inclusive)
+        TRY(flat_init_inclusive(&inclusive, runs, run_count, INDEX_BY_NAME, options->no_inlines));
+    table = flat_add_table(options->inclusive ? &inclusive : &functions, options, "rows",
+                           "Functions", report);
     table->text_limit = TEXT_FUNCTIONS;
     table->more = "--view symbols";
     TRY(outliers_add(&functions, report));

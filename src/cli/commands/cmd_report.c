@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/selection.h"
@@ -12,8 +13,12 @@ static struct error *run(struct invocation *invocation) {
     const struct arguments *arguments = invocation->arguments;
     const struct view *view;
     TRY(view_find(arguments->view ? arguments->view : "summary", &view));
+    const struct view_options *options = &arguments->selection.view;
+    if (options->inclusive && !text_is_among(view->name, " summary symbols images tree callers "))
+        return error_usage("--inclusive is for the views summary, symbols and images");
+    enum detail detail = options->inclusive ? MAX(view->detail, DETAIL_LINES) : view->detail;
     AUTO(selection_close) struct selection selection = {0};
-    TRY(selection_open(&selection, &arguments->selection, &invocation->operands, view->detail));
+    TRY(selection_open(&selection, &arguments->selection, &invocation->operands, detail));
     selection.view.for_text = arguments->print.format == FORMAT_TEXT;
     struct report *report;
     TRY(view_build(view, selection.runs.at, selection.runs.count, &selection.view, &report));
@@ -30,6 +35,8 @@ static const struct option_spec specs[] = {
      "lines, loops: within the hot functions\n"
      "categories, functions, libraries, threads, scaling: the kinds of work of ranks and threads\n"
      "spans, waits: probes' durations and time off the CPU"},
+    {"inclusive", 0, OPTION_FLAG, offsetof(struct arguments, selection.view.inclusive), NULL,
+     "count the callees of a function or image in its cost"},
     {0},
 };
 
@@ -44,6 +51,7 @@ const struct command cmd_report = {
     .examples = "sonde report\n"
                 "sonde report --view symbols --image 'libc*'\n"
                 "sonde report --view callers --symbol malloc\n"
+                "sonde report --inclusive --focus solve --exclude 'libmpi*'\n"
                 "sonde report before.sonde after.sonde --view tree --time 2,5\n"
                 "sonde report perf.data --view symbols --format csv",
     .options =

@@ -17,6 +17,9 @@ const struct option_spec filter_option_specs[] = {
      "only this part of the run, in seconds from its start or with a unit; either end may be left "
      "out, as in 500ms,"},
     {"idle", 0, OPTION_FLAG, AT(idle), NULL, "count the samples of idle CPUs too"},
+    {"focus", 0, OPTION_LIST, AT(focus), "GLOB,...",
+     "only stacks with one of these functions or libraries; percentages are of those"},
+    {"exclude", 0, OPTION_LIST, AT(excluded), "GLOB,...", "only stacks with none of these"},
     {"image", 0, OPTION_LIST, AT(images), "GLOB,...",
      "only these programs and libraries; percentages stay those of the whole"},
     {"symbol", 0, OPTION_LIST, AT(symbols), "GLOB,...",
@@ -94,6 +97,8 @@ struct error *filter_options_apply(const struct filter_options *options, struct 
     TRY(add_names("comm", &options->comms, &filter->comms));
     TRY(add_names("image", &options->images, &filter->images));
     TRY(add_names("symbol", &options->symbols, &filter->symbols));
+    TRY(add_names("focus", &options->focus, &filter->focus));
+    TRY(add_names("exclude", &options->excluded, &filter->excluded));
     TRY(add_ranges("pid", &options->pids, &filter->pids));
     TRY(add_ranges("tid", &options->tids, &filter->tids));
     TRY(add_ranges("rank", &options->ranks, &filter->ranks));

@@ -4,7 +4,7 @@
 #include "cli/options/options.h"
 
 struct filter_options {
-    text_list events, pids, tids, comms, ranks, cpus, images, symbols;
+    text_list events, pids, tids, comms, ranks, cpus, images, symbols, focus, excluded;
     const char *time;
     bool idle;
     struct optional_real threshold;
