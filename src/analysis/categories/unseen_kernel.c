@@ -5,8 +5,6 @@
 #include "analysis/sched/switch_cost.h"
 #include "base/text.h"
 
-#define BRIEF_TURN_NS (100 * NS_PER_US)
-
 enum {
     QUIET_SAMPLES = 12,  /* so many in a row without a gap end a spell */
     LONG_GAP_TICKS = 32, /* such a gap may be one call or fault, and no part of what follows it */

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 
 enum {
-    PERIODS_STOOD_FOR = 24,
+    PERIODS_STOOD_FOR = 32,
+    POOL_SIZE = 8,
     NEAR_CLASSES = 3,
 };
 
@@ -22,7 +23,8 @@ struct stand_in {
         thread_id thread;
         uint32_t length_class;
     } key;
-    struct cause cause;
+    VEC(struct cause) pool; /* the latest sightings, which take turns */
+    uint32_t turn;
     uint64_t period_ns, spent_ns;
 };
 
@@ -47,6 +49,8 @@ void sleeps_destroy(struct sleeps *sleeps) {
     if (!sleeps)
         return;
     thread_states_destroy(sleeps->states);
+    vec_each (stand_in, &sleeps->stand_ins)
+        vec_free(&stand_in->pool);
     map_free(&sleeps->stand_ins);
     free(sleeps->threads);
     free(sleeps);
@@ -99,6 +103,18 @@ static struct stand_in *nearest_stand_in(const struct sleeps *sleeps, thread_id 
     return found;
 }
 
+/* Sightings come in bursts, and each of a burst is as good as its last. */
+static void offer(struct stand_in *stand_in, const struct sleeper *sleeper) {
+    if (stand_in->spent_ns > sleeper->period_ns)
+        stand_in->pool.count = 0;
+    if (stand_in->pool.count == POOL_SIZE)
+        memmove(stand_in->pool.at, stand_in->pool.at + 1,
+                --stand_in->pool.count * sizeof(struct cause));
+    vec_push(&stand_in->pool, sleeper->latest.cause);
+    stand_in->period_ns = sleeper->period_ns;
+    stand_in->spent_ns = 0;
+}
+
 static void find_cause(struct sleeps *sleeps, const struct thread_interval *sleep) {
     struct sleeper *sleeper = &sleeps->threads[sleep->thread];
     uint64_t ns = sleep->end_ns - sleep->start_ns;
@@ -106,8 +122,7 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
     if (sleeper->is_seen) {
         find_holder_stack(sleeps, &sleeper->latest);
         sleeps->cause = sleeper->latest.cause;
-        struct stand_in *own = map_put(&sleeps->stand_ins, sleep->thread, length_class);
-        *own = (struct stand_in){own->key, sleeps->cause, sleeper->period_ns};
+        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class), sleeper);
         return;
     }
     struct stand_in *other = nearest_stand_in(sleeps, sleep->thread, length_class);
@@ -117,7 +132,7 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
     sleeps->is_estimate =
         other->spent_ns <= PERIODS_STOOD_FOR * MAX(other->period_ns, sleeper->period_ns);
     if (sleeps->is_estimate)
-        sleeps->cause = other->cause;
+        sleeps->cause = other->pool.at[other->turn++ % other->pool.count];
 }
 
 /* Whether a stack that the kernel took passes through the same call as one that was seen. */

@@ -7,6 +7,8 @@
 
 /* What was charged and not seen also holds the end of each process, which may be long. */
 #define SWITCH_COST_LIMIT_NS (20 * NS_PER_US)
+/* A turn on a CPU that is shorter than this was not ended by its time slice. */
+#define BRIEF_TURN_NS (100 * NS_PER_US)
 
 static inline bool switch_cost_matters(const struct dict *dict) {
     return dict->counters[COUNTER_UNCLOCKED_NS] > dict->counters[COUNTER_TARGET_CPU_NS] / 100;

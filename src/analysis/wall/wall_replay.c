@@ -2,6 +2,8 @@
 
 #include "analysis/categories/cpu_time.h"
 #include "analysis/categories/unseen_kernel.h"
+#include "analysis/sched/switch_cost.h"
+#include "analysis/sched/wait_text.h"
 #include "base/clock.h"
 
 enum {
@@ -11,6 +13,8 @@ enum {
 struct account {
     uint64_t ran_ns, paid_ns; /* on a CPU: in finished intervals; given out */
     uint64_t runnable_ns;     /* not yet given out */
+    uint64_t handover_ns;     /* likewise, after brief turns */
+    bool was_brief;           /* its last turn */
     uint64_t last_ns;         /* when it last ran */
     bool is_recorded;         /* else it may be an outsider, known only from a wake-up */
 };
@@ -89,6 +93,18 @@ void wall_replay_destroy(struct wall_replay *replay) {
     free(replay);
 }
 
+/* A thread that loses its CPU just after it got it has yielded, or woken another. Unlike the end of
+ * a time slice, that belongs with what it is seen to do next. */
+static void pay_handover(struct wall_replay *replay, thread_id thread, string_id comm,
+                         stack_id stack, uint64_t end_ns) {
+    uint64_t *ns = &replay->accounts[thread].handover_ns;
+    if (*ns)
+        replay->listener->add(
+            replay->listener,
+            &(struct wall_piece){thread, comm, stack, NO_CPU, end_ns - MIN(*ns, end_ns), *ns});
+    *ns = 0;
+}
+
 static void add_interval(struct wall_replay *replay, const struct thread_interval *interval,
                          const struct record *record) {
     struct account *account = &replay->accounts[interval->thread];
@@ -98,10 +114,14 @@ static void add_interval(struct wall_replay *replay, const struct thread_interva
     if (interval->activity == ACTIVITY_RUNNING) {
         account->ran_ns += ns;
         account->last_ns = interval->end_ns;
+        account->was_brief = ns < BRIEF_TURN_NS;
     } else if (interval->activity == ACTIVITY_RUNNABLE && !interval->stack) {
-        account->runnable_ns += ns;
+        *(account->was_brief ? &account->handover_ns : &account->runnable_ns) += ns;
     } else {
         stack_id stack = interval->activity == ACTIVITY_UNKNOWN ? 0 : interval->stack;
+        if (account->handover_ns)
+            pay_handover(replay, interval->thread, interval->comm, wait_caller(replay->dict, stack),
+                         interval->start_ns);
         replay->listener->add(replay->listener,
                               &(struct wall_piece){interval->thread, interval->comm, stack,
                                                    interval->cpu, interval->start_ns, ns});
@@ -112,6 +132,7 @@ static void add_interval(struct wall_replay *replay, const struct thread_interva
 
 static void add_sample(struct wall_replay *replay, const struct record *sample) {
     uint64_t owed_ns = unpaid_ns(replay, sample), ns = MIN(owed_ns, replay->sample_limit_ns);
+    pay_handover(replay, sample->thread, sample->comm, sample->stack, sample->time_ns);
     if (replay->unseen) {
         unseen_kernel_add_sample(replay->unseen, sample);
         ns = sample->weight;
@@ -141,8 +162,8 @@ void wall_replay_finish(struct wall_replay *replay) {
         unseen_kernel_finish(replay->unseen);
     for (thread_id thread = 0; thread < replay->dict->threads.count; thread++) {
         const struct account *account = &replay->accounts[thread];
-        uint64_t ns =
-            account->ran_ns - MIN(account->ran_ns, account->paid_ns) + account->runnable_ns;
+        uint64_t ns = account->ran_ns - MIN(account->ran_ns, account->paid_ns) +
+                      account->runnable_ns + account->handover_ns;
         uint64_t end_ns = MAX(account->last_ns, replay->dict->threads.at[thread].start_ns + ns);
         if (ns)
             replay->listener->add(replay->listener,

@@ -12,9 +12,13 @@ enum {
     URGENCY = 5, /* with a fifth of a thread's time unseen, the clock ticks at its period */
     UNUSUAL_PERIODS = 16,
     REFUSALS_BELIEVED = 2,
+    BURST_TICKS = 24,
+    TICKS_PER_SLEEP = 5,
+    BURST_RATE = 3, /* times as many ticks as lone ones, since many find nothing new */
 };
 
 static const uint64_t shortest_period_ns = 700 * NS_PER_US, longest_period_ns = 20 * NS_PER_MS;
+static const uint64_t shortest_spacing_ns = 30 * NS_PER_US;
 static const uint64_t longest_tick_ns = 50 * NS_PER_MS, window_ns = 128 * NS_PER_MS;
 
 void sleepers_deinit(struct sleepers *sleepers) {
@@ -42,24 +46,29 @@ static void advance_window(struct sleepers *sleepers, uint64_t now_ns) {
     uint64_t window = 1 + since(sleepers->start_ns, now_ns) / window_ns;
     if (window <= sleepers->window)
         return;
-    sleepers->ticks_ns[1] = sleepers->ticks_ns[0];
-    sleepers->places_in_window[1] = sleepers->places_in_window[0];
-    sleepers->ticks_ns[0] = sleepers->places_in_window[0] = 0;
+    sleepers->demands[1] = sleepers->demands[0];
+    sleepers->demands[0] = (struct sleepers_demand){0};
     sleepers->window = window;
 }
 
 static void note_missed(struct sleepers *sleepers, struct sleeper *sleeper, uint64_t ns,
                         uint64_t now_ns) {
     advance_window(sleepers, now_ns);
-    if (sleeper->missed_window != sleepers->window)
-        sleeper->missed_ns = 0;
-    sleeper->missed_window = sleepers->window;
-    sleeper->missed_ns += ns + 1;
+    if (sleeper->missed.window != sleepers->window)
+        sleeper->missed = (typeof(sleeper->missed)){sleepers->window};
+    sleeper->missed.ns += ns + 1;
+    if (ns >= 2 * shortest_spacing_ns) {
+        sleeper->missed.visible_ns += ns;
+        sleeper->missed.visible_count++;
+    }
     uint64_t period_ns = MAX(sleeper->period_ns, base_period_ns(sleepers, now_ns));
     uint64_t span_ns = MIN(window_ns, since(sleepers->start_ns, now_ns));
-    uint64_t tick_ns = MAX(period_ns, period_ns * span_ns / (URGENCY * sleeper->missed_ns));
-    if (!sleepers->ticks_ns[0] || tick_ns < sleepers->ticks_ns[0])
-        sleepers->ticks_ns[0] = tick_ns;
+    uint64_t tick_ns = MAX(period_ns, period_ns * span_ns / (URGENCY * sleeper->missed.ns));
+    struct sleepers_demand *demand = &sleepers->demands[0];
+    if (!demand->tick_ns || tick_ns <= demand->tick_ns) {
+        demand->tick_ns = tick_ns;
+        demand->sleep_ns = sleeper->missed.visible_ns / MAX(sleeper->missed.visible_count, 1);
+    }
 }
 
 static void fall_asleep(struct sleepers *sleepers, struct sleeper *sleeper) {
@@ -79,7 +88,6 @@ static void follow_switch(struct sleepers *sleepers, const struct perf_record *r
     uint64_t slept_ns = record->time_ns - sleeper->switch_ns;
     if (sleeper->is_seen) {
         sleeper->longest_ns = MAX(sleeper->longest_ns, slept_ns);
-        sleeper->due_ns = MIN(sleeper->due_ns, record->time_ns + sleeper->period_ns * 3 / 2);
     } else if (sleeper->is_asleep && !is_out && sleeper->refusals < REFUSALS_BELIEVED) {
         note_missed(sleepers, sleeper, slept_ns, record->time_ns);
     }
@@ -139,10 +147,11 @@ void sleepers_adopt(struct sleepers *sleepers, int32_t pid, int32_t tid) {
 
 /* A sleep that is far longer than the thread's others is news, however common its place. */
 static bool is_due(const struct sleeper *sleeper, uint64_t base_ns, uint64_t now_ns) {
+    if (sleeper->is_seen)
+        return now_ns >= sleeper->recheck_ns;
     return now_ns >= sleeper->due_ns ||
-           (!sleeper->is_seen && !sleeper->refusals &&
-            since(sleeper->switch_ns, now_ns) >
-                MAX(2 * sleeper->longest_ns, UNUSUAL_PERIODS * base_ns));
+           (!sleeper->refusals && since(sleeper->switch_ns, now_ns) >
+                                      MAX(2 * sleeper->longest_ns, UNUSUAL_PERIODS * base_ns));
 }
 
 void sleepers_choose(struct sleepers *sleepers, uint64_t now_ns, u32_list *ret) {
@@ -155,6 +164,10 @@ void sleepers_choose(struct sleepers *sleepers, uint64_t now_ns, u32_list *ret) 
             continue;
         sleepers->listed.at[kept++] = *index;
         if (is_due(sleeper, base_ns, now_ns))
+            sleeper->burst = sleepers->burst;
+        else if (sleeper->is_seen)
+            continue;
+        if (sleeper->burst == sleepers->burst)
             vec_push(ret, (uint32_t)sleeper->key);
     }
     sleepers->listed.count = kept;
@@ -167,7 +180,7 @@ static uint64_t enter_place(struct sleepers *sleepers, struct sleeper *sleeper, 
         leave_place(sleepers, sleeper);
     struct sleeping_place *place = map_put(&sleepers->places, key);
     place->threads += !stays;
-    sleepers->places_in_window[0] += place->window != sleepers->window;
+    sleepers->demands[0].places += place->window != sleepers->window;
     place->window = sleepers->window;
     sleeper->place = key;
     return place->threads;
@@ -177,7 +190,7 @@ void sleepers_saw(struct sleepers *sleepers, struct sleeper *sleeper, uint32_t p
                   bool may_change, uint64_t now_ns) {
     advance_window(sleepers, now_ns);
     uint64_t crowd = enter_place(sleepers, sleeper, place | 1);
-    uint64_t places = MAX(sleepers->places_in_window[0], sleepers->places_in_window[1]);
+    uint64_t places = MAX(sleepers->demands[0].places, sleepers->demands[1].places);
     uint64_t period_ns = base_period_ns(sleepers, now_ns);
     period_ns = period_ns * MAX(places, PLACES_AT_FULL_RATE) / PLACES_AT_FULL_RATE;
     period_ns *= MAX(crowd * (1 + crowd / LARGE_CROWD),
@@ -185,11 +198,10 @@ void sleepers_saw(struct sleepers *sleepers, struct sleeper *sleeper, uint32_t p
     sleeper->period_ns = period_ns;
     sleeper->refusals = 0;
     sleeper->is_seen = true;
-    sleeper->due_ns = now_ns + jitter(sleepers, period_ns) - shortest_period_ns / 2;
-    if (may_change)
-        sleeper->due_ns += since(sleeper->switch_ns, now_ns);
-    else
-        sleeper->is_asleep = false;
+    sleeper->due_ns =
+        MAX(sleeper->due_ns, now_ns - shortest_period_ns / 2) + jitter(sleepers, period_ns);
+    sleeper->recheck_ns = now_ns + period_ns + since(sleeper->switch_ns, now_ns);
+    sleeper->is_asleep = may_change;
 }
 
 bool sleepers_refused(struct sleeper *sleeper, uint64_t now_ns) {
@@ -198,10 +210,26 @@ bool sleepers_refused(struct sleeper *sleeper, uint64_t now_ns) {
 }
 
 uint64_t sleepers_next_tick_ns(struct sleepers *sleepers, uint64_t now_ns) {
+    if (sleepers->ticks_left) {
+        sleepers->ticks_left--;
+        return jitter(sleepers, sleepers->spacing_ns);
+    }
     advance_window(sleepers, now_ns);
-    uint64_t tick_ns = MIN(since(sleepers->start_ns, now_ns) / IDLE_TICKS_PER_AGE, longest_tick_ns);
-    for (size_t i = 0; i < COUNT_OF(sleepers->ticks_ns); i++)
-        if (sleepers->ticks_ns[i])
-            tick_ns = MIN(tick_ns, sleepers->ticks_ns[i]);
-    return jitter(sleepers, MAX(tick_ns, shortest_period_ns));
+    struct sleepers_demand most = {
+        MIN(since(sleepers->start_ns, now_ns) / IDLE_TICKS_PER_AGE, longest_tick_ns)};
+    for (size_t i = 0; i < COUNT_OF(sleepers->demands); i++)
+        if (sleepers->demands[i].tick_ns && sleepers->demands[i].tick_ns < most.tick_ns)
+            most = sleepers->demands[i];
+    sleepers->burst++;
+    sleepers->pause_ns = MAX(most.tick_ns, shortest_period_ns);
+    sleepers->spacing_ns = MAX(most.sleep_ns / TICKS_PER_SLEEP, shortest_spacing_ns);
+    uint64_t mean_ns = sleepers->pause_ns / BURST_RATE;
+    if (most.sleep_ns && sleepers->spacing_ns < mean_ns &&
+        BURST_TICKS * mean_ns < 2 * longest_tick_ns) {
+        sleepers->ticks_left = BURST_TICKS;
+        sleepers->pause_ns = BURST_TICKS * (mean_ns - sleepers->spacing_ns) + mean_ns;
+    } else if (most.sleep_ns && sleepers->spacing_ns >= mean_ns) {
+        sleepers->pause_ns = MIN(sleepers->pause_ns, sleepers->spacing_ns);
+    }
+    return jitter(sleepers, sleepers->pause_ns);
 }

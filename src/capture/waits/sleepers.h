@@ -3,7 +3,12 @@
  * A sleep is read once at most. Sleeps that are too brief or too many for that are sampled, and the
  * error that matters is a share of the whole recording. So looks grow rarer as it grows longer, as
  * a thread keeps being found at one place, and as more threads are found at that place. The clock
- * ticks quickly only while much sleep goes unseen. Makes no system call. Not thread-safe. */
+ * ticks quickly only while much sleep goes unseen.
+ *
+ * A lone tick would not find all brief sleeps alike: it can itself end a timer's sleep early, and
+ * is delayed by a thread that runs. So ticks come in bursts, which see nearly every sleep in them.
+ *
+ * Makes no system call. Not thread-safe. */
 #pragma once
 #include "perfabi/record.h"
 
@@ -19,9 +24,14 @@ struct sleeper {
     uint32_t stack, streak; /* its last that is known, and how often in a row it was that */
     uint64_t switch_ns;     /* of its last switch */
     uint64_t due_ns;        /* of its next look */
+    uint64_t recheck_ns;    /* or of the next at a sleep that was seen */
     uint64_t period_ns;
-    uint64_t longest_ns;               /* of its sleeps that were seen */
-    uint64_t missed_ns, missed_window; /* its recent sleep that was not, and in which window */
+    uint64_t longest_ns; /* of its sleeps that were seen */
+    uint64_t burst;      /* the last in which it was due */
+    struct {
+        uint64_t window, ns;
+        uint64_t visible_ns, visible_count; /* those long enough to be seen */
+    } missed;                               /* its recent sleeps that were not */
 };
 
 struct sleeping_place {
@@ -30,15 +40,21 @@ struct sleeping_place {
     uint64_t window;  /* when one was */
 };
 
+struct sleepers_demand {
+    uint64_t tick_ns;  /* the shortest mean that any thread calls for; 0 if none does */
+    uint64_t sleep_ns; /* the mean length of that thread's unseen sleeps; 0 if too brief to see */
+    uint32_t places;
+};
+
 /* Set `start_ns` and zero the rest. */
 struct sleepers {
     uint64_t start_ns;
     MAP(struct sleeper) threads;
     u32_list listed; /* indexes of those that may need a look */
     MAP(struct sleeping_place) places;
-    uint64_t window;              /* the number of the current stretch of time */
-    uint64_t ticks_ns[2];         /* that this window and the one before call for; 0 for none */
-    uint32_t places_in_window[2]; /* likewise */
+    uint64_t window;                   /* the number of the current stretch of time */
+    struct sleepers_demand demands[2]; /* of this window and the one before */
+    uint64_t burst, ticks_left, spacing_ns, pause_ns;
     uint64_t random;
 };
 

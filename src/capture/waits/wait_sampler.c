@@ -147,7 +147,8 @@ static void look(struct wait_sampler *sampler, struct sleeper then) {
         check_holder(sampler, then.pid, sighting);
         sleepers_saw(&sampler->sleepers, sleeper, place_of(&thread),
                      sighting->kind == SIGHTED_MUTEX || sighting->kind == SIGHTED_THREAD, now_ns);
-        sighting->period_ns = MAX(sleeper->period_ns, sampler->tick_ns);
+        sighting->period_ns =
+            MAX(sleeper->period_ns, MAX(sampler->sleepers.pause_ns, sampler->tick_ns));
         add_sample(sampler, sink, &thread, stack_size, now_ns);
     }
     drain_unlock(sampler->drain);
