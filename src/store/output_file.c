@@ -252,6 +252,7 @@ struct error *output_file_create(const char *path, enum output_policy policy,
     else if (!error)
         error = open_draft(&file);
     alloc_close(&place->entry);
+    place->entry = -1;
     if (file.fd >= 0)
         *ret = file;
     else
