@@ -7,7 +7,7 @@
 #include "unwind/step.h"
 
 enum {
-    UNWIND_MAX_FRAMES = 2048
+    UNWIND_MAX_FRAMES = 8192
 };
 
 struct unwind_sample {

@@ -52,6 +52,16 @@ test('a deep stack never gets the callers of another moment', { skip: needsWatch
   assert.ok(share(stacks, whole) > 10, `${share(stacks, whole)} % are whole`);
 });
 
+test('a deep stack is followed as it grows and shrinks', { skip: needsWatchpoints }, () => {
+  const stacks = folded(recordCase(0.5, 'tides'));
+  for (const side of ['left', 'right']) {
+    const pattern = `(\\[truncated\\]|${main};run_tides;${side}_tide)(;wade)+`;
+    assertCallers(stacks, `${side}_leaf`, pattern, 100);
+  }
+  const beyond = share(stacks, (stack) => whole(stack) && stack.frames.length > 2500);
+  assert.ok(beyond > 15, `${beyond} % are whole and beyond the copy`);
+});
+
 test('in a perf.data file a deep stack stays cut', { skip: skip || needs('perf') }, () => {
   const file = scratchPath('perf.data');
   const sampling = ['-N', '-e', 'cpu-clock:u', '-F', '999', '--call-graph', 'dwarf'];

@@ -10,6 +10,8 @@
 
 enum {
     LEVELS = 200,
+    TIDE_LEVELS = 6000,
+    LEVELS_PER_STEP = 20,
     STACK_BYTES = 64 * 1024
 };
 
@@ -67,6 +69,35 @@ FRAME void run_turns(void) {
         left();
         right();
     }
+}
+
+/* As a garbage collector marks: thousands of small frames, and the depth is always changing. */
+FRAME void wade(int levels, void (*work)(void)) {
+    char filler[16];
+    if (levels % LEVELS_PER_STEP == 0)
+        work();
+    if (levels > 1)
+        wade(levels - 1, work);
+    if (levels % LEVELS_PER_STEP == 0)
+        work();
+    KEEP(filler);
+}
+
+FRAME void left_tide(void) {
+    wade(TIDE_LEVELS, left_leaf);
+    KEEP(0);
+}
+
+FRAME void right_tide(void) {
+    wade(TIDE_LEVELS, right_leaf);
+    KEEP(0);
+}
+
+FRAME void run_tides(void) {
+    seconds /= 2 * (2.0 * TIDE_LEVELS / LEVELS_PER_STEP);
+    left_tide();
+    right_tide();
+    KEEP(0);
 }
 
 /* The kernel cannot emulate this instruction, and so runs a copy of it. */
@@ -182,6 +213,7 @@ int main(int argc, char **argv) {
     CASE(deep);
     CASE(wide);
     CASE(turns);
+    CASE(tides);
     CASE(probed);
     CASE(switched);
     CASE(linked);

@@ -22,8 +22,6 @@ enum {
 /* A record's time is taken a little before the record can be read. */
 static const uint64_t publishing_delay_ns = 2 * NS_PER_MS;
 
-static const uint64_t shortest_wait_ns = 2 * NS_PER_MS;
-
 /* Holds entries: a `struct entry`, then the bytes that its record points into. */
 struct block {
     size_t used, collected;
@@ -194,14 +192,12 @@ static void *run(void *context) {
     AUTO(priority_deinit) struct priority priority;
     priority_init(&priority);
 
-    /* A program maps its files at its start, and they must be opened before they can vanish. */
-    for (uint64_t wait_ns = shortest_wait_ns; !fds.at[0].revents;
-         wait_ns = MIN(wait_ns + wait_ns / 4, drain->interval_ns)) {
+    for (uint64_t wait_ns = 0; !fds.at[0].revents;) {
+        wait_ns = pace_next_wait(&drain->pace, clock_ns(CLOCK_MONOTONIC), wait_ns);
+        wait_ns = MIN(wait_ns, drain->interval_ns);
         poll(fds.at, fds.count, (int)(wait_ns / NS_PER_MS));
         if (read_rings(drain, clock_ns(CLOCK_MONOTONIC) - publishing_delay_ns))
             eventfd_write(drain->ready_fd, 1);
-        if (pace_take_new_file(&drain->pace))
-            wait_ns = shortest_wait_ns;
         priority_follow_load(&priority, drain->threads);
     }
     return NULL;

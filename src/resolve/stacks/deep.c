@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -16,31 +17,44 @@ enum {
     MAX_BYTES = 32 << 20,
     PAUSE_NS_PER_BYTE = 50, /* reading again costs the recorder about a hundredth of its time */
 };
-#define PAUSE_NS (10 * NS_PER_MS)
-#define IDLE_NS NS_PER_S /* after which a thread gets its debug register back */
+#define PAUSE_NS (4 * NS_PER_MS)
+#define TREND_NS (100 * NS_PER_MS) /* an older stack pointer does not show where a thread heads */
+#define IDLE_NS NS_PER_S           /* after which a thread gets its debug register back */
 
-static void disarm(struct deep_watch *watch) {
-    if (watch->tid && watch->fd >= 0)
-        close(watch->fd);
-    watch->fd = -1;
+static size_t ring_bytes(void) {
+    return 2 * (size_t)getpagesize();
 }
 
-static void forget(struct deep_stacks *deep, struct deep_watch *watch) {
-    disarm(watch);
+static void disarm(struct deep_thread *thread) {
+    if (thread->ring)
+        munmap(thread->ring, ring_bytes());
+    thread->ring = NULL;
+    if (thread->tid)
+        alloc_close(&thread->fd);
+}
+
+static void drop(struct deep_stacks *deep, struct deep_watch *watch) {
     deep->bytes -= watch->outer.size;
     free((void *)watch->outer.bytes);
     *watch = (struct deep_watch){0};
 }
 
-void deep_stacks_deinit(struct deep_stacks *deep) {
-    for (size_t i = 0; i < DEEP_WATCHES; i++)
-        forget(deep, &deep->watches[i]);
+static void forget(struct deep_stacks *deep, struct deep_thread *thread) {
+    disarm(thread);
+    drop(deep, &thread->latest);
+    drop(deep, &thread->earlier);
+    *thread = (struct deep_thread){0};
 }
 
-static struct deep_watch *watch_of(struct deep_stacks *deep, int32_t tid) {
-    for (size_t i = 0; i < DEEP_WATCHES; i++)
-        if (deep->watches[i].tid == tid)
-            return &deep->watches[i];
+void deep_stacks_deinit(struct deep_stacks *deep) {
+    for (size_t i = 0; i < DEEP_THREADS; i++)
+        forget(deep, &deep->threads[i]);
+}
+
+static struct deep_thread *thread_of(struct deep_stacks *deep, int32_t tid) {
+    for (size_t i = 0; i < DEEP_THREADS; i++)
+        if (deep->threads[i].tid == tid)
+            return &deep->threads[i];
     return NULL;
 }
 
@@ -48,37 +62,64 @@ static void forget_idle(struct deep_stacks *deep, uint64_t time_ns) {
     if (time_ns < deep->swept_ns + PAUSE_NS)
         return;
     deep->swept_ns = time_ns;
-    for (size_t i = 0; i < DEEP_WATCHES; i++)
-        if (deep->watches[i].tid && time_ns > deep->watches[i].used_ns + IDLE_NS)
-            forget(deep, &deep->watches[i]);
+    for (size_t i = 0; i < DEEP_THREADS; i++)
+        if (deep->threads[i].tid && time_ns > deep->threads[i].used_ns + IDLE_NS)
+            forget(deep, &deep->threads[i]);
 }
 
-/* Asking interrupts the thread, but one answer serves a whole batch of samples. */
-static void ask_if_quiet(struct deep_watch *watch) {
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), writes;
-    if (read(watch->fd, &writes, sizeof writes) == sizeof writes && !writes)
-        watch->quiet_ns = now_ns;
-    else
-        disarm(watch);
+/* Returns false if the slot has been written, and then gives the time of that, or 0. The kernel
+ * reports a write before the thread goes on, and so before any later sample. Without a ring it must
+ * be asked, which interrupts the thread. */
+static bool is_quiet(const struct deep_thread *thread, uint64_t *written_ns) {
+    uint64_t writes;
+    *written_ns = 0;
+    if (!thread->ring)
+        return read(thread->fd, &writes, sizeof writes) == sizeof writes && !writes;
+    if (!__atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE))
+        return true;
+    const struct perf_event_header *first = (void *)((char *)thread->ring + getpagesize());
+    if (first->type == PERF_RECORD_SAMPLE)
+        memcpy(written_ns, first + 1, sizeof *written_ns);
+    return false;
+}
+
+static void check(struct deep_thread *thread) {
+    if (thread->fd < 0)
+        return;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), written_ns;
+    if (is_quiet(thread, &written_ns)) {
+        thread->latest.quiet_ns = now_ns;
+        return;
+    }
+    if (written_ns)
+        thread->latest.quiet_ns = written_ns - 1;
+    disarm(thread);
 }
 
 const struct deep_watch *deep_stacks_find(struct deep_stacks *deep, int32_t tid, uint64_t time_ns) {
     if (!deep->bytes || !tid)
         return NULL;
     forget_idle(deep, time_ns);
-    struct deep_watch *watch = watch_of(deep, tid);
-    if (!watch || time_ns < watch->read_ns)
+    struct deep_thread *thread = thread_of(deep, tid);
+    if (!thread)
         return NULL;
-    if (time_ns > watch->quiet_ns && watch->fd >= 0)
-        ask_if_quiet(watch);
-    if (time_ns > watch->quiet_ns)
+    if (time_ns >= thread->latest.read_ns)
+        drop(deep, &thread->earlier);
+    if (time_ns > thread->latest.quiet_ns)
+        check(thread);
+    const struct deep_watch *watch =
+        time_ns < thread->latest.read_ns ? &thread->earlier : &thread->latest;
+    if (time_ns < watch->read_ns || time_ns > watch->quiet_ns)
         return NULL;
-    watch->used_ns = time_ns;
+    thread->used_ns = time_ns;
     return watch;
 }
 
 bool deep_watch_proves(const struct deep_watch *watch, const struct unwind_stack *copy,
                        const struct unwind_result *walked) {
+    /* A sample can come between a call that writes to the slot and the kernel's report of that. */
+    if (copy->start == watch->slot)
+        return false;
     /* A coroutine can run on another thread, whose writes are not watched. */
     if (walked->end != END_TOO_DEEP && (walked->end != END_WHOLE || walked->on_coroutine))
         return false;
@@ -92,16 +133,33 @@ bool deep_watch_proves(const struct deep_watch *watch, const struct unwind_stack
     return false;
 }
 
-/* Outer calls last longer, but a sample that is a little deeper must still reach the slot. */
-static uint64_t choose_slot(const struct unwind_stack *copy, const struct unwind_result *walked) {
+/* A slot serves until its call returns, or the stack grows so that the copy no longer reaches it.
+ * This gives the quarter of the copy, from 1 to 3, that leaves the most room ahead. */
+static unsigned quarter_ahead(const struct deep_thread *thread, uint64_t time_ns,
+                              const struct unwind_stack *copy) {
+    if (!thread->tid || time_ns > thread->used_ns + TREND_NS)
+        return 2;
+    uint64_t step = copy->size / 8;
+    return copy->start + step < thread->sp ? 1 : copy->start > thread->sp + step ? 3 : 2;
+}
+
+/* Whether the thread heads for where its watchpoint no longer serves. */
+static bool is_leaving(const struct deep_thread *thread, unsigned quarter,
+                       const struct unwind_stack *copy) {
+    uint64_t offset = thread->latest.slot - copy->start;
+    return quarter == 1 ? offset > copy->size / 8 * 5 : quarter == 3 && offset < copy->size / 8 * 3;
+}
+
+static uint64_t choose_slot(unsigned quarter, const struct unwind_stack *copy,
+                            const struct unwind_result *walked) {
     for (size_t i = 1; i < walked->count; i++)
-        if (walked->entries[i].slot >= copy->start + copy->size / 4 * 3)
+        if (walked->entries[i].slot >= copy->start + copy->size / 4 * quarter)
             return walked->entries[i].slot;
     return walked->wanted_slot;
 }
 
-/* Returns -1 if the processor has no watchpoint to spare, or we may not set one. */
-static int watch_writes(int32_t tid, uint64_t addr) {
+/* Fails if the processor has no watchpoint to spare, or we may not set one. */
+static bool arm(struct deep_thread *thread, uint64_t addr) {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof attr,
@@ -109,15 +167,20 @@ static int watch_writes(int32_t tid, uint64_t addr) {
         .bp_addr = addr,
         .bp_len = UNWIND_WORD,
         .sample_period = 1,
+        .sample_type = PERF_SAMPLE_TIME,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_REFRESH, 1))
-        return fd;
-    close(fd);
-    return -1;
+    thread->fd =
+        (int)syscall(SYS_perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (thread->fd < 0)
+        return false;
+    void *ring = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, thread->fd, 0);
+    thread->ring = ring == MAP_FAILED ? NULL : ring;
+    return !ioctl(thread->fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
 static struct unwind_memory read_outer(int32_t tid, uint64_t slot, size_t limit) {
@@ -130,22 +193,39 @@ static struct unwind_memory read_outer(int32_t tid, uint64_t slot, size_t limit)
     return (struct unwind_memory){start, bytes, (uint64_t)MAX(got, 0)};
 }
 
+static void move_watch(struct deep_stacks *deep, struct deep_thread *thread, uint64_t slot) {
+    check(thread);
+    disarm(thread);
+    drop(deep, &thread->earlier);
+    thread->earlier = thread->latest;
+    struct deep_watch *watch = &thread->latest;
+    *watch = (struct deep_watch){slot};
+    if (arm(thread, slot))
+        watch->outer =
+            read_outer(thread->tid, slot, MIN(MAX_THREAD_BYTES, MAX_BYTES - deep->bytes));
+    if (!watch->outer.size)
+        disarm(thread);
+    deep->bytes += watch->outer.size;
+    watch->read_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
 void deep_stacks_watch(struct deep_stacks *deep, int32_t tid, uint64_t time_ns,
                        const struct unwind_stack *copy, const struct unwind_result *walked) {
     forget_idle(deep, time_ns);
-    struct deep_watch *watch = watch_of(deep, tid);
-    if (watch && time_ns < watch->read_ns + PAUSE_NS + watch->outer.size * PAUSE_NS_PER_BYTE)
+    struct deep_thread *thread = thread_of(deep, tid);
+    thread = thread ? thread : thread_of(deep, 0);
+    if (!thread || !tid ||
+        time_ns < thread->latest.read_ns + PAUSE_NS + thread->latest.outer.size * PAUSE_NS_PER_BYTE)
         return;
-    uint64_t slot = choose_slot(copy, walked);
-    watch = watch ? watch : watch_of(deep, 0);
-    if (!watch || !slot || !tid)
+    unsigned quarter = quarter_ahead(thread, time_ns, copy);
+    if (copy->read_outer && thread->fd >= 0 && !is_leaving(thread, quarter, copy))
         return;
-    forget(deep, watch);
-    *watch = (struct deep_watch){tid, watch_writes(tid, slot), slot, .used_ns = time_ns};
-    if (watch->fd >= 0)
-        watch->outer = read_outer(tid, slot, MIN(MAX_THREAD_BYTES, MAX_BYTES - deep->bytes));
-    if (!watch->outer.size)
-        disarm(watch);
-    deep->bytes += watch->outer.size;
-    watch->read_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t slot = choose_slot(quarter, copy, walked);
+    if (!slot)
+        return;
+    if (!thread->tid)
+        *thread = (struct deep_thread){tid, .fd = -1};
+    thread->sp = copy->start;
+    thread->used_ns = time_ns;
+    move_watch(deep, thread, slot);
 }

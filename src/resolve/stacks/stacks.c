@@ -454,8 +454,9 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     if (ends_at_hole(stacks, sample))
         holes_mend(&stacks->holes, record->tid, record->time_ns, copy->start,
                    copy->start + copy->size, copy->start + sample->stack_wanted);
-    else if (stacks->walked.end == END_OFF_COPY &&
-             (result.outcome == COUNTER_CUT_COPY_LIMIT || result.outcome == COUNTER_CUT_DEPTH))
+    else if (copy->read_outer ||
+             (stacks->walked.end == END_OFF_COPY &&
+              (result.outcome == COUNTER_CUT_COPY_LIMIT || result.outcome == COUNTER_CUT_DEPTH)))
         deep_stacks_watch(&stacks->deep, record->tid, record->time_ns, copy, &stacks->walked);
     return result;
 }
