@@ -63,7 +63,7 @@ async function measurePage(page, file) {
   }
 }
 
-const browser = needsBrowser ? null : await launchBrowser();
+const browser = needsBrowser('chromium') ? null : await launchBrowser('chromium');
 for (const [index, [title, write]] of inputs.entries()) {
   const [input, file] = [scratchPath(`input-${index}`), scratchPath(`${index}.html`)];
   write(input);
@@ -73,7 +73,7 @@ for (const [index, [title, write]] of inputs.entries()) {
   figure('memory to export', cost.peakBytes / 1e6, 'MB');
   figure('size', sizeOf(file) / 1e6, 'MB', { atMost: 10 });
   if (!browser) {
-    console.log(`  skipped: ${needsBrowser}`);
+    console.log(`  skipped: ${needsBrowser('chromium')}`);
     continue;
   }
   const page = await browser.newPage({ viewport: { width: 1366, height: 800 } });

@@ -1,5 +1,5 @@
 // The section Activity: what each thread did over time.
-import { idRange, page, SLIGHT_FRACTION, slightLast } from './data.js';
+import { idRange, page, placeOf, SLIGHT_FRACTION, slightLast } from './data.js';
 import {
   addTip,
   card,
@@ -10,20 +10,23 @@ import {
   link,
   note,
   themeColor,
-  toolbar,
 } from './dom.js';
 import { counted, mostOf, percentOf, sumOf } from './format.js';
 import { functionRows, functionTable } from './functions.js';
 import { fieldOf, hasRows, notesOf, reportCard, reportTable } from './report.js';
-import { chosenPlace, currentScope } from './samples.js';
+import {
+  chosenPlace,
+  currentScope,
+  isNarrowedInTime,
+  rangeSeconds,
+  wholeScope,
+} from './samples.js';
+import { hasSelection, ofScope, placeChanges, showingSelection } from './selection.js';
 import {
   categoryLines,
   categoryPaints,
-  isNarrowedInTime,
   overviewChart,
   rangeChooser,
-  rangeSeconds,
-  scopeChips,
   stackedCanvas,
   timeAxis,
 } from './time_range.js';
@@ -65,7 +68,7 @@ function stripLabel({ row, threads, rank, tid, name }) {
 
 /** The weight of a thread that runs for all of a bin. @param {import('./data.js').Run} run */
 function fullWeight(run) {
-  if (run.series[run.timeSeries].isTime) return run.binNs;
+  if (run.timeSeries === undefined || run.series[run.timeSeries].isTime) return run.binNs;
   const bins = [...Array(run.bins).keys()];
   return mostOf(
     run.strips.flatMap((strip) =>
@@ -138,7 +141,9 @@ function stripsCard(scope) {
         title: stripLabel(strip),
       },
       strip.row && run.level === 3
-        ? link({ place: strip.row }, stripLabel(strip), { 'data-key': `strip ${strip.row}` })
+        ? link(placeChanges(placeOf(run, strip.row) ?? run.rows[0]), stripLabel(strip), {
+            'data-key': `strip ${strip.row}`,
+          })
         : stripLabel(strip),
     ),
   );
@@ -149,56 +154,95 @@ function stripsCard(scope) {
     run.strips.some((strip) => hasActivity(strip, activity)),
   );
   const shared = run.strips.find(({ row }) => !row);
-  return card(
-    null,
-    toolbar(h('h2', {}, 'Threads over time'), scopeChips(scope)),
-    legend([
-      ...categoryEntries(used),
-      ...states.map(([color, text]) => /** @type {[string, string]} */ ([`var(--${color})`, text])),
-    ]),
-    h(
-      'div',
-      { class: 'lanes' },
+  const series = run.rows[0].weight > 0 ? run.timeSeries : undefined;
+  return showingSelection(
+    card(
+      'Threads over time',
+      legend([
+        ...categoryEntries(used),
+        ...states.map(
+          ([color, text]) => /** @type {[string, string]} */ ([`var(--${color})`, text]),
+        ),
+      ]),
       h(
         'div',
-        { class: 'lane-names' },
-        h('div', { class: 'overview' }, scope.place.level ? scope.place.label : 'All threads'),
+        { class: 'lanes' },
+        h(
+          'div',
+          { class: 'lane-names' },
+          series !== undefined &&
+            h('div', { class: 'overview' }, scope.place.level ? scope.place.label : 'All threads'),
+        ),
+        h(
+          'div',
+          {},
+          series !== undefined &&
+            rangeChooser(scope, [overviewChart(scope, series, OVERVIEW_HEIGHT)]),
+          timeAxis(run),
+        ),
       ),
       h(
         'div',
-        {},
-        rangeChooser(scope, [overviewChart(scope, run.timeSeries, OVERVIEW_HEIGHT)]),
-        timeAxis(run),
+        { class: 'lanes many', 'data-scroll': 'strips' },
+        h('div', { class: 'lane-names' }, labels),
+        rangeChooser(
+          scope,
+          strips.map((strip) => stripCanvas(run, strip, heightOf(strip), colors, full)),
+          'strips',
+        ),
       ),
+      shared &&
+        note(
+          `The ${run.strips.length - 1} threads with the most work have a strip each, and one more shows the mean of the others.`,
+          chosen.first > 0 && !strips.some(isChosen) && ' What is selected is among those.',
+        ),
     ),
-    h(
-      'div',
-      { class: 'lanes many', 'data-scroll': 'strips' },
-      h('div', { class: 'lane-names' }, labels),
-      rangeChooser(
-        scope,
-        strips.map((strip) => stripCanvas(run, strip, heightOf(strip), colors, full)),
-        'strips',
-      ),
-    ),
-    shared &&
-      note(
-        `The ${run.strips.length - 1} threads with the most work have a strip each, and one more shows the mean of the others.`,
-      ),
   );
 }
 
-/** @param {import('./data.js').Report} report */
-function threadsCard(report) {
+/** Whether a row of a table of threads lies in a place.
+ * @param {import('./data.js').ReportTable} table @param {import('./data.js').Place} place */
+function rowTest(table, place) {
+  const [host, rank, pid, tid] = ['host', 'rank', 'pid', 'tid'].map((key) => fieldOf(table, key));
+  /** @param {any[]} row @param {import('./data.js').Place | undefined} at @returns {boolean} */
+  const isIn = (row, at) =>
+    !at?.level ||
+    ([
+      at.host === (host(row) ?? ''),
+      at.pid === pid(row) && at.rank === (rank(row) ?? -1),
+      at.tid === tid(row),
+    ][at.level - 1] &&
+      isIn(row, at.parent));
+  return (/** @type {any[]} */ row) => isIn(row, place);
+}
+
+/** @param {import('./data.js').Run} run */
+function threadsCard(run) {
+  const report = run.reports.threads;
   if (!hasRows(report)) return null;
   const table = report.tables.rows;
+  const place = chosenPlace(run);
   const running = fieldOf(table, 'running_seconds');
-  const rows = slightLast(table.rows, (row) => running(row) ?? 0);
-  return card(
-    'How each thread spent its time, in seconds',
-    reportTable('threads', table, { rows }),
-    notesOf(report),
+  const rows = slightLast(table.rows.filter(rowTest(table, place)), (row) => running(row) ?? 0);
+  return ofScope(
+    { ...wholeScope(run), place },
+    card(
+      'How each thread spent its time, in seconds',
+      reportTable('threads', table, { rows }),
+      notesOf(report),
+    ),
   );
+}
+
+/** @param {import('./data.js').Run} run */
+function waitsCard(run) {
+  const waits = reportCard('Where threads waited', 'waits', run.reports.waits);
+  const event = run.series[run.eventCount]?.name;
+  const text = hasSelection(run)
+    ? 'The waits of the selection, as a flame graph'
+    : 'As a flame graph';
+  if (event) waits?.append(h('p', { class: 'links' }, link({ view: 'flame', event }, text)));
+  return waits;
 }
 
 /** Says how to see every span and switch. @param {import('./samples.js').Scope} scope */
@@ -214,22 +258,27 @@ export function perfettoNote(scope) {
 /** @param {import('./data.js').Run} run */
 export function activitySection(run) {
   const scope = currentScope(run);
-  const isNarrowed = isNarrowedInTime(scope) || scope.place.level > 0;
+  const series = run.timeSeries;
+  const event = series === undefined ? null : run.series[series].name;
   return [
     stripsCard(scope),
-    isNarrowed &&
-      card(
-        'Functions in this selection',
-        functionTable('selection', run, functionRows(scope, run.timeSeries), { pageRows: 10 }),
-        h(
-          'p',
-          { class: 'links' },
-          link({ view: 'functions' }, 'Callers and callees'),
-          link({ view: 'flame' }, 'Flame graph'),
+    hasSelection(run) &&
+      series !== undefined &&
+      ofScope(
+        scope,
+        card(
+          'Functions in this selection',
+          functionTable('selection', run, functionRows(scope, series), { pageRows: 10 }),
+          h(
+            'p',
+            { class: 'links' },
+            link({ view: 'functions', event }, 'Callers and callees'),
+            link({ view: 'flame', event }, 'Flame graph'),
+          ),
         ),
       ),
-    threadsCard(run.reports.threads),
-    reportCard('Where threads waited', 'waits', run.reports.waits),
+    threadsCard(run),
+    waitsCard(run),
     perfettoNote(scope),
   ];
 }

@@ -1,6 +1,6 @@
 // The section Categories: time by kind of work for each node, process and thread.
-import { go } from './address.js';
-import { LEVELS, limited, page, slightLast } from './data.js';
+import { go, remember, settingList } from './address.js';
+import { idRange, LEVELS, page, SLIGHT_FRACTION, slightLast } from './data.js';
 import {
   addTip,
   card,
@@ -8,39 +8,100 @@ import {
   categoryEntries,
   choice,
   chosenAmong,
-  functionLink,
   h,
   legend,
   link,
   note,
   toolbar,
 } from './dom.js';
-import { counted, formatPercent, leastOf, mostOf, percentOf } from './format.js';
+import { counted, formatPercent, leastOf, mostOf, percentOf, sumOf } from './format.js';
+import { functionLink } from './function_links.js';
+import { imageOf, nameOf } from './names.js';
 import { notesOf, reportCard } from './report.js';
-import { chosenPlace } from './samples.js';
+import { chosenPlace, wholeScope } from './samples.js';
+import { ofEveryPlace, ofScope, placeChanges } from './selection.js';
 import { dataTable } from './table.js';
 import { categoryLines } from './time_range.js';
 
 /** @typedef {import('./data.js').Place} Worker */
 
 const OPEN_ROWS = 150;
+const PAGE_ROWS = 300;
+const LEAST_IN_GROUP = 4;
 const HEAT_MAP_PIXELS = 900;
 const HEAT_MAP_LEAST = { ranks: 8, others: 32 };
 /** A category gets a column with this much of the run, or of any row of some weight. */
 const COLUMN_LEAST_PERCENT = { ofRun: 1, ofRow: 5 };
 
-/** @type {Map<import('./data.js').Run, Set<Worker>>} */
-const openPlaces = new Map();
+/** @param {Worker} place @param {Worker} other */
+const holds = (place, other) => place.id <= other.id && other.id <= idRange(place).last;
 
-/** At first, the levels that make a short table, less processes of one thread.
- * @param {import('./data.js').Run} run */
-function placesToOpen(run) {
-  let level = 1;
-  while (level < run.level && run.rows.filter((row) => row.level <= level + 1).length <= OPEN_ROWS)
-    level++;
-  return new Set(
-    run.rows.filter((row) => row.level < level && (row.level < 2 || row.children.length > 1)),
+/** The processes and threads that have little time beside the busiest. A rank always counts.
+ * @param {Worker[]} places of one level */
+function slightAmong(places) {
+  const least = mostOf(places.map(({ weight }) => weight)) * SLIGHT_FRACTION;
+  return places.filter(
+    ({ level, rank, weight }) => weight < least && (level === 3 || (level === 2 && rank < 0)),
   );
+}
+
+/** One row for many. Its id is the complement of their parent's. @param {Worker} parent @param {Worker[]} children @returns {Worker} */
+const groupOf = (parent, children) => ({
+  ...parent,
+  id: ~parent.id,
+  label: `${counted(children.length, LEVELS[parent.level + 1])} with little time`,
+  seconds: parent.seconds === null ? null : mostOf(children.map(({ seconds }) => seconds ?? 0)),
+  weight: sumOf(children.map(({ weight }) => weight)),
+  weights: parent.weights.map((_, category) =>
+    sumOf(children.map(({ weights }) => weights[category])),
+  ),
+  children,
+});
+
+/** At first, the levels that make a short table are open, less processes of one thread, and so is
+ * the way to the chosen row. The address holds what the reader opened and closed.
+ * @param {import('./data.js').Run} run @param {Worker} chosen @returns {import('./table.js').Tree<Worker>} */
+function placeTree(run, chosen) {
+  const isListed = (/** @type {Worker} */ place) =>
+    (place.weight > 0 && percentOf(place.weight, run.rows[0].weight) >= page.threshold) ||
+    holds(place, chosen);
+  /** @type {Map<Worker, Worker[]>} */
+  const known = new Map();
+  /** @param {Worker} place */
+  function children(place) {
+    let list = place.id < 0 ? place.children : known.get(place);
+    if (list) return list;
+    list = slightLast(place.children.filter(isListed), ({ weight }) => weight);
+    const slight = new Set(slightAmong(list));
+    if (slight.size >= LEAST_IN_GROUP)
+      list = [...list.filter((child) => !slight.has(child)), groupOf(place, [...slight])];
+    known.set(place, list);
+    return list;
+  }
+  let level = 0;
+  for (let rows = [run.rows[0]], count = 1; level < run.level; level++) {
+    rows = rows.filter(({ id }) => id >= 0).flatMap(children);
+    count += rows.length;
+    if (count > OPEN_ROWS && level > 0) break;
+  }
+  const isOpenAtFirst = (/** @type {Worker} */ place) =>
+    place.id < 0
+      ? place.children.some((child) => holds(child, chosen))
+      : (place !== chosen && holds(place, chosen)) ||
+        (place.level < level && (place.level < 2 || children(place).length > 1));
+  const [opened, closed] = ['opened', 'closed'].map(
+    (name) => new Set(settingList(name).map(Number)),
+  );
+  const isOpen = (/** @type {Worker} */ place) =>
+    opened.has(place.id) || (!closed.has(place.id) && isOpenAtFirst(place));
+  /** @param {Worker} place */
+  function toggle(place) {
+    const [from, to] = isOpen(place) ? [opened, closed] : [closed, opened];
+    from.delete(place.id);
+    to.add(place.id);
+    remember({ opened: [...opened].join(), closed: [...closed].join() });
+  }
+  return { children, isOpen, toggle, idOf: ({ id }) => id, isGroup: ({ id }) => id < 0 };
 }
 
 /** @param {Worker} place @param {number} category */
@@ -65,9 +126,6 @@ function stackedBar(place, whole, order) {
 /** @param {import('./data.js').Run} run @param {Worker} chosen */
 function categoryTree(run, chosen) {
   const [whole] = run.rows;
-  const open = openPlaces.get(run) ?? placesToOpen(run);
-  openPlaces.set(run, open);
-  for (let place = chosen.parent; place; place = place.parent) open.add(place);
   const heavy = run.rows.filter((place) => place.weight >= whole.weight / run.rows.length);
   const used = [...page.categories.keys()].filter((category) => whole.weights[category] > 0);
   const hasColumn = (/** @type {number} */ category) =>
@@ -84,7 +142,9 @@ function categoryTree(run, chosen) {
       type: 'image',
       value: (place) => place.label,
       show: (place) =>
-        link({ place: place.id || null }, place.label, { 'data-key': `place ${place.id}` }),
+        place.id < 0
+          ? place.label
+          : link(placeChanges(place), place.label, { 'data-key': `place ${place.id}` }),
     },
     {
       title: 'Time (s)',
@@ -108,13 +168,9 @@ function categoryTree(run, chosen) {
       show: (/** @type {Worker} */ place) => categoryShare(place, category).toFixed(1),
     })),
   ];
-  /** @param {Worker} place */
-  const children = (place) =>
-    limited(
-      slightLast(place.children, (child) => child.weight).filter(
-        (child) => percentOf(child.weight, whole.weight) >= page.threshold,
-      ),
-    );
+  const below = run.rows.filter(
+    ({ weight }) => weight > 0 && percentOf(weight, whole.weight) < page.threshold,
+  );
   const slight = used.filter((category) => !hasColumn(category));
   return card(
     'Time by category, in percent',
@@ -124,8 +180,12 @@ function categoryTree(run, chosen) {
       columns,
       rows: [whole],
       chosen,
-      pageRows: 300,
-      tree: { children, open },
+      pageRows: Math.min(page.limit || PAGE_ROWS, PAGE_ROWS),
+      omissions: [
+        below.length > 0 &&
+          `--threshold ${page.threshold} leaves out ${counted(below.length, 'row')}.`,
+      ],
+      tree: placeTree(run, chosen),
     }),
     slight.length > 0 &&
       note(
@@ -141,6 +201,9 @@ function categoryTree(run, chosen) {
 
 /** @param {import('./data.js').Run} run @param {Worker} place */
 function topFunctions(run, place) {
+  const event = run.series[run.timeSeries ?? 0].name;
+  /** Its figures are of the whole time and of this event, and so is what its links show. */
+  const same = { time: null, event };
   const rows = [];
   for (let i = 0; i < place.top.length; i += 2)
     rows.push({ id: place.top[i], weight: place.top[i + 1] });
@@ -152,16 +215,17 @@ function topFunctions(run, place) {
         title: 'Function',
         key: 'symbol',
         type: 'symbol',
-        value: ({ id }) => page.functions.name[id],
-        show: ({ id }) => functionLink(id),
+        value: ({ id }) => nameOf(id),
+        show: ({ id }) => functionLink(id, { ...same, search: null }),
       },
-      { key: 'image', type: 'image', value: ({ id }) => page.functions.image[id] },
+      { key: 'image', type: 'image', value: ({ id }) => imageOf(id) },
       {
-        title: '%',
+        title: `% of ${event}`,
         key: 'percent',
         type: 'percent',
         value: ({ weight }) => percentOf(weight, place.weight),
       },
+      { key: 'event', type: 'text', value: () => event },
     ],
   });
   return card(
@@ -172,11 +236,12 @@ function topFunctions(run, place) {
         `${formatPercent(percentOf(place.unseen, place.weight))} was in the kernel, without samples.`,
       ),
     place.level <= run.histogram.level &&
+      place.weight > 0 &&
       h(
         'p',
         { class: 'links' },
-        link({ view: 'functions' }, 'All its functions'),
-        link({ view: 'flame' }, 'Its flame graph'),
+        link({ view: 'functions', ...same }, 'All its functions'),
+        link({ view: 'flame', ...same }, 'Its flame graph'),
       ),
   );
 }
@@ -184,10 +249,20 @@ function topFunctions(run, place) {
 /** A cell for each process, or for each thread if the processes are few.
  * @param {import('./data.js').Run} run @param {Worker} chosen */
 function heatMap(run, chosen) {
-  const places = [2, 3]
-    .map((level) => run.rows.filter((place) => place.level === level))
-    .find((list) => list.length >= HEAT_MAP_LEAST[list[0]?.rank >= 0 ? 'ranks' : 'others']);
-  if (!places) return null;
+  const level = [2, 3]
+    .map((wanted) => {
+      const all = run.rows.filter((place) => place.level === wanted);
+      const slight = new Set(slightAmong(all));
+      return {
+        places: all.filter((place) => place.weight > 0 && !slight.has(place)),
+        count: all.length,
+      };
+    })
+    .find(
+      ({ places: list }) => list.length >= HEAT_MAP_LEAST[list[0]?.rank >= 0 ? 'ranks' : 'others'],
+    );
+  if (!level) return null;
+  const { places, count } = level;
   const [whole] = run.rows;
   const names = page.categories
     .filter((_, category) => whole.weights[category] > 0)
@@ -208,7 +283,7 @@ function heatMap(run, chosen) {
   const size = places.length > 1024 ? 7 : places.length > 256 ? 14 : 24;
   // Where they fit, a row holds whole nodes or processes, so that a slow one shows as a line.
   const fitting = Math.floor(HEAT_MAP_PIXELS / size);
-  const siblings = places[0].parent?.children.length ?? 1;
+  const siblings = places.filter(({ parent }) => parent === places[0].parent).length;
   const across = siblings <= fitting ? fitting - (fitting % siblings) : fitting;
   const cells = places.map((place, i) =>
     h('i', {
@@ -217,7 +292,7 @@ function heatMap(run, chosen) {
     }),
   );
   const indexAt = (/** @type {Event} */ event) => cells.findIndex((cell) => cell === event.target);
-  const choose = (/** @type {number} */ index) => places[index] && go({ place: places[index].id });
+  const choose = (/** @type {number} */ index) => places[index] && go(placeChanges(places[index]));
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
@@ -250,8 +325,8 @@ function heatMap(run, chosen) {
     );
   });
   const extreme = (/** @type {number} */ value) => {
-    const { id, label } = places[values.indexOf(value)];
-    return link({ place: id }, format(value), { title: label });
+    const place = places[values.indexOf(value)];
+    return link(placeChanges(place), format(value), { title: place.label });
   };
   return card(
     `${measure} across ${counted(places.length, places[0].level === 2 && places[0].rank >= 0 ? 'rank' : LEVELS[places[0].level])}`,
@@ -260,6 +335,8 @@ function heatMap(run, chosen) {
       h('span', { class: 'scale' }, extreme(least), h('i', { class: 'heat-scale' }), extreme(most)),
     ),
     map,
+    count > places.length &&
+      note(`${count - places.length} more have little or no time, and are left out.`),
   );
 }
 
@@ -270,8 +347,14 @@ export function categoriesSection(run) {
     h(
       'div',
       { class: 'split' },
-      h('div', {}, heatMap(run, chosen), categoryTree(run, chosen)),
-      h('aside', {}, topFunctions(run, chosen)),
+      h(
+        'div',
+        {},
+        [heatMap(run, chosen), categoryTree(run, chosen)].map(
+          (panel) => panel && ofEveryPlace(run, panel),
+        ),
+      ),
+      h('aside', {}, ofScope({ ...wholeScope(run), place: chosen }, topFunctions(run, chosen))),
     ),
     reportCard('MPI calls across ranks', 'mpi-calls', run.reports.functions, 'mpi_calls'),
     reportCard('Functions across threads', 'functions-across-threads', run.reports.functions),

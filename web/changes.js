@@ -1,11 +1,13 @@
 // The section Changes: what differs between two runs.
+import { setting } from './address.js';
 import { page } from './data.js';
-import { card, choice, chosenAmong, h, legend, note, themeColor, toolbar } from './dom.js';
-import { flameShape } from './flame.js';
+import { card, choice, chosenAmong, h, legend, note, themeColor, toolbar, warning } from './dom.js';
+import { filterNote, flameShape } from './flame.js';
 import { flameGraph, mixColors } from './flame_canvas.js';
 import { formatWeight, percentOf } from './format.js';
-import { fieldOf, hasRows, notesOf, reportColumns, reportTable, warningsOf } from './report.js';
-import { ownSums, wholeScope } from './samples.js';
+import { wholeRunLink } from './function_links.js';
+import { fieldOf, notesOf, reportColumns, reportTable, warningsOf } from './report.js';
+import { calledPath, findSeries, ownSums, pathParent, wholeScope } from './samples.js';
 import { foldingNote } from './time_range.js';
 
 /** A frame has a colour when its change is this many standard errors. */
@@ -20,16 +22,13 @@ function isNotable(costs, samples, grain) {
   return Math.abs(costs[1] - costs[0]) > NOTABLE_ERRORS * Math.sqrt(variance);
 }
 
-/** The series of each run that the diff is of. @param {import('./data.js').Report} report */
-function comparedSeries(report) {
-  const { total } = report.tables;
-  const name = fieldOf(total, 'event')(total.rows[0]);
-  const bare = (/** @type {string} */ event) => event.replace(/[:/].*/, '');
-  return page.runs.map(({ series }) => {
-    const exact = series.findIndex((other) => other.name === name);
-    return exact >= 0 ? exact : series.findIndex((other) => bare(other.name) === bare(name));
-  });
-}
+/** Null for spans, and where the runs could not be compared. @param {import('./data.js').Report} report @returns {string | null} */
+const comparedEvent = ({ tables: { total } }) =>
+  total ? fieldOf(total, 'event')(total.rows[0]) : null;
+
+/** @param {{weights: Float64Array}} side */
+const hasCallers = ({ weights }) =>
+  weights.some((weight, path) => weight > 0 && pathParent[calledPath[path]] > 0);
 
 /** @param {number[]} indexes */
 function differentialFlame(indexes) {
@@ -45,9 +44,15 @@ function differentialFlame(indexes) {
     ...sides.map(({ whole, samples }) => whole / (samples.reduce((a, b) => a + b, 0) || Infinity)),
   );
   const [same, more, less] = ['line', 'more', 'less'].map(themeColor);
-  const { shape, shapeControls } = flameShape('zoom-changes');
+  const { shape, shapeControls } = flameShape('-changes');
+  // A stack is never the same as a lone function, so all would look new.
+  const isFlat =
+    sides.every(({ whole }) => whole > 0) && hasCallers(sides[0]) !== hasCallers(sides[1]);
   const { controls, graph } = flameGraph({
     ...shape,
+    ...(isFlat && { isFlat, bottomUp: true, inlines: false }),
+    keepsPaint: true,
+    linkTo: wholeRunLink,
     whole: sides[wide].whole,
     measures: [
       sides[wide].weights,
@@ -75,13 +80,22 @@ function differentialFlame(indexes) {
     },
   });
   return card(
-    'Differential flame graph',
-    toolbar(shapeControls, choice('Widths of', 'widths', labels, labels[wide]), controls),
+    `Differential flame graph of ${series.name}`,
+    isFlat &&
+      warning(
+        `${labels[Number(hasCallers(sides[0]))]} has no stacks, so only the functions' own costs are compared.`,
+      ),
+    toolbar(
+      !isFlat && shapeControls,
+      choice('Widths of', 'widths', labels, labels[wide]),
+      controls,
+    ),
     legend([
       [more, `costs more in ${labels[1]}`],
       [less, 'costs less'],
       [same, 'within sampling error'],
     ]),
+    filterNote(),
     graph,
     note(`What ran only in ${labels[1 - wide]} has no width here: switch the widths to see it.`),
     foldingNote(sides[wide]),
@@ -108,33 +122,40 @@ function changesTable(table, grain) {
     if (column.title !== '') return column;
     const show = (/** @type {any[]} */ row) =>
       significant(row) && h('b', { class: change(row) > 0 ? 'more' : 'less' }, column.value(row));
-    return { ...column, title: 'Significant', show };
+    const value = (/** @type {any[]} */ row) => (significant(row) ? Math.abs(change(row)) : 0);
+    return { ...column, title: 'Significant', type: 'figure', value, show };
   });
-  return reportTable(`changes-by-${grain.replaceAll(' ', '-')}`, table, { columns, pageRows: 10 });
+  const omissions = [
+    page.threshold > 0 &&
+      `Changes below --threshold ${page.threshold} are left out, also where they are significant.`,
+  ];
+  return reportTable(`changes-by-${grain.replaceAll(' ', '-')}`, table, {
+    columns,
+    pageRows: 10,
+    omissions,
+  });
 }
 
 export function changesSection() {
-  const grains = ['function', 'function with callees', 'image', 'category', 'span'].filter((name) =>
-    hasRows(page.reports[`diff by ${name}`]),
+  const events = [...new Set(page.diffs.flatMap(({ report }) => comparedEvent(report) ?? []))];
+  const asked = page.runs[0].series[findSeries(page.runs[0], setting('event') ?? '')]?.name;
+  const event = events.find((name) => name === asked) ?? events[0];
+  const diffs = page.diffs.filter(({ grain, report }) =>
+    grain === 'span' ? report.tables.rows : comparedEvent(report) === event,
   );
-  const grain = chosenAmong('by', grains) ?? 'function';
-  const report = page.reports[`diff by ${grain}`];
+  const grains = diffs.map(({ grain }) => grain);
+  const { grain, report } = diffs[grains.indexOf(chosenAmong('by', grains))] ?? page.diffs[0];
   const { total, rows } = report.tables;
-  const byFunction = page.reports['diff by function'];
-  const indexes = hasRows(byFunction) ? comparedSeries(byFunction) : [-1];
+  const indexes = page.runs.map((run) => (event ? findSeries(run, event, run.eventCount) : -1));
   return [
     warningsOf(report),
     rows &&
       card(
         `From ${page.runs[0].label} to ${page.runs[1].label}`,
         toolbar(
+          choice('Event', 'event', events, event),
           choice('By', 'by', grains, grain),
-          total &&
-            h(
-              'span',
-              {},
-              `${fieldOf(total, 'event')(total.rows[0])}: ${fieldOf(total, 'shown')(total.rows[0])}`,
-            ),
+          total && h('span', {}, `${event}: ${fieldOf(total, 'shown')(total.rows[0])}`),
         ),
         changesTable(rows, grain),
         notesOf(report),

@@ -1,4 +1,4 @@
-// The page's data, as src/output/html_data.c writes it.
+// The page's data, as src/html/html_data.c writes it.
 
 /**
  * @typedef {object} ReportColumn
@@ -25,8 +25,11 @@
  * @property {number} level
  * @property {string} label
  * @property {number} rank -1 for none
+ * @property {string} [host] of a node
+ * @property {number} [pid] of a process
+ * @property {number} [tid] of a thread
  * @property {number | null} seconds
- * @property {number} weight
+ * @property {number} weight 0 if it has no sample of the event that stands for time
  * @property {number} unseen the part of the weight that is kernel time without samples
  * @property {number[]} weights by category
  * @property {number[]} top pairs of function and weight
@@ -65,7 +68,7 @@
  * @property {number} bins of the strips
  * @property {Series[]} series the events, and then the time off the CPU if it has stacks
  * @property {number} eventCount
- * @property {number} timeSeries the event that categories and strips are of
+ * @property {number} [timeSeries] the event that categories and strips are of, if there is any
  * @property {Rate[]} rates
  * @property {number} level the finest among the rows
  * @property {Place[]} rows parents first
@@ -80,13 +83,16 @@
  * @typedef {object} Page
  * @property {number} threshold
  * @property {number} limit 0 for none
+ * @property {string} codeOptions those of the export that hide functions and stacks
  * @property {boolean} bottomUp
  * @property {boolean} hasSource the text of source lines was asked for
  * @property {{name: string, color: string}[]} categories
- * @property {{name: string[], image: string[], chosen: number[]}} functions
+ * @property {{name: string[], image: string[], chosen: number[], ownNames: [number, string, string][][]}} functions
+ *   `ownNames` has, by run, the id, image and name of those that the run calls otherwise
  * @property {{back: number[], function: number[], inlined: number[], guessed: number[], category: number[]}} paths
  *   a tree, whose path 0 is empty; a path's parent is `back` before it
  * @property {Run[]} runs
+ * @property {{grain: string, report: Report}[]} diffs of two runs; those of the main event first
  * @property {Record<string, Report>} reports
  */
 
@@ -128,22 +134,6 @@ export function idRange(place) {
   return { first: place.id, last: last.id };
 }
 
-/** @type {Map<string, number> | undefined} */
-let calledFunctions;
-
-/** -1 for a function that the page lacks, or has only inlined.
- * @param {string} image @param {string} name */
-export function findFunction(image, name) {
-  const { functions, paths } = page;
-  calledFunctions ??= new Map(
-    [...new Set(paths.function.filter((_, path) => !paths.inlined[path]))].map((id) => [
-      `${functions.image[id]}\n${functions.name[id]}`,
-      id,
-    ]),
-  );
-  return calledFunctions.get(`${image}\n${name}`) ?? -1;
-}
-
 /** Of the weight of the heaviest of its kind. */
 export const SLIGHT_FRACTION = 0.05;
 
@@ -158,6 +148,3 @@ export function slightLast(items, weigh) {
     .sort((a, b) => b.weight - a.weight)
     .map(({ item }) => item);
 }
-
-/** Applies --limit. @template T @param {T[]} rows */
-export const limited = (rows) => (page.limit ? rows.slice(0, page.limit) : rows);

@@ -1,9 +1,10 @@
 // Building elements. Strings always become text, never markup.
 import { addressWith, go, remember, setting } from './address.js';
 import { page } from './data.js';
-import { shortName } from './format.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
+
+const CONTROLS = 'a, button:enabled, select:enabled, input, [tabindex]';
 
 /**
  * @template {Element} T
@@ -32,13 +33,27 @@ export const h = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   fillElement(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
-/** Replaces an element's children. The focus stays with the control of the same data-key.
+/** Replaces an element's children. The focus stays with the control of the same data-key, or else
+ * goes to the first link of the nearest part with a data-key that was around it.
  * @param {Element} element @param {() => (Child | Child[])[]} build */
 export function refill(element, build) {
-  const key = document.activeElement?.getAttribute('data-key');
+  const selectors = [];
+  const hadFocus = element.contains(document.activeElement);
+  for (let at = document.activeElement; hadFocus && at && at !== element; at = at.parentElement)
+    if (at.hasAttribute('data-key'))
+      selectors.unshift(`[data-key="${CSS.escape(at.getAttribute('data-key') ?? '')}"]`);
   element.replaceChildren(fillElement(h('div'), { class: 'contents' }, build()));
-  const twin = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  if (!hadFocus) return;
+  const twin = selectors.reduce(
+    (around, selector) => around.querySelector(selector) ?? around,
+    element,
+  );
+  const control = twin.matches(CONTROLS)
+    ? twin
+    : (twin.querySelector('tbody a') ?? twin.querySelector(CONTROLS));
+  /** @type {HTMLElement | null} */ (
+    control ?? document.querySelector('main a, main button')
+  )?.focus({ preventScroll: true });
 }
 
 /** @param {Child} title @param {(Child | Child[])[]} children */
@@ -48,8 +63,22 @@ export const card = (title, ...children) =>
 /** @param {(Child | Child[])[]} children */
 export const note = (...children) => h('p', { class: 'note' }, ...children);
 
+/** @param {string} text */
+export const warning = (text) => h('p', { class: 'warning' }, h('b', {}, 'Warning: '), text);
+
 /** @param {(Child | Child[])[]} children */
 export const toolbar = (...children) => h('div', { class: 'toolbar' }, ...children);
+
+/** @type {WeakMap<Element, import('./address.js').Changes>} */
+const linkChanges = new WeakMap();
+
+// A link that is copied, or opened in another tab, must hold the latest search, order and zoom.
+addEventListener('remembered', () => {
+  for (const anchor of document.querySelectorAll('a')) {
+    const changes = linkChanges.get(anchor);
+    if (changes) anchor.href = addressWith(changes);
+  }
+});
 
 /** @param {import('./address.js').Changes} changes @param {Child} text @param {Record<string, any>} [attributes] */
 export function link(changes, text, attributes = {}) {
@@ -59,15 +88,10 @@ export function link(changes, text, attributes = {}) {
     event.preventDefault();
     go(changes);
   };
-  return h('a', { href: addressWith(changes), onclick, ...attributes }, text);
+  const anchor = h('a', { href: addressWith(changes), onclick, ...attributes }, text);
+  linkChanges.set(anchor, changes);
+  return anchor;
 }
-
-/** @param {number} id */
-export const functionLink = (id) =>
-  link({ view: 'functions', function: id }, shortName(page.functions.name[id]), {
-    title: `${page.functions.name[id]}\n${page.functions.image[id]}`,
-    'data-key': `function ${id}`,
-  });
 
 /** The value of a setting if it is among `values`, else `usual`.
  * @param {string} name @param {string[]} values @param {string} [usual] */
@@ -126,14 +150,6 @@ export function searchBox(name, label, update) {
     oninput,
   });
   return input;
-}
-
-/** Whether a function's name or image holds the text, in any case. @param {string} text */
-export function functionMatcher(text) {
-  const wanted = text.trim().toLowerCase();
-  const { name, image } = page.functions;
-  return (/** @type {number} */ id) =>
-    name[id].toLowerCase().includes(wanted) || image[id].toLowerCase().includes(wanted);
 }
 
 /** @param {string} name of a variable in the style sheet */

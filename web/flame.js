@@ -1,9 +1,12 @@
 // The section Flame graph.
 import { page } from './data.js';
-import { card, choice, chosenAmong, legend, themeColor, toolbar } from './dom.js';
+import { card, choice, chosenAmong, legend, note, themeColor, toolbar } from './dom.js';
 import { flameGraph, mixColors } from './flame_canvas.js';
 import { counted, formatPercent, formatWeight, percentOf } from './format.js';
-import { currentScope, currentSeries, ownSums, withCallees } from './samples.js';
+import { functionLink } from './function_links.js';
+import { imageOf } from './names.js';
+import { currentScope, currentSeries, isNarrowedInTime, ownSums, withCallees } from './samples.js';
+import { ofScope } from './selection.js';
 import { foldingNote, scopeCard } from './time_range.js';
 
 const DIRECTIONS = ['Top-down', 'Bottom-up'];
@@ -22,12 +25,14 @@ const IMAGE_COLORS = [
   'spare5',
 ];
 
-/** The shape that the address asks of a flame graph, and the controls for it. @param {string} zoomSetting */
-export function flameShape(zoomSetting) {
+/** The shape that the address asks of a flame graph, and the controls for it.
+ * @param {string} suffix of the settings that are this graph's own */
+export function flameShape(suffix) {
+  const zoomSetting = `zoom${suffix}`;
   const direction = chosenAmong('direction', DIRECTIONS, DIRECTIONS[Number(page.bottomUp)]);
   const inlines = chosenAmong('inlines', INLINES);
   return {
-    shape: { bottomUp: direction === 'Bottom-up', inlines: inlines === 'Shown', zoomSetting },
+    shape: { bottomUp: direction === 'Bottom-up', inlines: inlines === 'Shown', suffix },
     shapeControls: [
       choice('', 'direction', DIRECTIONS, direction, { [zoomSetting]: null }),
       page.paths.inlined.includes(1, 1) &&
@@ -35,6 +40,13 @@ export function flameShape(zoomSetting) {
     ],
   };
 }
+
+/** Under a graph whose stacks are filtered. */
+export const filterNote = () =>
+  page.codeOptions &&
+  note(
+    `Only the stacks that pass${page.codeOptions} are here, so their callers are narrower than in the whole run.`,
+  );
 
 /** The groups that have weight, heaviest first. @param {Float64Array} weights by path @param {(path: number) => string} groupOf */
 function groupsByWeight(weights, groupOf) {
@@ -51,9 +63,7 @@ function flameColors(coloring, weights) {
   const byImage = coloring === 'Image';
   /** @param {number} path */
   const groupOf = (path) =>
-    byImage
-      ? page.functions.image[page.paths.function[path]]
-      : page.categories[page.paths.category[path]].name;
+    byImage ? imageOf(page.paths.function[path]) : page.categories[page.paths.category[path]].name;
   const totals = withCallees(weights);
   const groups = groupsByWeight(
     weights.map((own, path) => (path && totals[path] ? own + 1e-9 : 0)),
@@ -93,32 +103,32 @@ export function flameSection(run) {
   const sums = ownSums(scope, index);
   const coloring = chosenAmong('color', COLORINGS);
   const { paint, entries } = flameColors(coloring, sums.weights);
-  const { shape, shapeControls } = flameShape('zoom');
+  const { shape, shapeControls } = flameShape('');
+  const began =
+    index >= run.eventCount && isNarrowedInTime(scope) ? ' that began in the range' : '';
   const { controls, graph } = flameGraph({
     ...shape,
     measures: [sums.weights, sums.samples],
     whole: sums.whole,
     paint,
+    linkTo: functionLink,
     describe: ({ sums: [weight, samples] }) => [
       `${formatPercent(percentOf(weight, sums.whole))} of ${series.name}`,
-      `${formatWeight(series, weight)} in ${counted(samples, index < run.eventCount ? 'sample' : 'wait')}`,
+      `${formatWeight(series, weight)} in ${counted(samples, index < run.eventCount ? 'sample' : 'wait')}${began}`,
     ],
   });
   return [
-    scopeCard(scope, index, [
-      choice(
-        'Event',
-        'event',
-        run.series.map(({ name }) => name),
-        series.name,
+    scopeCard(scope, index),
+    ofScope(
+      scope,
+      card(
+        null,
+        toolbar(shapeControls, choice('Colour', 'color', COLORINGS, coloring), controls),
+        legend(entries),
+        filterNote(),
+        graph,
+        foldingNote(sums),
       ),
-    ]),
-    card(
-      null,
-      toolbar(shapeControls, choice('Colour', 'color', COLORINGS, coloring), controls),
-      legend(entries),
-      graph,
-      foldingNote(sums),
     ),
   ];
 }

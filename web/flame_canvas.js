@@ -1,20 +1,12 @@
 // A flame graph on a canvas, with its root at the top: drawing, zooming, searching and the keyboard.
-import { addressWith, setting } from './address.js';
+import { remember, setting } from './address.js';
 import { page } from './data.js';
-import {
-  addTip,
-  contextOf,
-  fractionAcross,
-  functionLink,
-  functionMatcher,
-  h,
-  note,
-  searchBox,
-  themeColor,
-} from './dom.js';
+import { addTip, contextOf, fractionAcross, h, note, searchBox, themeColor } from './dom.js';
 import { flameTree, followRoute, frameRoute, lineage } from './flame_tree.js';
 import { formatPercent, percentOf, shortName } from './format.js';
-import { sumOnce, withCallees } from './samples.js';
+import { functionMatcher, imageOf, nameOf } from './names.js';
+import { calledPath, sumOnce, withCallees } from './samples.js';
+import { chip } from './selection.js';
 
 /** @typedef {import('./flame_tree.js').Frame} FlameFrame */
 /** @typedef {{frame: FlameFrame, left: number, width: number}} Box */
@@ -40,7 +32,7 @@ export function mixColors(from, to, fraction) {
 }
 
 /** @param {FlameFrame} frame */
-const frameName = ({ id }) => (id < 0 ? 'all' : page.functions.name[id]);
+const frameName = ({ id }) => (id < 0 ? 'all' : nameOf(id));
 
 /** By depth. @param {import('./flame_tree.js').FlameTree} tree @param {FlameFrame} zoomed @param {number} width */
 function layOutFlame({ childrenOf }, zoomed, width) {
@@ -96,16 +88,34 @@ function drawBox(context, { frame, left, width }, top, ink) {
  * @property {number} whole what percentages are of
  * @property {boolean} bottomUp
  * @property {boolean} inlines
- * @property {string} zoomSetting
+ * @property {boolean} [isFlat]
+ * @property {string} suffix of its settings
+ * @property {boolean} [keepsPaint] the colours are figures, so a search may only outline
+ * @property {(id: number) => import('./dom.js').Child} linkTo
  * @property {(frame: FlameFrame) => string} paint
  * @property {(frame: FlameFrame) => string[]} describe
  */
 
 /** @param {FlameOptions} options */
-export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, paint, describe }) {
+export function flameGraph({
+  measures,
+  whole,
+  bottomUp,
+  inlines,
+  isFlat,
+  suffix,
+  keepsPaint,
+  paint,
+  linkTo,
+  describe,
+}) {
+  const [zoomSetting, findSetting, markSetting] = ['zoom', 'find', 'mark'].map(
+    (name) => name + suffix,
+  );
   const tree = flameTree(measures, {
     bottomUp,
     inlines,
+    isFlat,
     leastWidth: (whole * page.threshold) / 100,
   });
   const canvas = h('canvas', {
@@ -118,7 +128,11 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
   const outline = h('div', { class: 'cursor', hidden: true });
   const status = h('p', { class: 'status', 'aria-live': 'polite' });
   const found = h('span', { class: 'note found', 'aria-live': 'polite' });
-  const reset = h('button', { onclick: () => zoomTo(tree.root) }, 'Zoom out');
+  const zoomOut = () => {
+    canvas.focus({ preventScroll: true });
+    zoomTo(tree.root);
+  };
+  const reset = h('button', { onclick: zoomOut }, 'Zoom out');
   let zoomed = followRoute(tree, setting(zoomSetting) ?? '');
   let cursor = zoomed;
   /** @type {Box[][]} */
@@ -136,14 +150,24 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     const context = contextOf(canvas);
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = `12px ${themeColor('sans')}`;
-    const [ink, plain, match, matchInk] = ['ink', 'line', 'match', 'match-ink'].map(themeColor);
+    const [ink, match, matchInk] = ['ink', 'match', 'match-ink'].map(themeColor);
+    context.strokeStyle = match;
+    context.lineWidth = 2;
     const above = new Set(lineage(zoomed).slice(0, -1));
     rows.forEach((row, depth) => {
       for (const box of row) {
         const isMatch = matches?.[box.frame.id];
+        const isFilled = isMatch && !keepsPaint;
         context.globalAlpha = above.has(box.frame) ? 0.55 : 1;
-        context.fillStyle = isMatch ? match : matches ? plain : paint(box.frame);
-        drawBox(context, box, depth * ROW_HEIGHT, isMatch ? matchInk : ink);
+        context.fillStyle = isFilled ? match : paint(box.frame);
+        drawBox(context, box, depth * ROW_HEIGHT, isFilled ? matchInk : ink);
+        if (isMatch && keepsPaint)
+          context.strokeRect(
+            box.left + 1,
+            depth * ROW_HEIGHT + 1,
+            Math.max(box.width - 3, 0),
+            ROW_HEIGHT - 3,
+          );
       }
     });
     reset.disabled = zoomed === tree.root;
@@ -155,7 +179,7 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
 
   /** @param {FlameFrame} frame */
   function linesOf(frame) {
-    const origin = frame.id < 0 ? '' : page.functions.image[frame.id];
+    const origin = frame.id < 0 ? '' : imageOf(frame.id);
     return [
       frameName(frame),
       ...describe(frame),
@@ -175,15 +199,14 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     const [name, ...facts] = linesOf(frame).filter(Boolean);
     const isCalled = frame.id >= 0 && !page.paths.inlined[frame.path];
     status.replaceChildren(
-      isCalled ? functionLink(frame.id) : h('b', {}, shortName(name)),
+      (isCalled && linkTo(frame.id)) || h('b', {}, shortName(name)),
       ` · ${facts.join(' · ')}`,
     );
   }
 
   /** @param {FlameFrame} frame */
   function zoomTo(frame) {
-    if (frame !== zoomed)
-      history.pushState(null, '', addressWith({ [zoomSetting]: frameRoute(frame) }));
+    if (frame !== zoomed) remember({ [zoomSetting]: frameRoute(frame) }, { isStep: true });
     cursor = zoomed = frame;
     draw();
   }
@@ -216,15 +239,35 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
     outline.scrollIntoView({ block: 'nearest' });
   }
 
-  function search() {
-    const text = setting('find')?.trim();
-    const isMatch = functionMatcher(text ?? '');
-    matches = text ? page.functions.name.map((_, id) => isMatch(id)) : null;
+  /** @param {boolean} withInlined */
+  function matchingPercent(withInlined) {
     const keyOf = (/** @type {number} */ path) =>
-      matches?.[page.paths.function[path]] && (inlines || !page.paths.inlined[path]) ? 0 : -1;
-    found.textContent =
-      matches &&
-      `${formatPercent(percentOf(sumOnce(withCallees(measures[0]), keyOf)[0], whole))} matches`;
+      matches?.[page.paths.function[path]] && (withInlined || !page.paths.inlined[path]) ? 0 : -1;
+    const weight = isFlat
+      ? measures[0].reduce(
+          (sum, own, path) => sum + (path && keyOf(calledPath[path]) === 0 ? own : 0),
+          0,
+        )
+      : sumOnce(withCallees(measures[0]), keyOf)[0];
+    return formatPercent(percentOf(weight, whole));
+  }
+
+  /** Finds a text, or else just the function that a link has marked. */
+  function search() {
+    const text = setting(findSetting)?.trim();
+    if (text) remember({ [markSetting]: null });
+    const marked = Number(setting(markSetting) ?? -1);
+    const isMatch = text ? functionMatcher(text) : (/** @type {number} */ id) => id === marked;
+    matches = text || nameOf(marked) ? page.functions.name.map((_, id) => isMatch(id)) : null;
+    found.replaceChildren();
+    if (text) found.append(`${matchingPercent(inlines)} matches`);
+    else if (matches) {
+      const [called, all] = [matchingPercent(false), matchingPercent(inlines)];
+      found.append(
+        all === called ? `${called} in ` : `${called}, or ${all} with its inlined copies, in `,
+        chip(shortName(nameOf(marked)), { [markSetting]: null }),
+      );
+    }
     draw();
   }
 
@@ -240,7 +283,7 @@ export function flameGraph({ measures, whole, bottomUp, inlines, zoomSetting, pa
   new ResizeObserver(() => requestAnimationFrame(draw)).observe(ruler);
   queueMicrotask(search);
   return {
-    controls: [searchBox('find', 'Find in the graph', search), found, reset],
+    controls: [searchBox(findSetting, 'Find in the graph', search), found, reset],
     graph:
       tree.root.sums[0] > 0
         ? [status, ruler, h('div', { class: 'flame-frame' }, canvas, outline)]

@@ -16,9 +16,10 @@ import { calledPath, pathParent, walk, withCallees } from './samples.js';
 
 /**
  * @param {Float64Array[]} measures each has every path's own amount
- * @param {{bottomUp: boolean, inlines: boolean, leastWidth: number}} options
+ * @param {{bottomUp: boolean, inlines: boolean, leastWidth: number, isFlat?: boolean}} options
+ *   a flat tree has only one level
  */
-export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
+export function flameTree(measures, { bottomUp, inlines, leastWidth, isFlat }) {
   const amounts = bottomUp ? measures : measures.map(withCallees);
   const shown = (/** @type {number} */ path) => (inlines ? path : calledPath[path]);
 
@@ -48,6 +49,7 @@ export function flameTree(measures, { bottomUp, inlines, leastWidth }) {
 
   /** Widest first. @param {Frame} frame */
   function childrenOf(frame) {
+    if (isFlat && frame.parent) return [];
     if (frame.children) return frame.children;
     /** @type {Map<number, Frame>} */
     const found = new Map();

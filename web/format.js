@@ -1,5 +1,7 @@
 // Quantities and names as people read them.
+import { page } from './data.js';
 
+const LONG_NAME = 60;
 const grouped = new Intl.NumberFormat('en');
 
 /** @param {number} value */
@@ -47,9 +49,19 @@ export const mostOf = (values) => values.reduce((most, value) => Math.max(most, 
 /** @param {number[]} values */
 export const leastOf = (values) => -mostOf(values.map((value) => -value));
 
-/** A long C++ or Rust name without its template arguments and parameters. @param {string} name */
-export function shortName(name) {
-  if (name.length <= 60) return name;
+/** @template T, Key @param {T[]} items @param {(item: T) => Key} keyOf */
+export function groupedBy(items, keyOf) {
+  /** @type {Map<Key, T[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** @param {string} name */
+function withoutArguments(name) {
   let [short, depth] = ['', 0];
   for (const char of name.replaceAll('(anonymous namespace)', '{anonymous}')) {
     if ('>)'.includes(char) && --depth === 0) short += '…';
@@ -57,6 +69,52 @@ export function shortName(name) {
     if ('<('.includes(char)) depth++;
   }
   return depth === 0 ? short.replaceAll(/ \[clone [^\]]*]/g, '') : name;
+}
+
+/** Gives each of some names the arguments in which it differs from the others.
+ * @param {{name: string, words: string[], marks: string[]}[]} group @param {number} at a word's index */
+function markDifferences(group, at) {
+  const differs = () => group.some(({ words }) => words[at] !== group[0].words[at]);
+  while (!differs() && at < group[0].words.length) at++;
+  if (!differs()) {
+    for (const { name, marks } of group) if (group.length > 1) marks.push(name);
+    return;
+  }
+  for (const [word, part] of groupedBy(group, ({ words }) => words[at])) {
+    for (const { marks } of part) marks.push(word ?? 'no more');
+    markDifferences(part, at + 1);
+  }
+}
+
+/** The page's long names, by what they shorten to. @type {Map<string, string[]> | undefined} */
+let namesakes;
+/** @type {Map<string, string>} */
+const distinctNames = new Map();
+
+/** A long C++ or Rust name without its template arguments and parameters, but for those that tell
+ * it from its overloads and other instances. @param {string} name */
+export function shortName(name) {
+  if (name.length <= LONG_NAME) return name;
+  const short = withoutArguments(name);
+  const { name: shared, ownNames } = page.functions;
+  namesakes ??= groupedBy(
+    [...new Set([...shared, ...ownNames.flat().map((own) => own[2])])].filter(
+      (other) => other.length > LONG_NAME,
+    ),
+    withoutArguments,
+  );
+  const others = namesakes.get(short) ?? [];
+  if (others.length > 1) {
+    const group = others.map((other) => ({
+      name: other,
+      words: other.split(/[<>(), ]*[<>(),] */).filter(Boolean),
+      marks: [],
+    }));
+    markDifferences(group, 0);
+    for (const each of group) distinctNames.set(each.name, `${short} ‹${each.marks.join(', ')}›`);
+    namesakes.delete(short);
+  }
+  return distinctNames.get(name) ?? short;
 }
 
 /** Round values from `from` to `to`, about `count` of them.

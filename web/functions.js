@@ -1,13 +1,11 @@
 // The section Functions: every event side by side, with callers and callees.
 import { go, setting } from './address.js';
-import { limited, page } from './data.js';
+import { page } from './data.js';
 import {
   addTip,
   card,
   choice,
   chosenAmong,
-  functionLink,
-  functionMatcher,
   h,
   link,
   note,
@@ -16,22 +14,34 @@ import {
   svg,
   toolbar,
 } from './dom.js';
-import { formatPercent, formatWeight, percentOf, shortName } from './format.js';
+import {
+  counted,
+  formatInteger,
+  formatPercent,
+  formatWeight,
+  percentOf,
+  shortName,
+} from './format.js';
+import { functionLink } from './function_links.js';
+import { findFunction, functionMatcher, imageOf, nameOf } from './names.js';
 import { plotFrame } from './plot.js';
 import { fieldOf } from './report.js';
 import {
+  calledFunction,
   calledPath,
   currentScope,
   currentSeries,
+  isNarrowedInTime,
   ownByFunction,
   ownSums,
   pathParent,
   sumOnce,
   withCallees,
 } from './samples.js';
-import { codeAddress } from './source.js';
+import { ofScope } from './selection.js';
+import { hasCode } from './source.js';
 import { dataTable } from './table.js';
-import { foldingNote, isNarrowedInTime, scopeCard } from './time_range.js';
+import { foldingNote, scopeCard } from './time_range.js';
 
 /**
  * @typedef {object} FunctionRow
@@ -45,12 +55,13 @@ import { foldingNote, isNarrowedInTime, scopeCard } from './time_range.js';
 const SCATTER_POINTS = 300;
 const SCATTER_LABELS = 6;
 
-/** The function of a path, or -1 if it is inlined. @param {number} path */
-const calledFunction = (path) => (page.paths.inlined[path] ? -1 : page.paths.function[path]);
+/** The events, and the time off the CPU if that is chosen.
+ * @param {import('./data.js').Run} run @param {number} series */
+const listedSeries = (run, series) => run.series.slice(0, Math.max(run.eventCount, series + 1));
 
 /** @param {import('./samples.js').Scope} scope @param {number} series that orders them */
 export function functionRows(scope, series) {
-  const sums = scope.run.series.slice(0, scope.run.eventCount).map((_, i) => ownSums(scope, i));
+  const sums = listedSeries(scope.run, series).map((_, i) => ownSums(scope, i));
   const weights = sums.map((own) => ownByFunction(own.weights));
   const samples = sums.map((own) => ownByFunction(own.samples));
   const pathTotals = withCallees(sums[series].weights);
@@ -68,10 +79,12 @@ export function functionRows(scope, series) {
     });
   });
   all.sort((a, b) => b.percents[series] - a.percents[series] || b.totalPercent - a.totalPercent);
-  const rows = all.filter(
-    ({ id, percents }) => page.functions.chosen[id] && Math.max(...percents) >= page.threshold,
-  );
-  return { all, rows: limited(rows), series, pathTotals, sums: sums[series] };
+  const chosen = all.filter(({ id }) => page.functions.chosen[id]);
+  const rows = chosen.filter(({ percents }) => Math.max(...percents) >= page.threshold);
+  const omission =
+    rows.length < chosen.length &&
+    `--threshold ${page.threshold} leaves out ${counted(chosen.length - rows.length, 'function')}.`;
+  return { all, rows, omission, series, pathTotals, sums: sums[series] };
 }
 
 /** @typedef {ReturnType<typeof functionRows>} FunctionList */
@@ -86,7 +99,12 @@ function rateOf(run, { above, below, factor, leastSamples }, row) {
  * @param {string} name @param {import('./data.js').Run} run @param {FunctionList} list
  * @param {Partial<import('./table.js').TableOptions<FunctionRow>>} options
  */
-export function functionTable(name, run, { rows, series }, options) {
+export function functionTable(
+  name,
+  run,
+  { rows, series, omission },
+  { pageRows = 30, omissions = [], ...options },
+) {
   /** @typedef {import('./table.js').Column<FunctionRow>} FunctionColumn */
   /** @param {import('./data.js').Series} event @param {number} i @returns {FunctionColumn[]} */
   const eventColumns = ({ name: above }, i) => [
@@ -102,6 +120,7 @@ export function functionTable(name, run, { rows, series }, options) {
       ? [
           {
             title: 'Total %',
+            id: 'total',
             key: `total_percent:${above}`,
             above,
             type: 'percent',
@@ -112,7 +131,7 @@ export function functionTable(name, run, { rows, series }, options) {
         ]
       : []),
     {
-      title: run.eventCount < 3 ? 'Samples' : undefined,
+      title: i >= run.eventCount ? 'Waits' : run.eventCount < 3 ? 'Samples' : undefined,
       key: `samples:${above}`,
       above,
       type: 'count',
@@ -125,11 +144,12 @@ export function functionTable(name, run, { rows, series }, options) {
       title: 'Function',
       key: 'symbol',
       type: 'symbol',
-      value: ({ id }) => page.functions.name[id],
-      show: ({ id }) => functionLink(id),
+      value: ({ id }) => nameOf(id),
+      show: ({ id }) =>
+        functionLink(id, series === currentSeries(run) ? {} : { event: run.series[series].name }),
     },
-    { title: 'Image', key: 'image', type: 'image', value: ({ id }) => page.functions.image[id] },
-    ...run.series.slice(0, run.eventCount).flatMap(eventColumns),
+    { title: 'Image', key: 'image', type: 'image', value: ({ id }) => imageOf(id) },
+    ...listedSeries(run, series).flatMap(eventColumns),
     ...run.rates.map((rate) => ({
       title: rate.title,
       key: rate.key,
@@ -137,14 +157,21 @@ export function functionTable(name, run, { rows, series }, options) {
       value: (/** @type {FunctionRow} */ row) => rateOf(run, rate, row),
     })),
   ];
-  return dataTable({ name, columns, rows, ...options });
+  return dataTable({
+    name,
+    columns,
+    rows,
+    pageRows: Math.min(page.limit || pageRows, pageRows),
+    omissions: [...omissions, omission],
+    ...options,
+  });
 }
 
 /**
- * @param {string} name @param {string} title @param {Float64Array} pathTotals
- * @param {(path: number) => number} neighbourOf its function, or -1 @param {number} whole
+ * @param {string} name @param {string} title @param {string} event @param {FunctionList} list
+ * @param {(path: number) => number} neighbourOf its function, or -1
  */
-function neighbours(name, title, pathTotals, neighbourOf, whole) {
+function neighbours(name, title, event, { pathTotals, sums: { whole } }, neighbourOf) {
   const weights = sumOnce(pathTotals, neighbourOf);
   const guessed = sumOnce(pathTotals, (path) =>
     page.paths.guessed[pathParent[path]] ? neighbourOf(path) : -1,
@@ -163,51 +190,67 @@ function neighbours(name, title, pathTotals, neighbourOf, whole) {
           title,
           key: 'symbol',
           type: 'symbol',
-          value: (id) => page.functions.name[id] + (guessed[id] ? ' [guessed]' : ''),
+          value: (id) => nameOf(id) + (guessed[id] ? ' [guessed]' : ''),
           show: (id) => h('span', {}, functionLink(id), guessed[id] ? ' [guessed]' : ''),
         },
-        { key: 'image', type: 'image', value: (id) => page.functions.image[id] },
+        { key: 'image', type: 'image', value: (id) => imageOf(id) },
         {
-          title: '%',
+          title: `% of ${event}`,
           key: 'percent',
           type: 'percent',
           value: (id) => percentOf(weights[id], whole),
         },
+        { key: 'event', type: 'text', value: () => event },
       ],
     })
   );
 }
 
 /** @param {import('./data.js').Run} run @param {FunctionList} list @param {FunctionRow} row */
-function functionDetails(run, { pathTotals, sums, series }, row) {
+function functionDetails(run, list, row) {
+  const { sums, series } = list;
   const { id } = row;
-  const code = codeAddress(run, page.functions.image[id], page.functions.name[id]);
+  const event = run.series[series].name;
+  const isHidden = !page.functions.chosen[id];
   const callerOf = (/** @type {number} */ path) =>
     pathParent[path] ? page.paths.function[calledPath[pathParent[path]]] : -1;
-  const callers = (/** @type {number} */ path) => (calledFunction(path) === id ? callerOf(path) : -1);
-  const callees = (/** @type {number} */ path) => (callerOf(path) === id ? calledFunction(path) : -1);
+  const callers = (/** @type {number} */ path) =>
+    calledFunction(path) === id ? callerOf(path) : -1;
+  const callees = (/** @type {number} */ path) =>
+    callerOf(path) === id ? calledFunction(path) : -1;
   const amount = (/** @type {number} */ percent) =>
     `${formatPercent(percent)}, ${formatWeight(run.series[series], (percent * sums.whole) / 100)}`;
   return card(
-    h('span', { class: 'full-name' }, page.functions.name[id]),
+    h('span', { class: 'full-name' }, nameOf(id)),
     h(
       'dl',
       { class: 'facts' },
       h('dt', {}, 'Image'),
-      h('dd', {}, page.functions.image[id]),
-      h('dt', {}, 'Self'),
+      h('dd', {}, imageOf(id)),
+      h('dt', {}, 'Event'),
+      h('dd', {}, event),
+      h('dt', {}, isHidden ? 'Self, filtered' : 'Self'),
       h('dd', {}, amount(row.percents[series])),
-      h('dt', {}, 'Total'),
+      h('dt', {}, isHidden ? 'Total, filtered' : 'Total'),
       h('dd', {}, amount(row.totalPercent)),
     ),
+    isHidden &&
+      h(
+        'p',
+        { class: 'warning' },
+        `These figures count only the stacks that pass${page.codeOptions}, so they may be a small part of this function's.`,
+      ),
+    !row.totalPercent &&
+      note(`It has no samples of ${event} here. Choose another event to see its callers.`),
     h(
       'p',
       { class: 'links' },
-      link({ view: 'flame', find: page.functions.name[id], zoom: null }, 'Find in the flame graph'),
-      code && link(code, 'Source and assembly'),
+      row.totalPercent > 0 &&
+        link({ view: 'flame', mark: id, find: null, zoom: null }, 'Find in the flame graph'),
+      hasCode(run, id) && link({ view: 'source', function: id, at: null }, 'Source and assembly'),
     ),
-    neighbours('callers', 'Called by', pathTotals, callers, sums.whole),
-    neighbours('callees', 'Calls', pathTotals, callees, sums.whole),
+    neighbours('callers', 'Called by', event, list, callers),
+    neighbours('callees', 'Calls', event, list, callees),
   );
 }
 
@@ -215,17 +258,16 @@ function functionDetails(run, { pathTotals, sums, series }, row) {
  * @param {import('./data.js').Run} run @param {string[]} events */
 function outlierTest(run, events) {
   const { outliers } = run.summary.tables;
-  const names = new Set();
+  const ids = new Set();
   if (outliers) {
     const [event, base, image, symbol] = ['event', 'base_event', 'image', 'symbol'].map((key) =>
       fieldOf(outliers, key),
     );
     for (const row of outliers.rows)
       if (events.includes(event(row)) && events.includes(base(row)))
-        names.add(`${image(row)}\n${symbol(row)}`);
+        ids.add(findFunction(image(row), symbol(row)));
   }
-  return (/** @type {number} */ id) =>
-    names.has(`${page.functions.image[id]}\n${page.functions.name[id]}`);
+  return (/** @type {number} */ id) => ids.has(id);
 }
 
 /** Shares on a scale of square roots, which has room for small ones and for zero.
@@ -271,15 +313,15 @@ function scatterCard(scope, { rows, series: across }) {
       cx,
       cy,
       r: isOutlier(id) ? 5 : 3.5,
-      onclick: () => go({ function: id }),
+      onclick: () => go({ function: id, at: null }),
     });
     addTip(dot, () => [
-      page.functions.name[id],
+      nameOf(id),
       ...[across, up].map((i) => `${formatPercent(percents[i])} of ${names[i]}`),
     ]);
     element.append(dot);
     if ((isWhole && !isOutlier(id)) || labels.length === SCATTER_LABELS) continue;
-    const text = shortName(page.functions.name[id]).replace(/(?<=^.{34}).+/, '…');
+    const text = shortName(nameOf(id)).replace(/(?<=^.{34}).+/, '…');
     const width = text.length * 6.5;
     const left = cx + width > 740 ? cx - 8 - width : cx + 8;
     const top = [-6, -20, 14, -34, -48]
@@ -301,15 +343,18 @@ function scatterCard(scope, { rows, series: across }) {
       svg('text', { class: 'label', x: edge, y: top, 'text-anchor': left < cx && 'end' }, text),
     );
   }
-  return card(
-    `${names[up]} against ${names[across]}`,
-    others.length > 1 && toolbar(choice('Upwards', 'against', others, names[up])),
-    element,
-    note(
-      `Each dot is a function. Above the line, it has more than its share of ${names[up]}. `,
-      isWhole
-        ? 'The larger dots are off the line by more than sampling error.'
-        : 'The heaviest are named.',
+  return ofScope(
+    scope,
+    card(
+      `${names[up]} against ${names[across]}`,
+      others.length > 1 && toolbar(choice('Upwards', 'against', others, names[up])),
+      element,
+      note(
+        `Each dot is a function. Above the line, it has more than its share of ${names[up]}. `,
+        isWhole
+          ? 'The larger dots are off the line by more than sampling error.'
+          : 'The heaviest are named.',
+      ),
     ),
   );
 }
@@ -317,9 +362,9 @@ function scatterCard(scope, { rows, series: across }) {
 /** @param {import('./data.js').Run} run */
 export function functionsSection(run) {
   const scope = currentScope(run);
-  const series = currentSeries(run, run.eventCount);
+  const series = currentSeries(run);
   const list = functionRows(scope, series);
-  const asked = page.functions.name[Number(setting('function') ?? -1)];
+  const asked = nameOf(Number(setting('function') ?? -1));
   const chosen =
     asked === undefined
       ? list.rows[0]
@@ -328,40 +373,39 @@ export function functionsSection(run) {
   const search = () => {
     const matches = functionMatcher(setting('search') ?? '');
     const rows = list.rows.filter(({ id }) => matches(id));
+    const omissions = [
+      rows.length < list.rows.length &&
+        `The search matches ${formatInteger(rows.length)} of ${counted(list.rows.length, 'function')}.`,
+    ];
+    const pageRows = run.eventCount > 1 ? 15 : 30;
     refill(table, () => [
-      functionTable(
-        'functions',
-        run,
-        { ...list, rows },
-        { chosen, pageRows: run.eventCount > 1 ? 15 : 30 },
-      ),
+      functionTable('functions', run, { ...list, rows }, { chosen, pageRows, omissions }),
     ]);
   };
   search();
-  const events = run.series.slice(0, run.eventCount).map(({ name }) => name);
+  const details = chosen
+    ? functionDetails(run, list, chosen)
+    : asked && card(shortName(asked), note('It has no samples in this run or selection.'));
   return [
-    scopeCard(scope, series, [choice('Event', 'event', events, events[series])]),
+    scopeCard(scope, series),
     h(
       'div',
       { class: 'split' },
       h(
         'div',
         {},
-        card(
-          null,
-          toolbar(searchBox('search', 'Search functions', search)),
-          table,
-          foldingNote(list.sums),
+        ofScope(
+          scope,
+          card(
+            null,
+            toolbar(searchBox('search', 'Search functions', search)),
+            table,
+            foldingNote(list.sums),
+          ),
         ),
-        run.eventCount > 1 && scatterCard(scope, list),
+        run.eventCount > 1 && series < run.eventCount && scatterCard(scope, list),
       ),
-      h(
-        'aside',
-        {},
-        chosen
-          ? functionDetails(run, list, chosen)
-          : asked && card(shortName(asked), note('It has no samples in this run or selection.')),
-      ),
+      h('aside', { 'data-key': 'details' }, details && ofScope(scope, details)),
     ),
   ];
 }

@@ -1,6 +1,6 @@
 // Shows the section that the address names.
 import { activitySection } from './activity.js';
-import { currentRun, go, setting } from './address.js';
+import { currentRun, go, OF_ONE_RUN, setting } from './address.js';
 import { categoriesSection } from './categories.js';
 import { changesSection } from './changes.js';
 import { page } from './data.js';
@@ -9,8 +9,10 @@ import { flameSection } from './flame.js';
 import { functionsSection } from './functions.js';
 import { librariesSection } from './libraries.js';
 import { memorySection } from './memory.js';
+import { useNamesOf } from './names.js';
 import { hasRows } from './report.js';
 import { scalingSection } from './scaling.js';
+import { hasSelection, labelOtherPanels, selectionBar } from './selection.js';
 import { loopsSection, sampledLines, sourceSection } from './source.js';
 import { spansSection } from './spans.js';
 import { summarySection } from './summary.js';
@@ -22,11 +24,11 @@ import { summarySection } from './summary.js';
  * @property {(run: import('./data.js').Run) => unknown} hasData
  * @property {(run: import('./data.js').Run) => (import('./dom.js').Child | import('./dom.js').Child[])[]} build
  * @property {boolean} [ofAllRuns]
+ * @property {boolean} [selects] a place or a time range can be selected in it
  */
 
-/** @param {import('./data.js').Run} run @param {number} count */
-const hasSamplesAmong = ({ histogram }, count) =>
-  histogram.step.some(Boolean) && histogram.series.some((series) => series < count);
+/** @param {import('./data.js').Run} run */
+const hasSamples = ({ histogram }) => histogram.step.some(Boolean);
 
 /** @type {Section[]} */
 const SECTIONS = [
@@ -35,25 +37,29 @@ const SECTIONS = [
     name: 'categories',
     title: 'Categories',
     build: categoriesSection,
-    hasData: (run) => run.rows.length > 1,
+    hasData: (run) => run.rows[0].weight > 0,
+    selects: true,
   },
   {
     name: 'activity',
     title: 'Activity',
     build: activitySection,
     hasData: (run) => run.strips.length > 0 && run.bins > 1,
+    selects: true,
   },
   {
     name: 'functions',
     title: 'Functions',
     build: functionsSection,
-    hasData: (run) => hasSamplesAmong(run, run.eventCount),
+    hasData: hasSamples,
+    selects: true,
   },
   {
     name: 'flame',
     title: 'Flame graph',
     build: flameSection,
-    hasData: (run) => hasSamplesAmong(run, Infinity),
+    hasData: hasSamples,
+    selects: true,
   },
   {
     name: 'loops',
@@ -94,7 +100,8 @@ const SECTIONS = [
 
 const main = /** @type {HTMLElement} */ (document.querySelector('main'));
 const tabs = h('nav', { 'aria-label': 'Sections' });
-document.getElementById('masthead')?.append(tabs);
+const selection = h('div', { id: 'selection' });
+document.getElementById('masthead')?.append(tabs, selection);
 document.querySelector('h1')?.toggleAttribute('hidden', page.runs.length > 1);
 
 /** @param {Section} section */
@@ -102,8 +109,7 @@ function runMenu(section) {
   const options = page.runs.map((run, value) =>
     h('option', { value, selected: run === currentRun() }, run.label),
   );
-  const onchange = () =>
-    go({ run: menu.value, place: null, time: null, span: null, code: null, at: null });
+  const onchange = () => go({ ...OF_ONE_RUN, run: menu.value });
   const menu = h(
     'select',
     { 'aria-label': 'Run', 'data-key': 'run', disabled: section.ofAllRuns, onchange },
@@ -115,10 +121,12 @@ function runMenu(section) {
 let lastSubject = '';
 
 function showSection() {
+  const wasInBar = selection.contains(document.activeElement);
   const run = currentRun();
   const sections = SECTIONS.filter(({ hasData }) => hasData(run));
   const section = sections.find(({ name }) => name === setting('view')) ?? sections[0];
   hideTip();
+  useNamesOf(section.ofAllRuns ? null : run);
   refill(tabs, () => [
     page.runs.length > 1 && runMenu(section),
     sections.map(({ name, title }) =>
@@ -130,10 +138,18 @@ function showSection() {
   ]);
   const scrolled = main.querySelector('[data-scroll]')?.scrollTop ?? 0;
   refill(main, () => section.build(run));
+  labelOtherPanels(run, main);
+  selection.hidden = !section.selects && !hasSelection(run);
+  refill(selection, () => selectionBar(run));
+  if (wasInBar && !selection.contains(document.activeElement))
+    /** @type {HTMLElement | null} */ (tabs.querySelector('[aria-current]'))?.focus();
   // Another function's code is at the top, and so is another section.
-  const subject = `${section.name} ${section.name === 'source' ? location.hash : ''}`;
+  const subject = `${section.name} ${section.name === 'source' ? [setting('run'), setting('function'), setting('copy'), setting('at')] : ''}`;
   if (subject === lastSubject) main.querySelector('[data-scroll]')?.scrollTo(0, scrolled);
-  else scrollTo(0, 0);
+  else {
+    scrollTo(0, 0);
+    main.querySelector(':is(.scroll, .lane-names) .chosen')?.scrollIntoView({ block: 'nearest' });
+  }
   lastSubject = subject;
   main.dataset.view = section.name;
 }

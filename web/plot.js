@@ -9,6 +9,8 @@ import { counted, formatNs, mostOf, roundTicks } from './format.js';
  * @property {(value: number) => number} place from 0 to 1
  */
 
+const LETTER_PIXELS = 6.8;
+
 /** @param {string} title @param {number} most @returns {Axis} */
 export function linearAxis(title, most) {
   const end = most * 1.08 || 1;
@@ -22,6 +24,16 @@ export function plotFrame(across, up, width, height) {
   const [left, right, top, bottom] = [52, width - 16, 10, height - 42];
   const x = (/** @type {number} */ value) => left + across.place(value) * (right - left);
   const y = (/** @type {number} */ value) => bottom - up.place(value) * (bottom - top);
+  // A label that would run into its left neighbour is left out.
+  let free = -Infinity;
+  const acrossTicks = [...across.ticks]
+    .sort(([a], [b]) => x(a) - x(b))
+    .filter(([value, label]) => {
+      const half = (label.length * LETTER_PIXELS) / 2;
+      if (x(value) - half < free) return false;
+      free = x(value) + half + LETTER_PIXELS;
+      return true;
+    });
   const element = svg(
     'svg',
     {
@@ -35,7 +47,7 @@ export function plotFrame(across, up, width, height) {
       svg('line', { class: 'grid', x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg('text', { x: left - 6, y: y(value) + 4, 'text-anchor': 'end' }, label),
     ]),
-    across.ticks.flatMap(([value, label]) => [
+    acrossTicks.flatMap(([value, label]) => [
       svg('line', { class: 'grid', x1: x(value), x2: x(value), y1: top, y2: bottom }),
       svg('text', { x: x(value), y: bottom + 16, 'text-anchor': 'middle' }, label),
     ]),

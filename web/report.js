@@ -1,7 +1,8 @@
 // The tables and remarks of sonde's views.
-import { findFunction } from './data.js';
-import { card, functionLink, h, note } from './dom.js';
+import { card, note, warning } from './dom.js';
 import { shortName } from './format.js';
+import { wholeRunLink } from './function_links.js';
+import { findFunction } from './names.js';
 import { dataTable } from './table.js';
 
 /** @typedef {import('./data.js').ReportTable} Tabular */
@@ -21,7 +22,7 @@ const capitalized = (text) =>
 /** A link to a function if the page has it, else its name. @param {string} image @param {string | null} name */
 export function functionOrName(image, name) {
   const id = name === null ? -1 : findFunction(image, name);
-  return id < 0 ? shortName(name ?? '') : functionLink(id);
+  return (id >= 0 && wholeRunLink(id)) || shortName(name ?? '');
 }
 
 /** The names of functions come first. @param {Tabular} table */
@@ -68,8 +69,7 @@ export const reportTable = (name, table, options) =>
 export const hasRows = (report, key = 'rows') => Boolean(report?.tables[key]?.rows.length);
 
 /** @param {import('./data.js').Report} report */
-export const warningsOf = (report) =>
-  report.warnings.map((text) => h('p', { class: 'warning' }, h('b', {}, 'Warning: '), text));
+export const warningsOf = (report) => report.warnings.map(warning);
 
 /** @param {import('./data.js').Report} report */
 export const notesOf = (report) => report.notes.map((text) => note(text));

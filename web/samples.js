@@ -12,6 +12,9 @@ export const calledPath = new Uint32Array(pathCount);
 for (let path = 1; path < pathCount; path++)
   calledPath[path] = page.paths.inlined[path] ? calledPath[pathParent[path]] : path;
 
+/** The function of a path, or -1 if it is inlined. @param {number} path */
+export const calledFunction = (path) => (page.paths.inlined[path] ? -1 : page.paths.function[path]);
+
 /** By path, the sum over it and all that it leads to. @param {Float64Array} own */
 export function withCallees(own) {
   const totals = own.slice();
@@ -75,6 +78,17 @@ export const wholeScope = (run) => ({ run, place: run.rows[0], from: 0, to: run.
 export const binSeconds = (run, bin) =>
   (run.startNs + (bin * run.binNs * run.bins) / run.histogram.bins) / 1e9;
 
+/** @param {Scope} scope */
+export const isNarrowedInTime = ({ run, from, to }) => to - from < run.histogram.bins;
+
+/** Both ends, exactly as --time takes them. @param {Scope} scope */
+export const rangeSeconds = ({ run, from, to }) =>
+  [from, to].map((bin) =>
+    binSeconds(run, bin)
+      .toFixed(9)
+      .replace(/\.?0+$/, ''),
+  );
+
 /** @param {SampledRun} run */
 export const chosenPlace = (run) => placeOf(run, Number(setting('place'))) ?? run.rows[0];
 
@@ -82,7 +96,8 @@ export const chosenPlace = (run) => placeOf(run, Number(setting('place'))) ?? ru
 export function currentScope(run) {
   const scope = wholeScope(run);
   scope.place = chosenPlace(run);
-  while (scope.place.parent && scope.place.level > run.histogram.level) scope.place = scope.place.parent;
+  while (scope.place.parent && scope.place.level > run.histogram.level)
+    scope.place = scope.place.parent;
   const [start, width] = [binSeconds(run, 0), binSeconds(run, 1) - binSeconds(run, 0)];
   const [from, to] = (setting('time') ?? '')
     .split(',')
@@ -119,9 +134,25 @@ export function ownSums(scope, series) {
   return { weights, samples, whole };
 }
 
+/** The index of an event among the first `count` series, or -1. Another run may give it other
+ * modifiers. @param {SampledRun} run @param {string} event */
+export function findSeries(run, event, count = run.series.length) {
+  const names = run.series.slice(0, count).map(({ name }) => name);
+  const bare = (/** @type {string} */ name) => name.replace(/:[a-zA-Z]{1,4}$|\/.*=.*/, '');
+  return names.includes(event) ? names.indexOf(event) : names.map(bare).indexOf(bare(event));
+}
+
+/** By run. @type {Map<SampledRun, number>} */
+const firstSampled = new Map(
+  page.runs.map((run) => [
+    run,
+    run.histogram.series.reduce((least, series) => Math.min(least, series), Infinity),
+  ]),
+);
+
 /** The index of the series that the address names, among the first `count`. @param {SampledRun} run */
 export function currentSeries(run, count = run.series.length) {
-  const named = run.series.slice(0, count).findIndex(({ name }) => name === setting('event'));
-  const sampled = run.histogram.series.reduce((least, series) => Math.min(least, series), count);
-  return named >= 0 ? named : sampled % count;
+  const named = findSeries(run, setting('event') ?? '', count);
+  const sampled = firstSampled.get(run) ?? 0;
+  return named >= 0 ? named : sampled < count ? sampled : 0;
 }

@@ -33,13 +33,23 @@ function curvePlot(title, across, curves, ideal) {
   return element;
 }
 
+/** How many letters fit under a chart. */
+const AXIS_LETTERS = 66;
+
+/** Whether a run's label has room under its point. */
+const labelsFit = () =>
+  page.runs.every(({ label }) => (label.length + 1) * page.runs.length <= AXIS_LETTERS);
+
+/** @param {number[]} threads */
+const differInThreads = (threads) => new Set(threads).size === threads.length;
+
 /** By threads if the runs differ in them, else one run after another.
  * @param {number[]} threads @returns {import('./plot.js').Axis} */
 function runAxis(threads) {
-  if (new Set(threads).size < threads.length)
+  if (!differInThreads(threads))
     return {
       title: 'run',
-      ticks: page.runs.map(({ label }, run) => [run, label]),
+      ticks: page.runs.map(({ label }, run) => [run, labelsFit() ? label : String(run + 1)]),
       place: (run) => (run + 0.5) / threads.length,
     };
   const [least, most] = [Math.min(...threads), Math.max(...threads)].map((count) =>
@@ -60,13 +70,11 @@ export function scalingSection() {
   /** @param {string} key @returns {Curve[]} */
   const curves = (key) => [
     { name: 'whole run', color: 'var(--ink)', values: runs.rows.map(fieldOf(runs, key)) },
-    ...comparable
-      .slice(0, FUNCTION_COLORS.length)
-      .map((row, i) => ({
-        name: shortName(fieldOf(functions, 'symbol')(row)),
-        color: `var(--${FUNCTION_COLORS[i]})`,
-        values: page.runs.map((_, run) => fieldOf(functions, key, run)(row)),
-      })),
+    ...comparable.slice(0, FUNCTION_COLORS.length).map((row, i) => ({
+      name: shortName(fieldOf(functions, 'symbol')(row)),
+      color: `var(--${FUNCTION_COLORS[i]})`,
+      values: page.runs.map((_, run) => fieldOf(functions, key, run)(row)),
+    })),
   ];
   return [
     card(
@@ -89,6 +97,11 @@ export function scalingSection() {
         ),
       ),
       note('The dashed line is perfect scaling.'),
+      !differInThreads(threads) &&
+        !labelsFit() &&
+        note(
+          `The runs are ${page.runs.map(({ label }, run) => `${run + 1}: ${label}`).join(', ')}.`,
+        ),
     ),
     reportCard('Runs', 'scaling', report),
     reportCard('Functions, by their slowest thread', 'scaling-functions', report, 'functions'),

@@ -1,8 +1,9 @@
 // The sections Source and Loops: the lines, instructions and loops of the hottest functions.
 import { go, remember, setting } from './address.js';
 import { page } from './data.js';
-import { card, h, link, note, toolbar } from './dom.js';
+import { card, choice, h, link, note, toolbar } from './dom.js';
 import { formatPercent, mostOf, percentOf, shortName, sumOf } from './format.js';
+import { findFunction, nameOf } from './names.js';
 import {
   fieldOf,
   functionOrName,
@@ -11,6 +12,7 @@ import {
   reportColumns,
   reportTable,
 } from './report.js';
+import { currentSeries } from './samples.js';
 
 /**
  * `self` and `total` are percentages by event, and are missing where there are no samples.
@@ -37,16 +39,33 @@ import {
 const WHOLE_LISTING = 1500;
 const CONTEXT_INSTRUCTIONS = 12;
 
-/** The address of a function's code, or null if the page lacks it.
- * @param {import('./data.js').Run} run @param {string} image @param {string} name @param {string} [address] */
+/** @param {HotCode} code */
+const codeFunction = ({ image, name }) => findFunction(image, name);
+
+/** Tells apart the namesakes and clones that are one function. @param {HotCode} code */
+const copyName = ({ instructions, name }) => instructions[0]?.address ?? name;
+
+/** @param {import('./data.js').Run} run @param {number} id */
+export const hasCode = (run, id) => run.code.some((code) => codeFunction(code) === id);
+
+/** @param {HotCode} code @param {string | null} at @returns {import('./address.js').Changes} */
+const codeChanges = (code, at) => ({
+  view: 'source',
+  function: codeFunction(code),
+  copy: copyName(code),
+  at,
+});
+
+/** The changes that show an instruction, or null if the page lacks it.
+ * @param {import('./data.js').Run} run @param {string} image @param {string} name @param {string} address */
 export function codeAddress(run, image, name, address) {
-  const code = run.code.findIndex(
+  const code = run.code.find(
     (other) =>
       other.name === name &&
       other.image === image &&
-      (!address || other.instructions.some((instruction) => instruction.address === address)),
+      other.instructions.some((instruction) => instruction.address === address),
   );
-  return code < 0 ? null : { view: 'source', code, at: address ?? null };
+  return code ? codeChanges(code, address) : null;
 }
 
 /** @param {number[] | undefined} percents @param {number[]} hottest by event */
@@ -69,6 +88,18 @@ const hottestOf = (run, rows) =>
     .slice(0, run.eventCount)
     .map((_, event) => mostOf(rows.map((percents) => percents?.[event] ?? 0)));
 
+/** The up and down keys choose the next line or instruction. @param {KeyboardEvent} event */
+function stepThroughCode(event) {
+  const { currentTarget: pane, key } = event;
+  if (!(pane instanceof HTMLElement) || (key !== 'ArrowUp' && key !== 'ArrowDown')) return;
+  const rows = [...pane.querySelectorAll('tbody tr')].filter((row) => row.querySelector('.place'));
+  const focused = rows.findIndex((row) => row.contains(document.activeElement));
+  const at = focused < 0 ? rows.findIndex((row) => row.matches('.chosen')) : focused;
+  event.preventDefault();
+  pane.focus({ preventScroll: true });
+  rows[at + (key === 'ArrowUp' ? -1 : 1)]?.dispatchEvent(new Event('click'));
+}
+
 /** @param {import('./data.js').Run} run @param {string} name @param {string[]} titles @param {HTMLElement[]} rows */
 function listing(run, name, titles, rows) {
   const events = run.series.slice(0, run.eventCount);
@@ -86,6 +117,8 @@ function listing(run, name, titles, rows) {
       role: 'region',
       'aria-label': name,
       'data-table': name.toLowerCase(),
+      'data-key': name,
+      onkeydown: stepThroughCode,
     },
     h('table', {}, h('thead', {}, h('tr', {}, heads)), h('tbody', {}, rows)),
   );
@@ -103,15 +136,15 @@ function reveal(row) {
     pane.scrollTop = row.offsetTop - pane.clientHeight / 2;
 }
 
-/** The index of the heaviest of some rows. @param {(number[] | undefined)[]} rows */
-function hottestIndex(rows) {
-  const heats = rows.map((percents) => (percents ? percents[0] + sumOf(percents) / 1e6 : 0));
+/** The index of the heaviest of some rows. @param {(number[] | undefined)[]} rows @param {number} event */
+function hottestIndex(rows, event) {
+  const heats = rows.map((percents) => (percents ? percents[event] + sumOf(percents) / 1e6 : 0));
   return heats.indexOf(mostOf(heats));
 }
 
 /** Source beside assembly. Choosing a row of one marks its rows in the other.
- * @param {import('./data.js').Run} run @param {HotCode} code */
-function codePanes(run, { files, instructions }) {
+ * @param {import('./data.js').Run} run @param {HotCode} code @param {number} event */
+function codePanes(run, { files, instructions }, event) {
   /** @type {Map<string, HTMLElement>} by file:line */
   const lineRows = new Map();
   /** @type {Map<number, HTMLElement>} by index */
@@ -130,12 +163,21 @@ function codePanes(run, { files, instructions }) {
     const isMarked = new Set(marked);
     for (const [i, row] of instructionRows) row.classList.toggle('chosen', isMarked.has(i));
     reveal(lines.map((line) => lineRows.get(line)).find(Boolean));
-    reveal(instructionRows.get(marked[hottestIndex(marked.map((i) => instructions[i].self))]));
+    reveal(
+      instructionRows.get(
+        marked[
+          hottestIndex(
+            marked.map((i) => instructions[i].self),
+            event,
+          )
+        ],
+      ),
+    );
   }
 
   /** @param {string} at */
-  const choose = (at) => (/** @type {Event} */ event) => {
-    event.stopPropagation();
+  const choose = (at) => (/** @type {Event} */ click) => {
+    click.stopPropagation();
     remember({ at });
     mark(at);
   };
@@ -219,10 +261,23 @@ function codePanes(run, { files, instructions }) {
     return [row];
   });
 
+  const sampled = allLines.filter(({ self }) => self);
   const hottest =
-    instructions[hottestIndex(instructions.map(({ self }) => self))]?.address ??
-    allLines[hottestIndex(allLines.map(({ self }) => self))]?.at;
-  queueMicrotask(() => mark(setting('at') ?? hottest));
+    sampled[
+      hottestIndex(
+        sampled.map(({ self }) => self),
+        event,
+      )
+    ]?.at ??
+    instructions[
+      hottestIndex(
+        instructions.map(({ self }) => self),
+        event,
+      )
+    ]?.address;
+  const asked = setting('at') ?? '';
+  const isHere = lineRows.has(asked) || instructions.some(({ address }) => address === asked);
+  queueMicrotask(() => mark(isHere ? asked : hottest));
   const hasText = allLines.some(({ text }) => text !== null);
   return h(
     'div',
@@ -232,14 +287,18 @@ function codePanes(run, { files, instructions }) {
   );
 }
 
-/** @param {import('./data.js').Run} run */
-function codeCard(run) {
-  const code = run.code[Number(setting('code'))] ?? run.code[0];
-  const options = run.code.map((other, value) =>
+/** @param {import('./data.js').Run} run @param {number} event */
+function codeCard(run, event) {
+  const all = [...run.code].sort((a, b) => b.self[event] - a.self[event]);
+  const asked = Number(setting('function') ?? -1);
+  const copies = all.filter((other) => asked >= 0 && codeFunction(other) === asked);
+  const code = copies.find((other) => copyName(other) === setting('copy')) ?? copies[0] ?? all[0];
+  const events = run.series.slice(0, run.eventCount).map(({ name }) => name);
+  const options = all.map((other, value) =>
     h(
       'option',
       { value, selected: other === code },
-      `${formatPercent(other.self[0])}  ${shortName(other.name).slice(0, 90)}`,
+      `${formatPercent(other.self[event])}  ${shortName(other.name)}`,
     ),
   );
   const menu = h(
@@ -248,19 +307,28 @@ function codeCard(run) {
       class: 'wide',
       'aria-label': 'Function',
       'data-key': 'code',
-      onchange: () => go({ code: menu.value, at: null }),
+      onchange: () => go(codeChanges(all[menu.selectedIndex], null)),
     },
     options,
   );
   return card(
     null,
     toolbar(
+      choice('Event', 'event', events, events[event], { at: null }),
       menu,
       h('span', { class: 'note' }, functionOrName(code.image, code.name), ` in ${code.image}`),
     ),
-    codePanes(run, code),
+    copies.length === 0 &&
+      nameOf(asked) &&
+      h(
+        'p',
+        { class: 'warning' },
+        `This page has no code of ${shortName(nameOf(asked))}, so it shows the hottest function.`,
+      ),
+    codePanes(run, code, event),
     note(
-      'Percentages are of the whole run. Each bar beside an instruction is a loop around it, and ▸ marks the target of a jump. ',
+      `Percentages are of ${events.length > 1 ? 'each event' : events[0]} in the whole run. ` +
+        'Each bar beside an instruction is a loop around it, and ▸ marks the target of a jump. ',
       code.files.length > 0 &&
         !page.hasSource &&
         'Export with --embed-source to see the text of the lines.',
@@ -290,18 +358,20 @@ function withLinkFirst(table, title, targetOf) {
   return [first, ...columns];
 }
 
-/** @param {import('./data.js').Run} run */
-function linesCard(run) {
+/** @param {import('./data.js').Run} run @param {number} event */
+function linesCard(run, event) {
   const rows = sampledLines(run);
   if (rows.length === 0) return null;
   const table = run.reports.lines.tables.rows;
+  const percent = fieldOf(table, 'percent', event);
+  rows.sort((a, b) => percent(b) - percent(a));
   const [path, number] = [fieldOf(table, 'file'), fieldOf(table, 'line')];
   /** @type {Map<string, import('./address.js').Changes>} each line in the hottest function that has it */
   const targets = new Map();
-  for (const [code, { files }] of [...run.code.entries()].reverse())
-    for (const file of files)
+  for (const code of [...run.code].reverse())
+    for (const file of code.files)
       for (const { line, self } of file.lines)
-        if (self) targets.set(`${file.path}:${line}`, { code, at: `${file.id}:${line}` });
+        if (self) targets.set(`${file.path}:${line}`, codeChanges(code, `${file.id}:${line}`));
   const columns = withLinkFirst(
     table,
     'Line',
@@ -312,9 +382,10 @@ function linesCard(run) {
 
 /** @param {import('./data.js').Run} run */
 export function sourceSection(run) {
+  const event = currentSeries(run, run.eventCount);
   return [
-    run.code.length > 0 && codeCard(run),
-    linesCard(run),
+    run.code.length > 0 && codeCard(run, event),
+    linesCard(run, event),
     [...run.reports.code.warnings, ...run.reports.code.notes].map((text) => note(text)),
   ];
 }

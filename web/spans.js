@@ -13,7 +13,7 @@ function latencyCards(report) {
   const [name, counts, fromNs] = ['name', 'histogram', 'histogram_from_ns'].map((key) =>
     fieldOf(table, key),
   );
-  const chosen = table.rows[Number(setting('span'))] ?? table.rows[0];
+  const chosen = table.rows.find((row) => name(row) === setting('span')) ?? table.rows[0];
   const timed = table.rows.filter(fromNs);
   const leastNs = leastOf(timed.map(fromNs));
   const octaves = mostOf(timed.map((row) => Math.log2(fromNs(row) / leastNs) + counts(row).length));
@@ -25,7 +25,7 @@ function latencyCards(report) {
     );
   /** @param {any[]} row */
   const spanLink = (row) => {
-    const span = table.rows.indexOf(row);
+    const span = name(row);
     return link({ span }, shortName(name(row)), { 'data-key': `span ${span}` });
   };
   const columns = reportColumns(table).map((column) => {

@@ -2,13 +2,14 @@
 import { remember, setting } from './address.js';
 import { saveCsv } from './csv.js';
 import { h, refill } from './dom.js';
-import { formatBytes, formatInteger, formatNs, percentOf, shortName } from './format.js';
+import { counted, formatBytes, formatInteger, formatNs, percentOf, shortName } from './format.js';
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} [title] without one, it is only in CSV
  * @property {string} [key] its heading in CSV; without one, it is only on the page
+ * @property {string} [id] names it in the address; else its key does, or its headings
  * @property {string | null} [above] a heading over neighbours that share it
  * @property {string} type a key of CELL_TEXTS, or the class of cells that show their value
  * @property {(row: Row) => any} value to sort by and to save
@@ -21,18 +22,22 @@ import { formatBytes, formatInteger, formatNs, percentOf, shortName } from './fo
  * @template Row
  * @typedef {object} Tree
  * @property {(row: Row) => Row[]} children
- * @property {Set<Row>} open
+ * @property {(row: Row) => boolean} isOpen
+ * @property {(row: Row) => void} toggle
+ * @property {(row: Row) => string | number} idOf
+ * @property {(row: Row) => boolean} isGroup it only gathers rows, and is not saved
  */
 
 /**
  * @template Row
  * @typedef {object} TableOptions
- * @property {string} name of the file, and of the setting that holds the order
+ * @property {string} name of the file, and of the settings that hold the order and the rows on show
  * @property {Column<Row>[]} columns
  * @property {Row[]} rows
  * @property {number} [pageRows]
  * @property {number} [cutRows] that the page lacks
- * @property {Row} [chosen]
+ * @property {(string | false)[]} [omissions] sentences on other rows that are not among `rows`
+ * @property {Row} [chosen] is on show wherever it falls
  * @property {Tree<Row>} [tree]
  */
 
@@ -50,8 +55,9 @@ const CELL_TEXTS = {
 const WORD_TYPES = ['text', 'symbol', 'image', 'bool', 'graphic'];
 const naturalOrder = new Intl.Collator('en', { numeric: true }).compare;
 
-/** How many rows each table has been made to show. @type {Map<string, number>} */
-const shownRows = new Map();
+/** @template Row @param {Column<Row>} column */
+const columnId = ({ id, key, above, title }) =>
+  id ?? key ?? [above, title].filter(Boolean).join(' ');
 
 /** @template Row @param {Column<Row>} column */
 const isFigure = (column) => !WORD_TYPES.includes(column.type);
@@ -62,7 +68,8 @@ function tableCell(column, row, fullBar) {
   const text = () => (value === null ? '–' : (CELL_TEXTS[column.type] ?? String)(value));
   const cell = h('td', { class: column.type }, column.show ? column.show(row) : text());
   if (isFigure(column)) cell.classList.add('number');
-  if (value === null || (value === 0 && column.type !== 'int')) cell.classList.add('faint');
+  if (value === null ? cell.textContent === '–' : value === 0 && column.type !== 'int')
+    cell.classList.add('faint');
   if (column.type === 'symbol' || column.type === 'image') cell.title = value ?? '';
   if (column.type === 'percent')
     cell.style.setProperty('--share', percentOf(value ?? 0, fullBar).toFixed(1));
@@ -86,7 +93,8 @@ function stepThroughRows(event) {
   const { target, key } = event;
   if (!(target instanceof Element) || (key !== 'ArrowDown' && key !== 'ArrowUp')) return;
   const row = target.closest('tr');
-  const next = key === 'ArrowDown' ? row?.nextElementSibling : row?.previousElementSibling;
+  const step = key === 'ArrowDown' ? 'nextElementSibling' : 'previousElementSibling';
+  const next = row?.[step]?.matches('.break') ? row[step][step] : row?.[step];
   const control = next?.querySelector(target.tagName) ?? next?.querySelector('a');
   if (!(control instanceof HTMLElement)) return;
   control.focus();
@@ -94,20 +102,37 @@ function stepThroughRows(event) {
 }
 
 /** @template Row @param {TableOptions<Row>} options */
-export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, chosen, tree }) {
+export function dataTable({
+  name,
+  columns,
+  rows,
+  pageRows = 100,
+  cutRows = 0,
+  omissions = [],
+  chosen,
+  tree,
+}) {
   const shown = columns.filter((column) => column.title !== undefined);
-  const element = h('div', { 'data-table': name });
+  const element = h('div', { 'data-table': name, 'data-key': `table ${name}` });
   const fullBars = shown.map(({ type, value }) =>
     tree || type !== 'percent' ? 100 : rows.reduce((most, row) => Math.max(most, value(row)), 1),
   );
-  /** The column counted from 1, and negative when it descends. */
-  const order = () => Number(setting(`sort-${name}`));
+  const missing = [
+    cutRows > 0 && `${formatInteger(cutRows)} further rows were left out of this page.`,
+    ...omissions,
+  ].filter(Boolean);
+
+  /** 1 if the rows ascend by this column, -1 if they descend, else 0. @param {Column<Row>} column */
+  function orderBy(column) {
+    const order = setting(`sort-${name}`);
+    return order === columnId(column) ? 1 : order === `-${columnId(column)}` ? -1 : 0;
+  }
 
   /** @param {Row[]} list */
   function sorted(list) {
-    const column = shown[Math.abs(order()) - 1];
+    const column = shown.find(orderBy);
     if (!column) return list;
-    const sign = Math.sign(order());
+    const sign = orderBy(column);
     /** @type {(a: any, b: any) => number} */
     const compare = (a, b) => (typeof a === 'string' ? naturalOrder(a, b) : a - b);
     return list
@@ -121,17 +146,18 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
   /** @param {boolean} whole @returns {{row: Row, depth: number}[]} */
   function listRows(whole, list = rows, depth = 0) {
     return sorted(list).flatMap((row) => {
-      const children = tree && (whole || tree.open.has(row)) ? tree.children(row) : [];
+      const children = tree && (whole || tree.isOpen(row)) ? tree.children(row) : [];
       return [{ row, depth }, ...(children.length > 0 ? listRows(whole, children, depth + 1) : [])];
     });
   }
 
-  /** @param {Column<Row>} column @param {number} index */
-  function heading(column, index) {
-    const isSorted = Math.abs(order()) === index + 1;
+  /** @param {Column<Row>} column */
+  function heading(column) {
+    const [id, order] = [columnId(column), orderBy(column)];
     const onclick = () => {
-      const first = isFigure(column) ? -(index + 1) : index + 1;
-      remember({ [`sort-${name}`]: !isSorted ? first : order() === first ? -first : null });
+      const first = isFigure(column) ? -1 : 1;
+      const next = order === 0 ? first : order === first ? -first : 0;
+      remember({ [`sort-${name}`]: next === 0 ? null : next < 0 ? `-${id}` : id });
       draw();
     };
     return h(
@@ -140,67 +166,83 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
         class: isFigure(column) && 'number',
         scope: 'col',
         title: column.hint,
-        'aria-sort': isSorted && (order() > 0 ? 'ascending' : 'descending'),
+        'aria-sort': order !== 0 && (order > 0 ? 'ascending' : 'descending'),
       },
-      column.title && h('button', { 'data-key': `${name} sort ${index}`, onclick }, column.title),
+      column.title && h('button', { 'data-key': `sort ${id}`, onclick }, column.title),
     );
   }
 
-  /** @param {Tree<Row>} branches @param {Row} row @param {number} index */
-  function twisty({ open, children }, row, index) {
+  /** @param {Tree<Row>} branches @param {Row} row */
+  function twisty({ children, isOpen, toggle, idOf }, row) {
     if (children(row).length === 0) return h('span', { class: 'twisty' });
     const onclick = () => {
-      if (!open.delete(row)) open.add(row);
+      toggle(row);
       draw();
     };
     return h('button', {
       class: 'twisty',
-      'aria-expanded': String(open.has(row)),
+      'aria-expanded': String(isOpen(row)),
       'aria-label': 'Show or hide its parts',
-      'data-key': `${name} twisty ${index}`,
+      'data-key': `twisty ${idOf(row)}`,
       onclick,
     });
   }
 
-  /** @param {{row: Row, depth: number}} entry @param {number} index */
-  function line({ row, depth }, index) {
+  /** @param {{row: Row, depth: number}} entry */
+  function line({ row, depth }) {
     const cells = shown.map((column, i) => tableCell(column, row, fullBars[i]));
     if (tree) {
       cells[0].style.paddingLeft = `${depth * 14}px`;
-      cells[0].prepend(twisty(tree, row, index));
+      cells[0].prepend(twisty(tree, row));
     }
     return h('tr', { class: row === chosen && 'chosen' }, cells);
   }
 
+  const savedRows = () => listRows(true).filter(({ row }) => !tree?.isGroup(row));
+
+  /** The file's name says what its panel's label says. */
   function save() {
     const saved = columns.filter((column) => column.key);
-    const lines = listRows(true).map(({ row }) => saved.map((column) => column.value(row)));
-    saveCsv(name, [saved.map((column) => column.key), ...lines]);
+    const lines = savedRows().map(({ row }) => saved.map((column) => column.value(row)));
+    const scope = element.closest('[data-scope]')?.getAttribute('data-scope');
+    saveCsv(scope ? `${name} (${scope})` : name, [saved.map((column) => column.key), ...lines]);
   }
 
   /** @param {number} count @param {number} total */
   function footer(count, total) {
     const showMore = () => {
-      shownRows.set(name, count + Math.max(count, 200));
+      remember({ [`rows-${name}`]: count + Math.max(count, 200) });
       draw();
     };
     const status = [
-      total === 0 && 'Nothing matches.',
+      total === 0 && missing.length === 0 && 'There are none.',
       count < total && `${formatInteger(count)} of ${formatInteger(total)} rows.`,
-      cutRows > 0 && `${formatInteger(cutRows)} further rows were left out of this page.`,
+      ...missing,
     ];
+    const what = missing.length > 0 ? `only ${counted(savedRows().length, 'row')} ` : '';
     return h(
       'div',
       { class: 'footer' },
       h('span', {}, status.filter(Boolean).join(' ')),
-      count < total && h('button', { 'data-key': `${name} more`, onclick: showMore }, 'Show more'),
-      h('button', { class: 'save', onclick: save }, 'Save as CSV'),
+      count < total && h('button', { 'data-key': 'more', onclick: showMore }, 'Show more'),
+      total > 0 && h('button', { class: 'save', onclick: save }, `Save ${what}as CSV`),
     );
   }
 
   function draw() {
     const all = listRows(false);
-    const some = all.slice(0, shownRows.get(name) ?? pageRows);
+    const some = all.slice(0, Math.max(Number(setting(`rows-${name}`)) || 0, pageRows));
+    const lines = some.map(line);
+    const chosenAt = all.findIndex(({ row }) => row === chosen);
+    if (chosenAt > some.length)
+      lines.push(
+        h(
+          'tr',
+          { class: 'break' },
+          h('td', { colspan: shown.length }, `⋯ ${counted(chosenAt - some.length, 'row')}`),
+        ),
+      );
+    if (chosenAt >= some.length) lines.push(line(all[chosenAt]));
     const scrolled = element.querySelector('.scroll')?.scrollLeft;
     refill(element, () => [
       h(
@@ -210,7 +252,7 @@ export function dataTable({ name, columns, rows, pageRows = 100, cutRows = 0, ch
           'table',
           {},
           h('thead', {}, groupHeadings(shown), h('tr', {}, shown.map(heading))),
-          h('tbody', { onkeydown: stepThroughRows }, some.map(line)),
+          h('tbody', { onkeydown: stepThroughRows }, lines),
         ),
       ),
       footer(some.length, all.length),

@@ -1,7 +1,17 @@
 // The run over time, and choosing a range of it with the pointer or the keyboard.
 import { go } from './address.js';
-import { FOLDED, LEVELS, page } from './data.js';
-import { addTip, card, contextOf, fractionAcross, h, note, themeColor, toolbar } from './dom.js';
+import { FOLDED, page } from './data.js';
+import {
+  addTip,
+  card,
+  choice,
+  contextOf,
+  fractionAcross,
+  h,
+  note,
+  themeColor,
+  toolbar,
+} from './dom.js';
 import {
   formatNs,
   formatPercent,
@@ -11,22 +21,22 @@ import {
   roundTicks,
   sumOf,
 } from './format.js';
-import { binSeconds, chosenPlace, eachCell, sumOnce, withCallees } from './samples.js';
+import {
+  binSeconds,
+  eachCell,
+  isNarrowedInTime,
+  rangeSeconds,
+  sumOnce,
+  withCallees,
+} from './samples.js';
+import { showingSelection } from './selection.js';
 
 /** @typedef {import('./samples.js').Scope} TimeScope */
 
 /** With fewer samples in a column, the overview would show mostly noise. */
 const OVERVIEW_SAMPLES_PER_COLUMN = 12;
 const OVERVIEW_LEAST_COLUMNS = 64;
-
-/** @param {TimeScope} scope */
-export const isNarrowedInTime = ({ run, from, to }) => to - from < run.histogram.bins;
-
-/** Both ends in seconds, with as many digits as tell the bins apart. @param {TimeScope} scope */
-export function rangeSeconds({ run, from, to }) {
-  const digits = Math.max(Math.ceil(-Math.log10(binSeconds(run, 1) - binSeconds(run, 0))) + 1, 0);
-  return [from, to].map((bin) => binSeconds(run, bin).toFixed(digits));
-}
+const TICK_PIXELS = 76;
 
 /**
  * A canvas with a column of pixels for each bin, which the style sheet stretches.
@@ -98,10 +108,20 @@ export function overviewChart(scope, series, height) {
 /** @param {import('./data.js').Run} run */
 export function timeAxis(run) {
   const [start, end] = [binSeconds(run, 0), binSeconds(run, run.histogram.bins)];
-  const ticks = roundTicks(start, end - (end - start) / 25, 10).map((seconds) =>
-    h('span', { style: `left:${percentOf(seconds - start, end - start)}%` }, `${seconds} s`),
-  );
-  return h('div', { class: 'axis', 'aria-hidden': 'true' }, ticks);
+  const axis = h('div', { class: 'axis', 'aria-hidden': 'true' });
+  const draw = () => {
+    const room = axis.clientWidth / TICK_PIXELS;
+    const ticks = room
+      ? roundTicks(start, end - (0.7 * (end - start)) / room, Math.min(Math.max(room - 1, 1), 10))
+      : [];
+    axis.replaceChildren(
+      ...ticks.map((seconds) =>
+        h('span', { style: `left:${percentOf(seconds - start, end - start)}%` }, `${seconds} s`),
+      ),
+    );
+  };
+  new ResizeObserver(draw).observe(axis);
+  return axis;
 }
 
 /** @param {TimeScope} scope */
@@ -177,47 +197,30 @@ export function rangeChooser(scope, children, key = 'range') {
   return element;
 }
 
-/** @param {string} text @param {string} name of the setting that it removes */
-const chip = (text, name) =>
-  h(
-    'button',
-    { class: 'chip', title: 'Show everything again', onclick: () => go({ [name]: null }) },
-    text,
-  );
-
-/** Says what the figures below are of, with a button to undo each narrowing. @param {TimeScope} scope */
-export function scopeChips(scope) {
-  const { run, place } = scope;
-  const [from, to] = rangeSeconds(scope);
-  const isCoarser = chosenPlace(run) !== place;
-  return h(
-    'div',
-    { class: 'chips' },
-    (place.level > 0 || isCoarser) && chip(place.label, 'place'),
-    isNarrowedInTime(scope) && chip(`${from} s to ${to} s`, 'time'),
-    isCoarser &&
-      h(
-        'span',
-        { class: 'note' },
-        `To stay small, this page keeps stacks by ${LEVELS[run.histogram.level]} only. ` +
-          'Export again with --rank, --pid or --tid for more.',
-      ),
-    !isNarrowedInTime(scope) &&
-      run.histogram.bins > 1 &&
-      h('span', { class: 'note' }, 'Drag to choose a time range'),
-  );
-}
-
-/** @param {TimeScope} scope @param {number} series @param {import('./dom.js').Child[]} controls */
-export function scopeCard(scope, series, controls) {
+/** The choice of an event, above its chart of time.
+ * @param {TimeScope} scope @param {number} series */
+export function scopeCard(scope, series) {
   const { run } = scope;
-  return card(
-    null,
-    toolbar(
-      controls.some(Boolean) ? controls : h('h2', {}, run.series[series].name),
-      scopeChips(scope),
+  const { name, scale } = run.series[series];
+  const events = run.series.map((other) => other.name);
+  return showingSelection(
+    card(
+      null,
+      toolbar(
+        choice('Event', 'event', events, name, { at: null }) ?? h('h2', {}, name),
+        scale > 1.005 &&
+          h(
+            'span',
+            { class: 'note' },
+            `${name} was multiplexed, and had a counter for ${(100 / scale).toFixed(1)} % of the time. ` +
+              `Amounts are as sampled; rates and changes scale them by ${scale.toFixed(2)}.`,
+          ),
+      ),
+      run.histogram.bins > 1 && [
+        rangeChooser(scope, [overviewChart(scope, series, 44)]),
+        timeAxis(run),
+      ],
     ),
-    run.histogram.bins > 1 && [rangeChooser(scope, [overviewChart(scope, series, 44)]), timeAxis(run)],
   );
 }
 

@@ -1,17 +1,12 @@
 #include "html/html_data.h"
 
+#include "analysis/query/thread_order.h"
 #include "analysis/stacks/rates.h"
 #include "html/html_code.h"
+#include "html/html_functions.h"
+#include "html/html_options.h"
+#include "html/write_each.h"
 #include "output/data/json_report.h"
-
-/* Writes an array with one value for each `element` of a vector. */
-#define WRITE_EACH(json, key, element, vec, write, value)                                          \
-    do {                                                                                           \
-        json_begin_array(json, key);                                                               \
-        vec_each (element, vec)                                                                    \
-            write(json, NULL, value);                                                              \
-        json_end_array(json);                                                                      \
-    } while (0)
 
 const char *html_category_color(const struct categories *categories, size_t column) {
     static const char *const fixed[CATEGORY_FIXED_COUNT] = {
@@ -79,29 +74,19 @@ static void write_reports(struct json *json, const page_reports *reports) {
     json_end_object(json);
 }
 
-/* Only the functions that the page names are written. */
-struct functions {
-    const struct symbol_index *symbol_index;
-    MAP(struct { uint32_t key; }) ids; /* symbol index ids, or PATHS_FOLDED */
-};
-
-static const struct symbol_index_entry *entry_of(const struct functions *functions, uint32_t id) {
-    static const struct symbol_index_entry folded = {.image = "", .name = "[folded]"};
-    return id == PATHS_FOLDED ? &folded : &functions->symbol_index->entries.at[id];
-}
-
-static void write_functions(struct json *json, const struct functions *functions) {
-    json_begin_object(json, "functions");
-    WRITE_EACH(json, "name", id, &functions->ids, json_string, entry_of(functions, id->key)->name);
-    WRITE_EACH(json, "image", id, &functions->ids, json_string,
-               entry_of(functions, id->key)->image);
-    WRITE_EACH(json, "chosen", id, &functions->ids, json_uint,
-               id->key == PATHS_FOLDED || symbol_index_is_chosen(functions->symbol_index, id->key));
-    json_end_object(json);
+static void write_diffs(struct json *json, const struct page *page) {
+    json_begin_array(json, "diffs");
+    vec_each (diff, &page->diffs) {
+        json_begin_object(json, NULL);
+        json_string(json, "grain", diff->grain);
+        write_report(json, "report", diff->report);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void write_paths(struct json *json, const struct call_paths *paths,
-                        struct functions *functions) {
+                        struct html_functions *functions) {
     json_begin_object(json, "paths");
     WRITE_EACH(json, "back", path, &paths->all, json_uint,
                map_index(&paths->all, path) - path->key.parent);
@@ -155,7 +140,7 @@ static void write_series(struct json *json, const struct page *page, size_t inde
 }
 
 static void write_row(struct json *json, const struct page_run *own,
-                      const struct breakdown_row *row, struct functions *functions) {
+                      const struct breakdown_row *row, struct html_functions *functions) {
     const struct breakdown *breakdown = &own->breakdown;
     size_t index = (size_t)(row - breakdown->rows.at);
     AUTO_FREE char *label = breakdown_label(breakdown, row);
@@ -163,8 +148,15 @@ static void write_row(struct json *json, const struct page_run *own,
     json_uint(json, "id", index);
     json_uint(json, "level", row->level);
     json_string(json, "label", label);
-    const struct process *process = dict_thread_process(breakdown->run->dict, row->thread);
+    const struct dict *dict = breakdown->run->dict;
+    const struct process *process = dict_thread_process(dict, row->thread);
     json_int(json, "rank", row->level >= LEVEL_PROCESS ? process->rank : NO_RANK);
+    if (row->level == LEVEL_NODE)
+        json_string(json, "host", dict_text(dict, thread_host(dict, row->thread)));
+    if (row->level == LEVEL_PROCESS)
+        json_int(json, "pid", process->pid);
+    if (row->level == LEVEL_THREAD)
+        json_int(json, "tid", dict->threads.at[row->thread].tid);
     json_real(json, "seconds", row->seconds);
     json_uint(json, "weight", row->tally.weight);
     json_uint(json, "unseen", row->unseen_ns);
@@ -222,7 +214,7 @@ static void write_histogram(struct json *json, const struct histogram *histogram
 }
 
 static void write_run(struct json *json, const struct page *page, size_t index,
-                      struct functions *functions) {
+                      struct html_functions *functions) {
     struct page_run *own = &page->runs.at[index];
     const struct run *run = own->run;
     const struct time_bins *bins = &own->strips.bins;
@@ -255,11 +247,13 @@ static void write_run(struct json *json, const struct page *page, size_t index,
 void html_data(const struct page *page, struct buffer *out) {
     const struct view_options *options = page->options;
     struct json json = {.out = out};
-    struct functions functions = {.symbol_index = &page->paths.tree.symbol_index};
+    struct html_functions functions = {.symbol_index = &page->paths.tree.symbol_index};
     json_begin_object(&json, NULL);
     json_real(&json, "threshold", options->threshold);
-    json_uint(&json, "limit",
-              options->has_limit && options->limit != SIZE_MAX ? options->limit : 0);
+    json_uint(&json, "limit", page_limit(page));
+    AUTO(buffer_deinit) struct buffer code_options = {0};
+    html_options_of_code(page->runs.at[0].run->filter, &code_options);
+    json_string(&json, "codeOptions", buffer_string(&code_options));
     json_bool(&json, "hasSource", page->has_source);
     json_bool(&json, "bottomUp", options->bottom_up);
     json_begin_array(&json, "categories");
@@ -275,7 +269,8 @@ void html_data(const struct page *page, struct buffer *out) {
     for (size_t i = 0; i < page->runs.count; i++)
         write_run(&json, page, i, &functions);
     json_end_array(&json);
-    write_functions(&json, &functions);
+    html_functions(&json, "functions", &functions);
+    write_diffs(&json, page);
     write_reports(&json, &page->reports);
     json_end_object(&json);
     map_free(&functions.ids);

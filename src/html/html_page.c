@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "html/html_data.h"
+#include "html/html_options.h"
 #include "html/html_summary.h"
 #include "model/origins.h"
 
@@ -62,7 +63,9 @@ void html_page(const struct page *page, struct buffer *out) {
     write_head(page, out);
     buffer_text(out, "<header><div id=masthead><span class=brand>sonde</span><h1>");
     write_labels(page, out);
-    buffer_text(out, "</h1></div></header>\n<main>\n");
+    buffer_text(out, "</h1></div></header>\n");
+    html_options(page, out);
+    buffer_text(out, "<main>\n");
     vec_each (own, &page->runs) {
         AUTO_FREE char *commands = origins_commands(own->run->dict);
         buffer_text(out, "<div class=summary><p class=command>");

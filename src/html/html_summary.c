@@ -167,7 +167,7 @@ static void write_tiles(const struct page_run *own, struct buffer *out) {
     double cpu_seconds = 0;
     uint64_t counts[LEVEL_THREAD + 1] = {0};
     vec_each (row, &own->breakdown.rows) {
-        counts[row->level]++;
+        counts[row->level] += row->tally.weight > 0;
         cpu_seconds += row->level == LEVEL_THREAD ? row->seconds : 0;
     }
     buffer_text(out, "<dl class=tiles>");
@@ -259,8 +259,11 @@ void html_categories(const struct page *page, const struct page_run *own, struct
     vec_each (name, &page->categories.names)
         write_element(out, "<th class=number>", *name, "");
     buffer_text(out, "<tbody>");
-    size_t shown = 0;
+    size_t shown = 0, sampled = 0;
     vec_each (row, &breakdown->rows) {
+        if (!row->tally.weight)
+            continue;
+        sampled++;
         if (row->level > level ||
             percent_of(row->tally.weight, breakdown->time.total.weight) <
                 page->options->threshold ||
@@ -276,8 +279,7 @@ void html_categories(const struct page *page, const struct page_run *own, struct
                           percent_of(breakdown_weights(breakdown, row)[column], row->tally.weight));
     }
     buffer_text(out, "</table></div>");
-    if (shown < breakdown->rows.count)
-        buffer_printf(out, "<p class=note>%zu rows are left out.</p>",
-                      breakdown->rows.count - shown);
+    if (shown < sampled)
+        buffer_printf(out, "<p class=note>%zu rows are left out.</p>", sampled - shown);
     buffer_text(out, "</section>\n");
 }

@@ -5,10 +5,12 @@
 #include "analysis/query/profile.h"
 #include "analysis/query/scan.h"
 #include "analysis/sched/schedule.h"
+#include "analysis/sched/sleeps.h"
+#include "analysis/sched/thread_activity.h"
 #include "analysis/views/view.h"
 #include "model/origins.h"
 
-/* These keep the page under 10 MB. The runs share all but the last three. */
+/* These keep the page under 10 MB. The runs share all but the last four. */
 enum {
     MOST_PATHS = 100000,
     MOST_CELLS = 400000,
@@ -18,6 +20,7 @@ enum {
     MOST_ANNOTATED_FUNCTIONS = 40,
     MOST_TABLE_ROWS = 2000,
     MOST_BINS = 512,
+    MOST_COMPARED_EVENTS = 12,
 };
 
 enum {
@@ -52,7 +55,7 @@ static struct error *add_view(page_reports *reports, const char *name, struct ru
     return NULL;
 }
 
-static void add_diff(struct page *page, struct run *const *runs, const char *name,
+static void add_diff(struct page *page, struct run *const *runs, const char *grain,
                      struct comparison comparison) {
     struct diff_options diff = {comparison, DIFF_LEAST_CHANGE_PERCENT, DIFF_LEAST_SHARE_PERCENT};
     struct report *report = report_create("diff");
@@ -62,8 +65,16 @@ static void add_diff(struct page *page, struct run *const *runs, const char *nam
     if (error)
         report_warn(report, "%s", error->message);
     error_destroy(error);
-    view_apply_limit(page->options, report);
-    keep_report(&page->reports, name, report);
+    cut_tables(report);
+    vec_push(&page->diffs, (struct page_diff){grain, report});
+}
+
+static void add_event_diffs(struct page *page, struct run *const *runs, const event_id *event) {
+    add_diff(page, runs, "function", (struct comparison){DIFF_BY_FUNCTION, .event = event});
+    add_diff(page, runs, "function with callees",
+             (struct comparison){DIFF_BY_FUNCTION, .inclusive = true, .event = event});
+    add_diff(page, runs, "image", (struct comparison){DIFF_BY_IMAGE, .event = event});
+    add_diff(page, runs, "category", (struct comparison){DIFF_BY_CATEGORY, .event = event});
 }
 
 static bool has_points(const struct run *run) {
@@ -77,14 +88,20 @@ static struct error *add_shared_reports(struct page *page, struct run *const *ru
         TRY(add_view(&page->reports, "scaling", runs, run_count, page->options));
     if (run_count != 2)
         return NULL;
-    add_diff(page, runs, "diff by function", (struct comparison){DIFF_BY_FUNCTION});
-    add_diff(page, runs, "diff by function with callees",
-             (struct comparison){DIFF_BY_FUNCTION, .inclusive = true});
-    add_diff(page, runs, "diff by image", (struct comparison){DIFF_BY_IMAGE});
-    add_diff(page, runs, "diff by category", (struct comparison){DIFF_BY_CATEGORY});
+    add_event_diffs(page, runs, NULL);
+    for (size_t i = 0; i < MIN(runs[0]->events.count, MOST_COMPARED_EVENTS); i++)
+        if (runs[0]->events.at[i] != profile_main_event(runs[0], runs[0]->profile))
+            add_event_diffs(page, runs, &runs[0]->events.at[i]);
     if (has_points(runs[0]) && has_points(runs[1]))
-        add_diff(page, runs, "diff by span", (struct comparison){DIFF_BY_SPAN});
+        add_diff(page, runs, "span", (struct comparison){DIFF_BY_SPAN});
     return NULL;
+}
+
+static size_t count_sampled_threads(const struct breakdown *breakdown) {
+    size_t count = 0;
+    vec_each (row, &breakdown->rows)
+        count += row->level == LEVEL_THREAD && row->tally.weight;
+    return count;
 }
 
 static struct error *add_run_reports(struct page *page, size_t index) {
@@ -97,7 +114,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
         const char *view;
         bool has_data;
     } views[] = {
-        {"functions", breakdown_count_rows(&own->breakdown, LEVEL_THREAD) > LEVEL_THREAD + 1},
+        {"functions", count_sampled_threads(&own->breakdown) > 1},
         {"threads", true},
         {"waits", page->paths.runs.at[index].has_wait_stacks},
         {"heap", heap_is_recorded(own->run->dict)},
@@ -108,6 +125,14 @@ static struct error *add_run_reports(struct page *page, size_t index) {
         if (views[i].has_data)
             TRY(add_view(&own->reports, views[i].view, &own->run, 1, page->options));
     return NULL;
+}
+
+/* The next larger number of three digits. The edges of bins can then be given to --time exactly. */
+static uint64_t round_above(uint64_t ns) {
+    uint64_t unit = 1;
+    while (ns / unit >= 1000)
+        unit *= 10;
+    return (ns / unit + 1) * unit;
 }
 
 static struct time_bins choose_bins(const struct breakdown *breakdown) {
@@ -123,7 +148,7 @@ static struct time_bins choose_bins(const struct breakdown *breakdown) {
     uint32_t count = MOST_BINS;
     while (count > LEAST_BINS && (double)length_ns / count < LEAST_SAMPLES_PER_BIN * sample_ns)
         count /= 2;
-    return (struct time_bins){run->start_ns, (length_ns + count - 1) / count, count};
+    return (struct time_bins){run->start_ns, round_above(length_ns / count), count};
 }
 
 static void add_sample(struct page *page, size_t index, const struct record *sample) {
@@ -149,7 +174,7 @@ static void add_interval(struct page *page, size_t index, const struct thread_in
     struct page_run *own = &page->runs.at[index];
     const struct run_paths *paths = &page->paths.runs.at[index];
     strips_add_interval(&own->strips, interval);
-    if (paths->has_wait_stacks &&
+    if (paths->has_wait_stacks && run_keeps_stack(own->run, interval->stack) &&
         (interval->activity == ACTIVITY_SLEEPING || interval->activity == ACTIVITY_RUNNABLE))
         histogram_add_interval(&own->histogram, interval->thread, interval->start_ns,
                                interval->end_ns, (uint32_t)own->run->events.count,
@@ -161,22 +186,46 @@ static struct error *read_records(struct page *page, size_t index) {
     AUTO(schedule_deinit) struct schedule schedule;
     TRY(schedule_init(&schedule, run));
     struct thread_interval interval;
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_THREAD_STATES, SCAN_UNFILTERED);
+    struct sleeps *sleeps = sleeps_create(run->dict);
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_SLEEPS, SCAN_UNFILTERED);
     scan_each (record, &scan) {
-        if (record->kind == RECORD_SAMPLE && scan_wants(&scan, record))
-            add_sample(page, index, record);
-        if (schedule_feed(&schedule, record, &interval))
+        if (record->kind == RECORD_SAMPLE) {
+            if (scan_wants(&scan, record))
+                add_sample(page, index, record);
+        } else if (sleeps_feed(sleeps, scan.batch, record, &interval) &&
+                   schedule_narrow(&schedule, &interval)) {
             add_interval(page, index, &interval);
+        }
     }
-    while (schedule_finish(&schedule, &interval))
-        add_interval(page, index, &interval);
+    while (sleeps_finish(sleeps, &interval))
+        if (schedule_narrow(&schedule, &interval))
+            add_interval(page, index, &interval);
+    sleeps_destroy(sleeps);
+    return scan_end(&scan);
+}
+
+/* By thread id: whether it ran, waited or has a sample of any event. */
+static struct error *find_active_threads(struct run *run, bool *ret) {
+    AUTO(run_activity_deinit) struct run_activity activity;
+    TRY(run_activity_init(&activity, run));
+    for (thread_id thread = 1; thread < run->dict->threads.count; thread++)
+        for (enum activity kind = 0; kind < ACTIVITY_COUNT; kind++)
+            ret[thread] |=
+                activity.threads[thread].ns[kind] && !dict_thread_is_idle(run->dict, thread);
+    if (run->events.count < 2)
+        return NULL;
+    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
+    scan_each (sample, &scan)
+        ret[sample->thread] = true;
     return scan_end(&scan);
 }
 
 static struct error *add_run(struct page *page, size_t index) {
     struct page_run *own = &page->runs.at[index];
     size_t run_count = page->runs.count;
-    TRY(breakdown_init(&own->breakdown, own->run, &page->categories, index));
+    AUTO_FREE bool *is_active = xcalloc(own->run->dict->threads.count, sizeof *is_active);
+    TRY(find_active_threads(own->run, is_active));
+    TRY(breakdown_init_keeping(&own->breakdown, own->run, &page->categories, index, is_active));
     own->level = LEVEL_THREAD;
     while (own->level > LEVEL_RUN &&
            breakdown_count_rows(&own->breakdown, own->level) > MOST_BREAKDOWN_ROWS / run_count)
@@ -270,6 +319,9 @@ void page_deinit(struct page *page) {
     }
     vec_free(&page->runs);
     free_reports(&page->reports);
+    vec_each (diff, &page->diffs)
+        report_destroy(diff->report);
+    vec_free(&page->diffs);
     call_paths_deinit(&page->paths);
     categories_deinit(&page->categories);
 }

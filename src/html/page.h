@@ -15,11 +15,17 @@ struct page_report {
 
 typedef VEC(struct page_report) page_reports;
 
+/* Of two runs. */
+struct page_diff {
+    const char *grain; /* static */
+    struct report *report;
+};
+
 struct page_run {
     struct run *run;
     struct report *summary;
     page_reports reports;
-    struct breakdown breakdown;
+    struct breakdown breakdown; /* with every thread that did anything, sampled or not */
     enum breakdown_level level; /* the finest whose rows the page has room for */
     struct row_functions top;   /* by symbol index id */
     struct strips strips;
@@ -34,7 +40,8 @@ struct page {
     struct categories categories;
     struct call_paths paths;
     VEC(struct page_run) runs;
-    page_reports reports; /* of the runs together */
+    page_reports reports;        /* of the runs together */
+    VEC(struct page_diff) diffs; /* those of the main event first */
 };
 
 /* Starts from all zeroes, and needs page_deinit also on failure. Source files are read only if
@@ -43,3 +50,8 @@ MUST_CHECK struct error *page_init(struct page *page, struct run *const *runs, s
                                    const struct view_options *options,
                                    const text_list *source_folders);
 void page_deinit(struct page *page);
+
+/* What --limit asks for, or 0. */
+static inline size_t page_limit(const struct page *page) {
+    return page->options->has_limit && page->options->limit != SIZE_MAX ? page->options->limit : 0;
+}

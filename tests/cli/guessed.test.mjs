@@ -46,8 +46,8 @@ describe('the caller of JIT code', { skip: needsSampling }, () => {
     assert.match(pprof(file, ['-tags']), /guessed: .*\n.*: run_jit\n/);
   });
 
-  test('is marked in the page', { skip: needsBrowser }, async (t) => {
-    const browser = await launchBrowser();
+  test('is marked in the page', { skip: needsBrowser('chromium') }, async (t) => {
+    const browser = await launchBrowser('chromium');
     t.after(() => browser.close());
     const page = await browser.newPage();
     const address = pathToFileURL(exported('html')).href;

@@ -1,11 +1,24 @@
-// The HTML page in a real browser, against the JSON reports of the same inputs.
+// The HTML page in real browsers, against the JSON reports of the same inputs.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 import path from 'node:path';
-import { after, test } from 'node:test';
-import { pathToFileURL } from 'node:url';
-import { launchBrowser, needsBrowser } from '../tools/browser.mjs';
 import { writeRandomStacks } from '../tools/random-stacks.mjs';
+import {
+  addressSetting,
+  apache,
+  assertCategories,
+  assertFunctions,
+  cells,
+  exportPage,
+  flameStatus,
+  pageTest,
+  press,
+  saved,
+  scriptOf,
+  server,
+  show,
+  tableOf,
+  tour,
+} from './page_support.mjs';
 import {
   assertNear,
   buildDir,
@@ -17,147 +30,10 @@ import {
   ok,
   record,
   report,
-  root,
   scratchPath,
   share,
   sondeOk,
 } from './support.mjs';
-
-const capture = (name) => path.join(root, 'tests/data/perf-script', name);
-const apache = capture('01-apache-two-events-fp.txt');
-const server = capture('06-server-probes-stacks-ns.txt');
-const browser = needsBrowser || (await launchBrowser());
-after(() => needsBrowser || browser.close());
-
-function exportPage(inputs, ...args) {
-  const file = scratchPath('page.html');
-  sondeOk(['export', ...[inputs].flat(), '--to', 'html', '-o', file, ...args]);
-  return file;
-}
-
-// A test whose `open(file, hash)` gives a page. Any message on the console or request fails it.
-function pageTest(name, { skip, ...options }, body) {
-  test(name, { skip: needsBrowser || skip }, async () => {
-    const context = await browser.newContext({
-      viewport: { width: 1280, height: 800 },
-      ...options,
-    });
-    const page = await context.newPage();
-    const faults = [];
-    let address;
-    page.setDefaultTimeout(20_000);
-    page.on('console', (message) => faults.push(message.text()));
-    page.on('pageerror', (error) => faults.push(error.stack));
-    page.on('request', (request) => request.url() === address || faults.push(request.url()));
-    const open = async (file, hash = '') => {
-      address = pathToFileURL(file).href;
-      await page.goto('about:blank');
-      await page.goto(address + hash);
-      if (options.javaScriptEnabled !== false) await page.waitForSelector('main[data-view]');
-      return page;
-    };
-    try {
-      await body(open);
-    } finally {
-      await context.close();
-      assert.deepEqual(faults, []);
-    }
-  });
-}
-
-const press = (page, role, name) => page.getByRole(role, { name, exact: true }).first().click();
-const show = (page, title) => press(page.locator('nav'), 'link', title);
-const tableOf = (page, name) => page.locator(`[data-table="${name}"]`);
-const flameStatus = (page) => page.locator('.status').innerText();
-const addressSetting = (page, name) =>
-  new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
-
-const cells = (page, name) =>
-  tableOf(page, name)
-    .locator('tbody tr')
-    .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-
-async function savedText(page, name) {
-  const download = page.waitForEvent('download');
-  await press(tableOf(page, name), 'button', 'Save as CSV');
-  return fs.readFileSync(await (await download).path(), 'utf8');
-}
-
-// A table's CSV as objects by heading.
-async function saved(page, name) {
-  const [keys, ...rows] = (await savedText(page, name))
-    .trimEnd()
-    .split('\n')
-    .map((line) =>
-      [...line.matchAll(/(?<=^|,)(?:"((?:[^"]|"")*)"|([^,]*))(?=,|$)/g)].map(
-        (match) => match[1]?.replaceAll('""', '"') ?? match[2],
-      ),
-    );
-  return rows.map((row) => Object.fromEntries(keys.map((key, i) => [key, row[i]])));
-}
-
-// Clicks through every section, and gives their titles.
-async function tour(page, visit = () => {}) {
-  const titles = await page.locator('nav a').allInnerTexts();
-  for (const title of titles) {
-    await show(page, title);
-    const text = await page.locator('main').innerText();
-    assert.doesNotMatch(text, /\bNaN\b|\bundefined\b|\bInfinity\b|\[object /, title);
-    assert.ok(
-      await page.evaluate('document.documentElement.scrollWidth <= innerWidth'),
-      `${title} is too wide`,
-    );
-    await visit(title, text);
-  }
-  return titles;
-}
-
-// The page's table of functions must hold just the rows of the view `symbols`.
-async function assertFunctions(page, { events, rows }) {
-  const found = new Map(
-    (await saved(page, 'functions')).map((row) => [`${row.image} ${row.symbol}`, row]),
-  );
-  const sampled = [...found.values()].filter((row) =>
-    events.some(({ name }) => row[`samples:${name}`] !== '0'),
-  );
-  assert.ok(rows.length > 0);
-  assert.equal(sampled.length, rows.length);
-  for (const row of rows) {
-    const own = found.get(`${row.image} ${row.symbol}`);
-    events.forEach(({ name }, i) => {
-      assert.equal(Number(own[`samples:${name}`]), row.samples[i], row.symbol);
-      assertNear(Number(own[`percent:${name}`]), row.percent[i], 1e-6, row.symbol);
-    });
-  }
-}
-
-async function assertCategories(page, { rows }) {
-  const found = await saved(page, 'categories');
-  assert.equal(found.length, rows.length);
-  for (const row of rows) {
-    const label = row.id === null ? row.name : `${row.id} ${row.name}`;
-    const own = found.find(({ level, name }) => level === row.level && name.endsWith(label));
-    assertNear(Number(own.seconds), row.seconds, 1e-9, label);
-    for (const [name, percent] of Object.entries(row.percent))
-      assertNear(Number(own[`percent:${name}`]), percent, 1e-6, `${label} ${name}`);
-  }
-}
-
-// Samples of [thread, function, count], a millisecond each.
-function scriptOf(samples) {
-  let time = 1;
-  const file = scratchPath('script.txt');
-  const lines = samples.flatMap(([thread, name, count], i) =>
-    Array.from(
-      { length: count },
-      () =>
-        `${thread} ${10 + i} ${(time += 0.001).toFixed(6)}: 1000000 cpu-clock:\n` +
-        `\t${i + 1}001 ${name}+0x1 (/bin/app)\n\t11 main+0x1 (/bin/app)\n\n`,
-    ),
-  );
-  fs.writeFileSync(file, lines.join(''));
-  return file;
-}
 
 pageTest('categories, functions and callers are those of the reports', {}, async (open) => {
   const page = await open(exportPage(apache));
@@ -358,7 +234,7 @@ pageTest('names stay text, in the page and in CSV', {}, async (open) => {
 
 pageTest(
   'the summary and the categories read without scripts',
-  { javaScriptEnabled: false },
+  { javaScriptEnabled: false, browsers: ['chromium'] },
   async (open) => {
     const page = await open(exportPage(apache));
     const text = await page.locator('main').innerText();
@@ -422,7 +298,11 @@ pageTest('hundreds of ranks have a heat map, and each its top functions', {}, as
   await show(page, 'Activity');
   assert.match(await page.locator('main').innerText(), /545 other threads/);
   await show(page, 'Functions');
-  assert.match(await page.locator('.chips').innerText(), /Node node1[^]*keeps stacks by node only/);
+  assert.match(
+    await page.locator('#selection').innerText(),
+    /Rank 77[^]*keeps stacks by node only/,
+  );
+  assert.match(await page.locator('.scope').first().innerText(), /^Node node1, not only Rank 77/);
   await assertFunctions(page, report(job, 'symbols', '--rank', '64-127'));
 });
 
@@ -508,6 +388,10 @@ pageTest('the heap is plotted by caller', { skip: needsSampling }, async (open) 
   const { heap, history_callers: callers } = report(file, 'heap');
   const text = await page.innerText('main');
   assert.match(text, new RegExp(`The peak is ${Math.round(heap.peak_bytes / 1e6)} MB`));
-  assert.deepEqual(callers.map(({ symbol }) => symbol).sort(), ['leak_large', 'leak_small', 'make_peak']);
+  assert.deepEqual(callers.map(({ symbol }) => symbol).sort(), [
+    'leak_large',
+    'leak_small',
+    'make_peak',
+  ]);
   assert.ok((await page.locator('.plot polygon').count()) >= callers.length);
 });

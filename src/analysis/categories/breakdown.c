@@ -51,6 +51,8 @@ static void add_thread(struct breakdown *breakdown, const struct gathering *gath
     const struct thread_sums *sums = &gathering->sums[thread];
     add_row(breakdown, LEVEL_THREAD, process_row, thread);
     struct breakdown_row *row = vec_last(&breakdown->rows);
+    if (!own->tally.weight)
+        return;
     row->tally = own->tally;
     row->unseen_ns = own->unseen_ns;
     row->seconds = own->seconds;
@@ -61,11 +63,12 @@ static void add_thread(struct breakdown *breakdown, const struct gathering *gath
            breakdown->column_count * sizeof(uint64_t));
 }
 
-static void add_rows(struct breakdown *breakdown, const struct gathering *gathering) {
+static void add_rows(struct breakdown *breakdown, const struct gathering *gathering,
+                     const bool *is_kept) {
     const struct dict *dict = breakdown->run->dict;
     AUTO(vec_free) u32_list threads = {0};
     for (thread_id thread = 0; thread < dict->threads.count; thread++)
-        if (breakdown->time.threads[thread].tally.weight)
+        if (breakdown->time.threads[thread].tally.weight || (is_kept && is_kept[thread]))
             vec_push(&threads, thread);
     threads_sort(dict, &threads);
     uint32_t run_row = add_row(breakdown, LEVEL_RUN, 0, 0), node_row = 0, process_row = 0;
@@ -101,6 +104,12 @@ static void sum_up(struct breakdown *breakdown) {
 
 struct error *breakdown_init(struct breakdown *breakdown, struct run *run,
                              const struct categories *categories, size_t run_index) {
+    return breakdown_init_keeping(breakdown, run, categories, run_index, NULL);
+}
+
+struct error *breakdown_init_keeping(struct breakdown *breakdown, struct run *run,
+                                     const struct categories *categories, size_t run_index,
+                                     const bool *is_kept) {
     size_t thread_count = run->dict->threads.count, column_count = categories->names.count;
     *breakdown = (struct breakdown){run, categories->runs.at[run_index].owners, column_count};
     AUTO_FREE uint64_t *weights = xcalloc(thread_count, column_count * sizeof *weights);
@@ -111,7 +120,7 @@ struct error *breakdown_init(struct breakdown *breakdown, struct run *run,
     const struct owner *owners =
         categories->attribution == ATTRIBUTE_OWNER ? gathering.categories->owners : NULL;
     TRY(cpu_time_init(&breakdown->time, run, owners, &gathering.visitor));
-    add_rows(breakdown, &gathering);
+    add_rows(breakdown, &gathering, is_kept);
     sum_up(breakdown);
     return NULL;
 }

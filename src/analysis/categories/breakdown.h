@@ -40,6 +40,10 @@ struct breakdown {
 /* `run_index` is the run's place in `categories`. Deinitialise also on failure. */
 MUST_CHECK struct error *breakdown_init(struct breakdown *breakdown, struct run *run,
                                         const struct categories *categories, size_t run_index);
+/* The same, with a row also for each thread without time that `is_kept` names by its id. */
+MUST_CHECK struct error *breakdown_init_keeping(struct breakdown *breakdown, struct run *run,
+                                                const struct categories *categories,
+                                                size_t run_index, const bool *is_kept);
 void breakdown_deinit(struct breakdown *breakdown);
 
 /* Of the levels down to `finest`. */

@@ -137,6 +137,16 @@ void categories_deinit(struct categories *categories) {
     category_rules_deinit(&categories->rules);
 }
 
+const char *categories_library_column(const struct categories *categories, const char *library,
+                                      enum category category) {
+    AUTO_FREE char *name = library_short_name(library);
+    for (uint32_t column = categories->first_library; column < categories_others(categories);
+         column++)
+        if (!strcmp(categories->names.at[column], name))
+            return categories->names.at[column];
+    return category_name(&categories->rules, category);
+}
+
 void categories_describe(const struct categories *categories, struct report *report) {
     vec_each (pattern, &categories->unmatched)
         report_warn(report, "No loaded library matches '%s'; --view libraries lists them.",

@@ -27,6 +27,9 @@ MUST_CHECK struct error *categories_init(struct categories *categories, struct r
 void categories_deinit(struct categories *categories);
 /* Warns of --library patterns that chose nothing. */
 void categories_describe(const struct categories *categories, struct report *report);
+/* The name of a library's own column if it has one, else that of `category`. */
+const char *categories_library_column(const struct categories *categories, const char *library,
+                                      enum category category);
 
 static inline uint32_t categories_others(const struct categories *categories) {
     return (uint32_t)categories->names.count - 1;

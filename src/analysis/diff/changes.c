@@ -37,13 +37,13 @@ static bool is_same_event(const char *a, const char *b) {
     return is_generic && length == strcspn(b, ":/") && !strncmp(a, b, length);
 }
 
-/* The old run's main event, and the same in the new run: by its name, or else by that less its
- * modifiers and period. */
-static struct error *choose_events(struct sampled *sampled) {
+/* The old run's main event or the one asked for, and the same in the new run: by its name, or else
+ * by that less its modifiers and period. */
+static struct error *choose_events(struct sampled *sampled, const event_id *asked) {
     struct run *old = sampled->runs[0], *new = sampled->runs[1];
     if (!old->events.count)
         return error_new("%s has no sampled event; compare its probes with --by span", old->label);
-    sampled->events[0] = profile_main_event(old, old->profile);
+    sampled->events[0] = asked ? *asked : profile_main_event(old, old->profile);
     const struct event *wanted = &old->dict->events.at[sampled->events[0]], *found = NULL;
     const char *name = dict_text(old->dict, wanted->key);
     vec_each (id, &new->events) {
@@ -125,7 +125,7 @@ static struct error *find_sampled(struct changes *changes, struct run *const run
     enum diff_grain grain = comparison.grain;
     AUTO(sampled_deinit)
     struct sampled sampled = {runs, grain, comparison.inclusive, options->no_inlines};
-    TRY(choose_events(&sampled));
+    TRY(choose_events(&sampled, comparison.event));
     memcpy(changes->events, sampled.events, sizeof changes->events);
     changes->event = runs[0]->dict->events.at[sampled.events[0]];
     changes->event_name = dict_event_name(runs[0]->dict, sampled.events[0]);

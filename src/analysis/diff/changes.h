@@ -11,7 +11,8 @@ enum diff_grain {
 
 struct comparison {
     enum diff_grain grain;
-    bool inclusive; /* a function or image costs what it calls too */
+    bool inclusive;        /* a function or image costs what it calls too */
+    const event_id *event; /* of the old run; NULL for its main one */
 };
 
 /* Arrays of two are by run: old, then new. */

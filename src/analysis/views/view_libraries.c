@@ -1,3 +1,4 @@
+#include "analysis/categories/categories.h"
 #include "analysis/categories/libraries.h"
 #include "analysis/views/view.h"
 
@@ -30,10 +31,10 @@ static void add_use(struct table *table, const struct library_use *use) {
 
 static struct error *build(struct run *const *runs, size_t run_count,
                            const struct view_options *options, struct report *report) {
-    AUTO(category_rules_deinit) struct category_rules rules = {0};
-    TRY(category_rules_load(&rules, &options->rule_files));
+    AUTO(categories_deinit) struct categories categories;
+    TRY(categories_init(&categories, runs, run_count, options));
     AUTO(libraries_deinit) struct libraries libraries;
-    TRY(libraries_init(&libraries, runs, run_count, &rules));
+    TRY(libraries_init(&libraries, runs, run_count, &categories.rules));
     struct table *table = add_table(runs, run_count, report);
     vec_each (library, &libraries.list) {
         if (library->most_percent < options->threshold)
@@ -41,7 +42,7 @@ static struct error *build(struct run *const *runs, size_t run_count,
         table_row(table, 0);
         for (size_t i = 0; i < run_count; i++)
             add_use(table, &library->runs[i]);
-        table_text(table, category_name(&rules, library->category));
+        table_text(table, categories_library_column(&categories, library->name, library->category));
         table_text(table, library->name);
         table_text(table, library->path);
     }
