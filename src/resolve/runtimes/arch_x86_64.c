@@ -7,7 +7,43 @@ static void go_row(const struct unwind_abi *abi, uint32_t size, bool is_fresh,
         row->registers[abi->fp] = (struct unwind_place){PLACE_AT_CFA, .value = -2 * UNWIND_WORD};
 }
 
+enum {
+    RAX = 0,
+    RBX = 3,
+    R13 = 13,
+};
+
+/* Entering a method, and then leaving one. */
+static const struct hotspot_transit transits[] = {
+    {UNWIND_NO_REGISTER, R13},
+    {RAX, R13},
+    {UNWIND_NO_REGISTER, RBX},
+    {R13, RBX},
+};
+
+/* An epilogue is: add $size,%rsp; pop %rbp; cmp poll(%r15),%rsp; ja safepoint; ret. */
+static uint32_t frame_left(const struct unwind_window *window) {
+    const uint8_t *at = window->bytes + UNWIND_REACH;
+    bool follows_add = !memcmp(at - 4, "\x48\x83\xc4", 3) || !memcmp(at - 7, "\x48\x81\xc4", 3);
+    if (at[0] == 0x5d && follows_add)
+        return 2 * UNWIND_WORD;
+    bool polls = at[0] == 0x49 && at[1] == 0x3b && (at[2] == 0x67 || at[2] == 0xa7);
+    bool branches = at[0] == 0x0f && at[1] == 0x87 && at[6] == 0xc3;
+    return polls || branches || at[0] == 0xc3 ? UNWIND_WORD : 0;
+}
+
+static const struct hotspot_frames hotspot = {
+    .caller_sp_slot = -1,
+    .method_slot = -3,
+    .bytecode_slot = -8,
+    .bytecode_register = R13,
+    .transits = transits,
+    .transit_count = COUNT_OF(transits),
+    .frame_left = frame_left,
+};
+
 const struct runtime_arch runtime_arch_x86_64 = {
     .go_row = go_row,
     .go_keeps_records = true,
+    .hotspot = &hotspot,
 };

@@ -14,3 +14,10 @@ frame_id source_frame(struct dict *dict, image_id image, const char *function, c
         dict->frames.at[frame].location = map_intern(&dict->locations, symbol, source, line, 0);
     return frame;
 }
+
+frame_id source_frame_guessed(struct dict *dict, frame_id id) {
+    struct frame frame = dict->frames.at[id];
+    id = dict_add_frame(dict, frame.symbol, frame.key.addr, FRAME_GUESSED);
+    dict->frames.at[id].location = frame.location;
+    return id;
+}

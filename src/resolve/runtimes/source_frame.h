@@ -7,3 +7,5 @@ image_id source_frame_image(struct dict *dict, const char *name);
 /* `file` is "" and `line` is 0 where they are not known. Compares strings, so keep the result. */
 frame_id source_frame(struct dict *dict, image_id image, const char *function, const char *file,
                       uint32_t line);
+/* The same frame, marked as a guess. */
+frame_id source_frame_guessed(struct dict *dict, frame_id id);
