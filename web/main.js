@@ -9,6 +9,7 @@ import { flameSection } from './flame.js';
 import { functionsSection } from './functions.js';
 import { librariesSection } from './libraries.js';
 import { memorySection } from './memory.js';
+import { messagesSection } from './messages.js';
 import { useNamesOf } from './names.js';
 import { hasRows } from './report.js';
 import { scalingSection } from './scaling.js';
@@ -73,6 +74,7 @@ const SECTIONS = [
     build: sourceSection,
     hasData: (run) => run.code.length > 0 || sampledLines(run).length > 0,
   },
+  { name: 'messages', title: 'Messages', build: messagesSection, hasData: (run) => run.reports.mpi },
   { name: 'memory', title: 'Memory', build: memorySection, hasData: (run) => run.reports.heap },
   { name: 'spans', title: 'Spans', build: spansSection, hasData: (run) => run.reports.spans },
   {

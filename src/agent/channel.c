@@ -238,3 +238,15 @@ void channel_send_ticket(uint32_t ticket) {
 void channel_return_ticket(uint32_t ticket) {
     agent_list_push(&self.shared->ticket_pool.spare, self.shared->ticket_links, ticket);
 }
+
+uint64_t *channel_take_counters(size_t count, uint32_t *first) {
+    if (!channel_get())
+        return NULL;
+    struct agent_channel *shared = self.shared;
+    uint64_t used = __atomic_fetch_add(&shared->counters_used, count, __ATOMIC_RELAXED);
+    *first = (uint32_t)used;
+    if (used <= AGENT_COUNTERS && count <= AGENT_COUNTERS - used)
+        return &shared->counters[used];
+    __atomic_add_fetch(&shared->dropped, 1, __ATOMIC_RELAXED);
+    return NULL;
+}

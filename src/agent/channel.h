@@ -26,6 +26,10 @@ uint32_t channel_take_ticket(void);
 void channel_send_ticket(uint32_t ticket);
 void channel_return_ticket(uint32_t ticket);
 
+/* Zeroes that the recorder can read from the number `*first` on. NULL if there are none left, which
+ * counts as a dropped message. */
+uint64_t *channel_take_counters(size_t count, uint32_t *first);
+
 /* Unless `*memory` is set, points it to zeroes that the child of a fork finds zeroed again. Gives
  * it, or NULL if there is no room. */
 void *channel_private_memory(void **memory, size_t size);

@@ -2,6 +2,7 @@
 #pragma once
 #include <dlfcn.h>
 #include <errno.h>
+#include <stddef.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 /* A preloaded library has room in every thread's own block, so these cost no call. */
@@ -32,4 +33,16 @@ __attribute__((cold, noinline, unused)) static void *interpose_find(void **known
         dlerror();
     __atomic_store_n(known, found ? found : otherwise, __ATOMIC_RELAXED);
     return found ? found : otherwise;
+}
+
+/* The same as the library with the address `code` sees it, for one that was loaded into a scope of
+ * its own, as Python's modules are. That library then stays loaded. */
+__attribute__((cold, unused)) static void *interpose_find_near(const char *name, const void *code) {
+    KEEP_ERRNO;
+    Dl_info object;
+    void *scope = dladdr(code, &object) ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *found = scope ? dlsym(scope, name) : NULL;
+    if (!found)
+        dlerror();
+    return found;
 }

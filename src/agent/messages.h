@@ -9,10 +9,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define AGENT_FILE_PREFIX "libsonde-"
+
 enum {
     AGENT_CHANNEL_OFFSET = 1 << 20,
     AGENT_CELLS = 512,
     AGENT_TICKETS = 1 << 22,
+    AGENT_COUNTERS = 1 << 22,
     AGENT_BODY_SIZE = 64 << 10,
     AGENT_REGISTERS = 16,
     AGENT_WARNING_LIMIT = 400,
@@ -26,12 +29,29 @@ enum agent_message_kind {
                        */
     AGENT_ALLOCATION, /* struct agent_allocation, with a stack */
     AGENT_SHRINKING,  /* struct agent_allocation: `size` bytes of that mapping were unmapped */
+    AGENT_MPI_SITE,   /* a uint32_t for its first counter, and the name of its call; with a stack */
+    AGENT_MPI_WORLD,  /* struct agent_mpi_world */
 };
 
 struct agent_allocation {
     uint64_t size;
     uint32_t ticket;   /* is sent when the block is freed */
     uint32_t thinning; /* only one in so many samples like it was kept; 0 if it is no sample */
+};
+
+/* The counters of one MPI call at one place. */
+enum agent_mpi_counter {
+    AGENT_MPI_CALLS,
+    AGENT_MPI_SENT, /* bytes */
+    AGENT_MPI_RECEIVED,
+    AGENT_MPI_SIZES, /* the messages whose size has 0 bits, 1 bit, and so on */
+    AGENT_MPI_SIZE_COUNT = 45,
+    AGENT_MPI_SITE_COUNTERS = AGENT_MPI_SIZES + AGENT_MPI_SIZE_COUNT,
+};
+
+struct agent_mpi_world {
+    uint32_t first; /* of its counters: for each rank, the messages and the bytes sent to it */
+    uint32_t rank, rank_count;
 };
 
 struct agent_cell {
@@ -61,7 +81,11 @@ struct agent_channel {
     uint64_t dropped;
     struct agent_pool cell_pool, ticket_pool;
     uint32_t cell_links[AGENT_CELLS], ticket_links[AGENT_TICKETS];
-    uint64_t ticket_times_ns[AGENT_TICKETS];
+    uint64_t counters_used;
+    union { /* an agent has a use for one of them at most */
+        uint64_t ticket_times_ns[AGENT_TICKETS];
+        uint64_t counters[AGENT_COUNTERS];
+    };
     struct agent_cell cells[AGENT_CELLS];
 };
 

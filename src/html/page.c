@@ -117,6 +117,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
         {"functions", count_sampled_threads(&own->breakdown) > 1},
         {"threads", true},
         {"waits", page->paths.runs.at[index].has_wait_stacks},
+        {"mpi", origins_any_has(own->run->dict, ORIGIN_MPI_CALLS)},
         {"heap", heap_is_recorded(own->run->dict)},
         {"spans", has_points(own->run)},
         {"lines", own->run->dict->locations.count > 1},

@@ -29,7 +29,13 @@
     /* how many bytes of the thread's process are in memory */                                     \
     X(RESIDENT, NUMBER, "n")                                                                       \
     /* `thread` is seen asleep: stack, `holder`, and the values of enum blocked_value */           \
-    X(BLOCKED, THREAD, "ttnnn")
+    X(BLOCKED, THREAD, "ttnnn")                                                                    \
+    /* more calls at the site that is its stack: the values of enum mpi_call_value */              \
+    X(MPI_CALLS, NUMBER, "tnnn")                                                                   \
+    /* more messages there, whose size has `subject` bits: the first two values */                 \
+    X(MPI_SIZES, NUMBER, "tn")                                                                     \
+    /* more messages between two ranks: the values of enum mpi_pair_value */                       \
+    X(MPI_PAIR, NUMBER, "nnnn")
 
 enum record_kind {
 #define X(name, subject, values) RECORD_##name,
@@ -107,6 +113,20 @@ enum awaited {
     AWAITS_MUTEX,  /* that `holder` owns */
     AWAITS_THREAD, /* the end of `holder` */
     AWAITS_CHILD,  /* `holder`, or any if that is 0 */
+};
+
+enum mpi_call_value {
+    MPI_CALL_NAME,
+    MPI_CALL_COUNT,
+    MPI_SENT_BYTES,
+    MPI_RECEIVED_BYTES,
+};
+
+enum mpi_pair_value {
+    MPI_PAIR_FROM,
+    MPI_PAIR_TO,
+    MPI_PAIR_MESSAGES,
+    MPI_PAIR_BYTES,
 };
 
 #define NO_CPU UINT32_MAX

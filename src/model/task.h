@@ -33,6 +33,7 @@ enum origin_flag {
     ORIGIN_IDLE_COUNTS = 32, /* samples of the idle task count like any other, as in perf */
     ORIGIN_BY_THREAD = 64,   /* operf was asked to keep threads apart */
     ORIGIN_BY_CPU = 128,     /* or CPUs */
+    ORIGIN_MPI_CALLS = 256,  /* MPI calls were to be counted */
 };
 
 /* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */

@@ -1,9 +1,11 @@
 #include "recorder/agents.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/agent/agent_feed.h"
 #include "object/object.h"
 #include "resolve/agents/heap_decoder.h"
+#include "resolve/agents/mpi_decoder.h"
 
 enum {
     /* 100 MB are 381 samples, whose sum has a standard error of 5 %. */
@@ -12,7 +14,10 @@ enum {
     PROGRAMS_NAMED = 5,
 };
 
-extern const struct agent_library agent_library_heap;
+extern const struct agent_library agent_library_heap, agent_library_mpi;
+
+/* A recording that is cut short lacks at most this much of what agents count. */
+static const uint64_t poll_interval_ns = 5 * NS_PER_S;
 
 struct program {
     int32_t key;    /* its pid */
@@ -32,7 +37,8 @@ struct agent {
 struct agents {
     struct dict *dict;
     VEC(struct agent) all;
-    uint64_t heap_interval;
+    uint64_t heap_interval, polled_ns;
+    uint32_t origin_flags;
     struct buffer preload;
 };
 
@@ -57,6 +63,7 @@ static void add_agent(struct agents *agents, const struct agent_library *library
         return;
     }
     agent.file.channel->setting = setting;
+    agent.decoder->counters = agent.file.channel->counters;
     buffer_printf(&agents->preload, "%s%s",
                   agents->preload.count ? ":" : "LD_PRELOAD=", agent.file.path);
     vec_push(&agents->all, agent);
@@ -93,15 +100,22 @@ struct error *agents_create(const struct agent_options *options, const char *pro
     uint64_t heap_interval = options->heap ? USUAL_HEAP_INTERVAL : 0;
     if (options->heap_interval)
         TRY(parse_heap_interval(options->heap_interval, &heap_interval));
-    if (!heap_interval)
+    if (!heap_interval && !options->mpi)
         return NULL;
     if (!program)
-        return error_usage("--heap loads an agent into the program as it starts, so it needs a "
-                           "command, and none of -p, --cgroup and -a");
+        return error_usage("%s loads an agent into the program as it starts, so it needs a "
+                           "command, and none of -p, --cgroup and -a",
+                           heap_interval ? "--heap" : "--mpi");
     struct agents *agents = *ret = xcalloc(1, sizeof *agents);
-    *agents = (struct agents){.dict = dict, .heap_interval = heap_interval};
-    add_agent(agents, &agent_library_heap, heap_interval,
-              (struct agent){.decoder = heap_decoder_create(heap_interval), .with_resident = true});
+    *agents = (struct agents){.dict = dict,
+                              .heap_interval = heap_interval,
+                              .origin_flags = options->mpi ? ORIGIN_MPI_CALLS : 0};
+    if (options->mpi)
+        add_agent(agents, &agent_library_mpi, 0, (struct agent){.decoder = mpi_decoder_create()});
+    if (heap_interval)
+        add_agent(
+            agents, &agent_library_heap, heap_interval,
+            (struct agent){.decoder = heap_decoder_create(heap_interval), .with_resident = true});
     const char *own = getenv("LD_PRELOAD");
     if (is_foreign(program))
         agents->preload.count = 0;
@@ -125,22 +139,13 @@ const char *agents_preload(const struct agents *agents) {
     return agents && agents->preload.count ? agents->preload.at : NULL;
 }
 
-static stack_id without_agent(const struct dict *dict, stack_id stack) {
-    for (; stack; stack = dict_stack_parent(dict, stack)) {
-        const struct image *image =
-            &dict->images.at[dict_symbol_image(dict, dict_stack_symbol(dict, stack))];
-        if (!text_starts_with(dict_text(dict, image->path), AGENT_FILE_PREFIX))
-            break;
-    }
-    return stack;
-}
-
 static void decode(void *context, struct resolver *resolver, const struct perf_record *record,
                    const struct record *base) {
     struct agent *agent = context;
     struct dict *dict = resolver_dict(resolver);
     struct agent_message message = {record->sample.period, record->pid, record->sample.raw, *base};
-    message.base.stack = without_agent(dict, base->stack);
+    while (agent_owns_frame(dict, message.base.stack))
+        message.base.stack = dict_stack_parent(dict, message.base.stack);
     if (message.kind == AGENT_HELLO)
         map_put(&agent->programs, record->pid)->name = 0;
     if (message.kind == AGENT_WARNING)
@@ -157,6 +162,7 @@ struct error *agents_connect(struct agents *agents, uint32_t stack_bytes,
     if (!agents)
         return NULL;
     agents->dict->origins.at[0].heap_interval = agents->heap_interval;
+    agents->dict->origins.at[0].flags |= agents->origin_flags;
     vec_each (agent, &agents->all) {
         uint32_t attr = perf_layout_add_attr(layout, &(struct perf_event_attr){0});
         resolver_bind(resolver, attr, (struct resolver_binding){NO_EVENT, decode, agent});
@@ -175,8 +181,17 @@ static void end_program(struct agent *agent, struct program *program) {
     program->name = 0;
 }
 
+static void poll_agents(struct agents *agents, struct resolver *resolver, uint64_t time_ns) {
+    vec_each (agent, &agents->all)
+        if (agent->decoder->poll)
+            agent->decoder->poll(agent->decoder, resolver, time_ns);
+    agents->polled_ns = time_ns;
+}
+
 void agents_follow(struct agents *agents, struct resolver *resolver,
                    const struct perf_record *record) {
+    if (agents && record->time_ns - agents->polled_ns >= poll_interval_ns)
+        poll_agents(agents, resolver, record->time_ns);
     bool is_exec = record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
     if (!agents || !(is_exec || (record->type == PERF_RECORD_EXIT &&
                                  resolver_process_has_ended(resolver, record->pid))))
@@ -211,9 +226,10 @@ static void warn_of_missed(struct dict *dict, const struct agent *agent) {
                   agent->name, buffer_string(&names));
 }
 
-void agents_finish(struct agents *agents) {
+void agents_finish(struct agents *agents, struct resolver *resolver, uint64_t end_ns) {
     if (!agents)
         return;
+    poll_agents(agents, resolver, end_ns);
     vec_each (agent, &agents->all) {
         vec_each (program, &agent->programs)
             end_program(agent, program);

@@ -5,7 +5,7 @@
 #include "resolve/resolver.h"
 
 struct agent_options {
-    bool heap;
+    bool heap, mpi;
     const char *heap_interval;
 };
 
@@ -30,5 +30,6 @@ void agents_follow(struct agents *agents, struct resolver *resolver,
                    const struct perf_record *record);
 /* Before the drain's last reading: the agents fall silent. */
 void agents_stop(struct agents *agents);
-/* After the last record: counts what was dropped, and names the programs that had no agent. */
-void agents_finish(struct agents *agents);
+/* After the last record: reads the counters, counts what was dropped, and names the programs that
+ * had no agent. */
+void agents_finish(struct agents *agents, struct resolver *resolver, uint64_t end_ns);

@@ -349,6 +349,7 @@ struct error *session_stop(struct session *session) {
     agents_stop(session->options->agents);
     drain_stop(session->drain);
     struct error *error = session_pump(session);
+    agents_finish(session->options->agents, session->resolver, end_ns);
     error = error_first(error, hand_over(session, end_ns));
     session_settle_accounts(&(struct session_accounts){
         .dict = session->dict,
@@ -359,7 +360,6 @@ struct error *session_stop(struct session *session) {
         .losses = drain_losses(session->drain),
         .kernel_counts_lost = session->sampling.support.counts_lost,
     });
-    agents_finish(session->options->agents);
     tracing_finish(session->tracing, session->dict);
     release_kernel(session);
     return error;

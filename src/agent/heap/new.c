@@ -12,13 +12,9 @@ struct form {
 
 /* A C program that loads a C++ library privately has the operators only in that library's scope. */
 static void *find(struct form *known, const char *name, const void *caller) {
-    KEEP_ERRNO;
-    void *next = dlsym(RTLD_NEXT, name);
-    Dl_info object;
-    if (!next && dladdr(caller, &object)) {
-        dlerror();
-        next = dlsym(dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
-    }
+    void *next;
+    if (!interpose_find(&next, name, NULL))
+        next = interpose_find_near(name, caller);
     __atomic_store_n(&known->is_allocator, sampler_is_allocator(next), __ATOMIC_RELAXED);
     __atomic_store_n(&known->next, next, __ATOMIC_RELEASE);
     return next;

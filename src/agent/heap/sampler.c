@@ -7,6 +7,7 @@
 
 #include "agent/channel.h"
 #include "agent/heap/blocks.h"
+#include "agent/mix.h"
 
 /* A loop of malloc and free can ask for samples faster than they are worth taking. Once a thread
  * has used up its burst, a place that asks often and has freed its last sample has only a part of
@@ -73,15 +74,9 @@ bool sampler_is_allocator(const void *code) {
     return (uintptr_t)code >= allocator.start && (uintptr_t)code < allocator.end;
 }
 
-static uint64_t mix(uint64_t value) {
-    value = (value ^ value >> 32) * 0x9e3779b97f4a7c15;
-    value = (value ^ value >> 29) * 0xd6e8feb86659fd93;
-    return value ^ value >> 32;
-}
-
 /* The C library's generators have a lock, or a state that the program can see. */
 static uint32_t draw(void) {
-    return (uint32_t)mix(++own.random);
+    return (uint32_t)agent_mix(++own.random);
 }
 
 /* mean * -ln(uniform), in integers so as to leave the floating-point flags alone. Each squaring
@@ -109,7 +104,8 @@ static void pass_windows(void) {
 static uint32_t thin(size_t size, uint64_t interval, const void *caller) {
     pass_windows();
     uint64_t depth = (uintptr_t)__builtin_frame_address(0);
-    uint64_t key = mix(mix((uintptr_t)caller + depth) + (uintptr_t)sampler.outer_caller);
+    uint64_t key =
+        agent_mix(agent_mix((uintptr_t)caller + depth) + (uintptr_t)sampler.outer_caller);
     struct place *place = own.chosen = &own.places[key >> (64 - PLACE_BITS)];
     place->asked = blocks_holds(place->block, place->ticket) ? 0 : place->asked + 1;
     uint64_t thinning = place->asked / PLACE_SAMPLES_PER_WINDOW * interval / MAX(size, interval);
@@ -134,7 +130,7 @@ uint32_t sampler_choose(size_t size, const void *caller) {
     if (interval <= 1)
         return !sampler_is_allocator(caller);
     if (!own.random) {
-        own.random = mix(channel_now_ns()) ^ (uintptr_t)&own;
+        own.random = agent_mix(channel_now_ns()) ^ (uintptr_t)&own;
         sampler.bytes_left = draw_distance(interval);
         if (sampler_passes(size))
             return 0;

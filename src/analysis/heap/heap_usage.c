@@ -59,7 +59,7 @@ static struct heap_caller *caller_of(struct study *study, const struct heap_bloc
     const struct run *run = study->run;
     if (!run->thread_chosen[block->thread] ||
         (run->comm_chosen && !run->comm_chosen[block->comm]) ||
-        !(run->stack_match[block->stack] & MATCH_ANYWHERE))
+        !(run->stack_match[block->stack] & MATCH_ANYWHERE) || !run_keeps_stack(run, block->stack))
         return NULL;
     uint32_t *known = &study->caller_of_stack.at[block->stack];
     if (!*known)

@@ -20,8 +20,10 @@ static struct error *check_loadable(const struct agent_file *file) {
 
 struct error *agent_file_init(struct agent_file *file, const struct agent_library *library) {
     const size_t size = AGENT_CHANNEL_OFFSET + sizeof *file->channel;
-    AUTO_FREE char *name = xasprintf("libsonde-%s.so", library->name);
+    AUTO_FREE char *name = xasprintf(AGENT_FILE_PREFIX "%s.so", library->name);
     *file = (struct agent_file){.fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+    if (library->end - library->start > AGENT_CHANNEL_OFFSET)
+        return error_new("this build of it is larger than %d bytes", AGENT_CHANNEL_OFFSET);
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size)
         return error_new("its memory is a file of %zu MB; raise 'ulimit -f'", size / 1000000 + 1);

@@ -5,9 +5,6 @@
 #include "agent/messages.h"
 #include "base/error.h"
 
-/* How the kernel names a mapping of such a file. */
-#define AGENT_FILE_PREFIX "/memfd:libsonde-"
-
 struct agent_file {
     int fd;
     struct agent_channel *channel;

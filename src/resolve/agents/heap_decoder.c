@@ -35,26 +35,18 @@ struct heap_decoder {
     size_t matured;
 };
 
-static void emit(struct resolver *resolver, struct record record, const uint64_t *values) {
-    struct batch *batch = resolver_batch(resolver);
-    record.first_value = (uint32_t)batch->values.count;
-    for (const char *letter = record_shape(record.kind).values; *letter; letter++)
-        vec_push(&batch->values, *values++);
-    vec_push(&batch->records, record);
-}
-
 static void set_live_bytes(struct heap_decoder *heap, struct resolver *resolver, uint32_t ticket,
                            uint64_t bytes, enum heap_change why, uint64_t time_ns) {
     struct block *block = &heap->blocks.at[ticket];
     block->live_bytes = bytes;
-    emit(resolver,
-         (struct record){.kind = RECORD_HEAP_CHANGE,
-                         .time_ns = time_ns,
-                         .thread = block->thread,
-                         .comm = resolver_dict(resolver)->threads.at[block->thread].name,
-                         .cpu = NO_CPU,
-                         .subject = why},
-         (uint64_t[]){[HEAP_BLOCK] = ticket, [HEAP_LIVE_BYTES] = bytes});
+    agent_emit(resolver,
+               (struct record){.kind = RECORD_HEAP_CHANGE,
+                               .time_ns = time_ns,
+                               .thread = block->thread,
+                               .comm = resolver_dict(resolver)->threads.at[block->thread].name,
+                               .cpu = NO_CPU,
+                               .subject = why},
+               (uint64_t[]){[HEAP_BLOCK] = ticket, [HEAP_LIVE_BYTES] = bytes});
 }
 
 static struct block *live_block(const struct heap_decoder *heap, uint32_t ticket) {
@@ -107,11 +99,11 @@ static void add_block(struct heap_decoder *heap, struct resolver *resolver,
         vec_push(&heap->young, (struct young_block){ticket, record.time_ns, weight});
     record.kind = RECORD_HEAP_BLOCK;
     record.stack = without_operator_new(resolver_dict(resolver), record.stack);
-    emit(resolver, record,
-         (uint64_t[]){[HEAP_BLOCK] = ticket,
-                      [HEAP_LIVE_BYTES] = live_bytes,
-                      [HEAP_ALLOCATED_BYTES] = weight,
-                      [HEAP_SIZE] = MIN(allocation.size, live_bytes)});
+    agent_emit(resolver, record,
+               (uint64_t[]){[HEAP_BLOCK] = ticket,
+                            [HEAP_LIVE_BYTES] = live_bytes,
+                            [HEAP_ALLOCATED_BYTES] = weight,
+                            [HEAP_SIZE] = MIN(allocation.size, live_bytes)});
 }
 
 static void mature_blocks(struct heap_decoder *heap, struct resolver *resolver, uint64_t now_ns) {
@@ -152,7 +144,7 @@ static void add_message(struct agent_decoder *decoder, struct resolver *resolver
                            record.time_ns);
     } else if (message->kind == AGENT_RESIDENT) {
         record.kind = RECORD_RESIDENT;
-        emit(resolver, record, (uint64_t[]){cursor_u64(&payload)});
+        agent_emit(resolver, record, (uint64_t[]){cursor_u64(&payload)});
     }
 }
 
@@ -176,6 +168,6 @@ static void destroy(struct agent_decoder *decoder) {
 
 struct agent_decoder *heap_decoder_create(uint64_t interval) {
     struct heap_decoder *heap = xcalloc(1, sizeof *heap);
-    *heap = (struct heap_decoder){{add_message, end_process, destroy}, interval};
+    *heap = (struct heap_decoder){{add_message, end_process, .destroy = destroy}, interval};
     return &heap->decoder;
 }
