@@ -48,7 +48,7 @@ function matrixPlot(matrix, measure) {
     ),
     note(
       last[0] > 0 && `Each cell sums blocks of ${last[0] + 1} ranks. `,
-      `The darkest holds ${measure === 'bytes' ? formatBytes(most) : formatInteger(most)}, and the palest a ten-thousandth of that or less. `,
+      `The darkest holds ${measure === 'bytes' ? formatBytes(most) : formatInteger(most)}; shades are logarithmic. `,
       `In all, ${formatBytes(sumOf(bytes.flat()))} in ${counted(sumOf(messages.flat()), 'message')}; collectives are not among them.`,
     ),
   ];

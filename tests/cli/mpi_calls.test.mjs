@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { exportPage, pageTest } from './page_support.mjs';
 import { compile, needsSampling, ok, record, report, scratchPath, sondeOk, sondePath } from './support.mjs';
 
 const launchers = { openmpi: ['--allow-run-as-root', '--oversubscribe', '--mca', 'mpi_yield_when_idle', '1'], mpich: [] };
@@ -147,4 +148,11 @@ describe('record --mpi', { skip: needsSampling }, () => {
     assert.deepEqual([stdout, rows], ['321', []]);
     assert.match(warnings.join(), /uses an MPI that is not of Open MPI's family or MPICH's/);
   });
+});
+
+pageTest('the page draws who sent to whom', { skip: needsSampling, browsers: ['chromium'] }, async (open) => {
+  const program = compile('mpi_traffic.c', { compiler: 'mpicc.mpich', flags: ['-w'] });
+  const page = await open(exportPage(recordJob('mpich', 3, [program, scratchPath('data')])), '#view=messages');
+  assert.equal(await page.locator('.plot rect.bar').count(), 9);
+  assert.match(await page.locator('main').innerText(), /The darkest holds 12\.0 kB.*In all, 27\.1 kB in 164 messages/);
 });

@@ -98,13 +98,12 @@ static void read_resident_sizes(struct agent_feed *feed, uint64_t now_ns, struct
     vec_each (pid, &feed->pids) {
         AUTO_FREE char *text = file_text("/proc/%d/statm", pid->key);
         unsigned long long pages = 0;
-        if (!text || sscanf(text, "%*u %llu", &pages) != 1 || !pages)
-            continue;
+        if (text && sscanf(text, "%*u %llu", &pages) == 1 && pages)
+            map_put(&living, pid->key);
         uint64_t bytes = pages * (uint64_t)sysconf(_SC_PAGESIZE);
         struct perf_record record = sample_of(feed, AGENT_RESIDENT, now_ns, &bytes, sizeof bytes);
         record.pid = record.tid = pid->key;
         sink->add(sink, &record, &bytes, sizeof bytes);
-        map_put(&living, pid->key);
     }
     map_free(&feed->pids);
     feed->pids = living;
