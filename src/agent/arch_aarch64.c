@@ -1,5 +1,7 @@
 #include "agent/registers.h"
 
+#include <ucontext.h>
+
 const uint64_t registers_mask = 0x1fff80000; /* x19 to x30, sp, pc */
 
 __asm__(".pushsection .text\n"
@@ -22,3 +24,12 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
         ".size registers_save, . - registers_save\n"
         ".popsection");
+
+uintptr_t registers_interrupted(const void *context, uint64_t *ret) {
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+    for (unsigned number = 19; number <= 30; number++)
+        *ret++ = machine->regs[number];
+    *ret++ = machine->sp;
+    *ret = machine->pc;
+    return machine->sp;
+}

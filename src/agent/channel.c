@@ -187,7 +187,10 @@ static uint32_t copy_stack(uintptr_t stack_pointer, char *ret, size_t room) {
     return (uint32_t)MAX(size, 0);
 }
 
-bool channel_send(enum agent_message_kind kind, const void *payload, size_t size, unsigned flags) {
+extern __attribute__((weak, visibility("default"))) void sonde_before_stack(void);
+
+static bool send_cell(enum agent_message_kind kind, const void *payload, size_t size,
+                      unsigned flags, const void *context) {
     KEEP_ERRNO;
     if (!channel_get())
         return false;
@@ -208,14 +211,25 @@ bool channel_send(enum agent_message_kind kind, const void *payload, size_t size
     if (flags & CHANNEL_STACK) {
         cell->register_mask = registers_mask;
         cell->stack_room = MIN(shared->stack_room, AGENT_BODY_SIZE - stack_offset);
-        cell->stack_size = copy_stack(registers_save(cell->registers), cell->body + stack_offset,
-                                      cell->stack_room);
+        uintptr_t stack_pointer = context ? registers_interrupted(context, cell->registers)
+                                          : registers_save(cell->registers);
+        cell->stack_size = copy_stack(stack_pointer, cell->body + stack_offset, cell->stack_room);
+        if (sonde_before_stack)
+            sonde_before_stack();
     }
     cell->time_ns = channel_now_ns();
     agent_list_push(&shared->cell_pool.sent, shared->cell_links, number);
     if (__atomic_add_fetch(&shared->cells_taken, 1, __ATOMIC_RELAXED) % (AGENT_CELLS / 4) == 0)
         ring_doorbell();
     return true;
+}
+
+bool channel_send(enum agent_message_kind kind, const void *payload, size_t size, unsigned flags) {
+    return send_cell(kind, payload, size, flags, NULL);
+}
+
+bool channel_send_interrupted(enum agent_message_kind kind, const void *context) {
+    return send_cell(kind, "", 0, CHANNEL_STACK, context);
 }
 
 void channel_warn(const char *sentence) {

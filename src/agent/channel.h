@@ -19,6 +19,10 @@ enum channel_flag {
 
 /* `size` is at most AGENT_BODY_SIZE. False if the message was dropped, which is counted. */
 bool channel_send(enum agent_message_kind kind, const void *payload, size_t size, unsigned flags);
+/* From a signal handler: only the stack that was interrupted. `context` is its ucontext_t. */
+bool channel_send_interrupted(enum agent_message_kind kind, const void *context);
+/* The agent for Python defines it. Every agent calls it as it sends a stack. */
+void sonde_before_stack(void);
 void channel_warn(const char *sentence);
 
 /* 0 if there is none left, which counts as a dropped message. Send or return each ticket once. */

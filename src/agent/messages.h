@@ -31,6 +31,10 @@ enum agent_message_kind {
     AGENT_SHRINKING,  /* struct agent_allocation: `size` bytes of that mapping were unmapped */
     AGENT_MPI_SITE,   /* a uint32_t for its first counter, and the name of its call; with a stack */
     AGENT_MPI_WORLD,  /* struct agent_mpi_world */
+    AGENT_PYTHON_CODE,   /* struct python_code */
+    AGENT_PYTHON_STACK,  /* struct python_stack, for the thread's next message with a stack */
+    AGENT_PYTHON_TIMER,  /* the thread samples itself from now on; no payload */
+    AGENT_PYTHON_SAMPLE, /* only a stack */
 };
 
 struct agent_allocation {

@@ -14,7 +14,7 @@ enum {
     PROGRAMS_NAMED = 5,
 };
 
-extern const struct agent_library agent_library_heap, agent_library_mpi;
+extern const struct agent_library agent_library_heap, agent_library_mpi, agent_library_python;
 
 /* A recording that is cut short lacks at most this much of what agents count. */
 static const uint64_t poll_interval_ns = 5 * NS_PER_S;
@@ -29,6 +29,7 @@ struct agent {
     struct agent_file file;
     struct agent_decoder *decoder;
     struct drain_feed *feed;
+    uint32_t attr;
     bool with_resident;
     MAP(struct program) programs;
     MAP(struct { string_id key; }) missed; /* the names of programs that did not load it */
@@ -42,10 +43,13 @@ struct agents {
     struct buffer preload;
 };
 
+static struct agent_decoder no_decoder;
+
 static void agent_deinit(struct agent *agent) {
     agent_feed_destroy(agent->feed);
     agent_file_deinit(&agent->file);
-    agent->decoder->destroy(agent->decoder);
+    if (agent->decoder->destroy)
+        agent->decoder->destroy(agent->decoder);
     map_free(&agent->programs);
     map_free(&agent->missed);
 }
@@ -100,12 +104,14 @@ struct error *agents_create(const struct agent_options *options, const char *pro
     uint64_t heap_interval = options->heap ? USUAL_HEAP_INTERVAL : 0;
     if (options->heap_interval)
         TRY(parse_heap_interval(options->heap_interval, &heap_interval));
-    if (!heap_interval && !options->mpi)
+    if (!heap_interval && !options->mpi && !options->python)
         return NULL;
     if (!program)
         return error_usage("%s loads an agent into the program as it starts, so it needs a "
                            "command, and none of -p, --cgroup and -a",
-                           heap_interval ? "--heap" : "--mpi");
+                           heap_interval  ? "--heap"
+                           : options->mpi ? "--mpi"
+                                          : "--python");
     struct agents *agents = *ret = xcalloc(1, sizeof *agents);
     *agents = (struct agents){.dict = dict,
                               .heap_interval = heap_interval,
@@ -116,6 +122,8 @@ struct error *agents_create(const struct agent_options *options, const char *pro
         add_agent(
             agents, &agent_library_heap, heap_interval,
             (struct agent){.decoder = heap_decoder_create(heap_interval), .with_resident = true});
+    if (options->python)
+        add_agent(agents, &agent_library_python, 0, (struct agent){.decoder = &no_decoder});
     const char *own = getenv("LD_PRELOAD");
     if (is_foreign(program))
         agents->preload.count = 0;
@@ -152,7 +160,7 @@ static void decode(void *context, struct resolver *resolver, const struct perf_r
         dict_warn(dict, "--%s: %s %.*s", agent->name, dict_text(dict, base->comm),
                   (int)MIN(message.payload.left, AGENT_WARNING_LIMIT),
                   (const char *)message.payload.at);
-    else
+    else if (agent->decoder->message)
         agent->decoder->message(agent->decoder, resolver, &message);
 }
 
@@ -164,7 +172,7 @@ struct error *agents_connect(struct agents *agents, uint32_t stack_bytes,
     agents->dict->origins.at[0].heap_interval = agents->heap_interval;
     agents->dict->origins.at[0].flags |= agents->origin_flags;
     vec_each (agent, &agents->all) {
-        uint32_t attr = perf_layout_add_attr(layout, &(struct perf_event_attr){0});
+        uint32_t attr = agent->attr = perf_layout_add_attr(layout, &(struct perf_event_attr){0});
         resolver_bind(resolver, attr, (struct resolver_binding){NO_EVENT, decode, agent});
         agent->file.channel->stack_room = stack_bytes;
         TRY(agent_feed_create(
@@ -172,6 +180,15 @@ struct error *agents_connect(struct agents *agents, uint32_t stack_bytes,
             &agent->feed));
         vec_push(feeds, agent->feed);
     }
+    return NULL;
+}
+
+struct agent_channel *agents_python_channel(const struct agents *agents, uint32_t *attr) {
+    for (size_t i = 0; agents && i < agents->all.count; i++)
+        if (agents->all.at[i].name == agent_library_python.name) {
+            *attr = agents->all.at[i].attr;
+            return agents->all.at[i].file.channel;
+        }
     return NULL;
 }
 

@@ -1,11 +1,12 @@
 /* The agents that the options ask for, as the recorder sees them: they are preloaded into the
  * command, their messages go through the drain, and each has a decoder. */
 #pragma once
+#include "agent/messages.h"
 #include "capture/rings/feed.h"
 #include "resolve/resolver.h"
 
 struct agent_options {
-    bool heap, mpi;
+    bool heap, mpi, python;
     const char *heap_interval;
 };
 
@@ -25,6 +26,9 @@ const char *agents_preload(const struct agents *agents);
 MUST_CHECK struct error *agents_connect(struct agents *agents, uint32_t stack_bytes,
                                         struct perf_layout *layout, struct resolver *resolver,
                                         drain_feeds *feeds);
+/* NULL unless there is the agent for Python. Once connected, its messages have the attribute
+ * `*attr`, and recorder/python.h decodes them. */
+struct agent_channel *agents_python_channel(const struct agents *agents, uint32_t *attr);
 /* Call it after the resolver has had each of the kernel's records. */
 void agents_follow(struct agents *agents, struct resolver *resolver,
                    const struct perf_record *record);

@@ -10,6 +10,7 @@
 #include "capture/rings/drain.h"
 #include "recorder/blocking.h"
 #include "recorder/machine.h"
+#include "recorder/python.h"
 #include "recorder/session_accounts.h"
 #include "recorder/target_options.h"
 #include "resolve/names/enrich.h"
@@ -40,6 +41,7 @@ struct session {
     struct perf_layout layout;
     drain_feeds feeds;
     struct blocking blocking;
+    struct python *python;
     struct drain *drain;
     struct images *images;
     struct resolver *resolver;
@@ -110,6 +112,8 @@ static struct error *add_tracing(struct session *session, const owned_text_list 
  * much is missing, and from where. */
 static const char *default_event(const struct session *session) {
     const struct kernel_support *support = &session->sampling.support;
+    if (support->has_pmu && python_needs_clock(session->options->agents))
+        return "cpu-clock";
     if (support->has_pmu && (support->may_sample_kernel || !session->launcher))
         return "cycles";
     if (!session->options->quiet)
@@ -247,6 +251,11 @@ static struct error *set_up(struct session *session) {
         !session->options->no_wait_stacks)
         blocking_init(&session->blocking, stack_bytes, &session->layout, session->resolver,
                       &session->feeds);
+    char *const *argv = session->target->spec->argv;
+    if (sampling->stacks != SAMPLING_NO_STACKS)
+        session->python = python_create(&(struct python_config){
+            &session->set, argv ? argv[0] : NULL, session->options->agents,
+            session->blocking.sampler, &session->layout, &session->feeds, session->dict});
     if (session->set.may_miss_threads)
         dict_warn(session->dict, "threads kept starting while sonde attached; any that started "
                                  "in that moment may be missing");
@@ -274,6 +283,8 @@ static void release_kernel(struct session *session) {
     wait_sampler_stop(session->blocking.sampler);
     drain_destroy(session->drain);
     event_set_close(&session->set);
+    python_destroy(session->python);
+    session->python = NULL;
     buffers_deinit(&session->buffers);
     tracing_destroy(session->tracing);
     session->drain = NULL;
@@ -302,8 +313,10 @@ struct error *session_start(struct session *session, struct sink *sink) {
     origin->start_ns = origin->end_ns = clock_ns(CLOCK_MONOTONIC);
     event_set_enable(&session->set);
     /* Only now, so that a mapping made in between is in a record, if not in /proc. */
-    vec_each (pid, &session->target->spec->pids)
+    vec_each (pid, &session->target->spec->pids) {
         resolver_attach(session->resolver, (int32_t)*pid);
+        python_attach(session->python, session->resolver, (int32_t)*pid);
+    }
     return wait_sampler_start(session->blocking.sampler, session->drain,
                               &session->target->spec->pids);
 }
@@ -315,7 +328,10 @@ int session_fd(const struct session *session) {
 struct error *session_pump(struct session *session) {
     drain_collect(session->drain);
     for (const struct perf_record *record; (record = drain_next(session->drain));) {
+        if (!(record = python_filter(session->python, session->resolver, record)))
+            continue;
         TRY(resolver_add(session->resolver, record));
+        python_follow(session->python, session->resolver, record);
         agents_follow(session->options->agents, session->resolver, record);
     }
     return NULL;
@@ -338,6 +354,7 @@ void session_forget(struct session *session, struct dict *dict, struct sink *sin
     session->events = (u32_list){0};
     session->totals = (struct session_totals){0};
     begin_resolving(session);
+    python_forget(session->python);
     resolver_adopt(session->resolver, old.resolver);
     end_resolving(&old);
 }

@@ -106,6 +106,10 @@ const struct space *resolver_space(struct resolver *resolver, int32_t pid) {
     return tasks_space(&resolver->tasks, pid);
 }
 
+struct runtimes *resolver_runtimes(struct resolver *resolver) {
+    return stacks_runtimes(resolver->stacks);
+}
+
 thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, const char *comm) {
     const struct task_thread *thread = tasks_thread(&resolver->tasks, pid, tid);
     if (comm)

@@ -58,6 +58,7 @@ struct dict *resolver_dict(const struct resolver *resolver);
 struct batch *resolver_batch(struct resolver *resolver);
 /* The code that a process has mapped now. */
 const struct space *resolver_space(struct resolver *resolver, int32_t pid);
+struct runtimes *resolver_runtimes(struct resolver *resolver);
 /* The thread that has this tid now, added if it is new. `pid` is -1 when only the tid is known.
  * `comm`, unless NULL, becomes its name. */
 thread_id resolver_thread(struct resolver *resolver, int32_t pid, int32_t tid, const char *comm);

@@ -35,6 +35,7 @@ struct wait_sampler {
 
     /* The thread's. */
     struct blocked_files files;
+    struct blocked_python *python;
     VEC(struct sleeper) chosen; /* as they were then */
     u32_list tids;
     uint64_t tick_ns, last_tick_ns; /* the last one's true length, and its time */
@@ -64,6 +65,10 @@ void wait_sampler_destroy(struct wait_sampler *sampler) {
     vec_free(&sampler->chosen);
     vec_free(&sampler->tids);
     free(sampler);
+}
+
+void wait_sampler_read_python(struct wait_sampler *sampler, struct blocked_python *python) {
+    sampler->python = python;
 }
 
 struct drain_feed *wait_sampler_feed(struct wait_sampler *sampler) {
@@ -135,6 +140,7 @@ static void look(struct wait_sampler *sampler, struct sleeper then) {
     if (result == BLOCKED_SEEN) {
         wait_object_find(&thread, sighting);
         stack_size = blocked_thread_copy(&thread, thread.sp, message->stack, sampler->stack_bytes);
+        blocked_python_read(sampler->python, then.pid, then.key);
     }
 
     uint64_t now_ns;
@@ -149,6 +155,7 @@ static void look(struct wait_sampler *sampler, struct sleeper then) {
                      sighting->kind == SIGHTED_MUTEX || sighting->kind == SIGHTED_THREAD, now_ns);
         sighting->period_ns =
             MAX(sleeper->period_ns, MAX(sampler->sleepers.pause_ns, sampler->tick_ns));
+        blocked_python_send(sampler->python, sink, now_ns);
         add_sample(sampler, sink, &thread, stack_size, now_ns);
     }
     drain_unlock(sampler->drain);

@@ -3,6 +3,7 @@
  * Reading another process can block, which is why the drain's own thread does not do it. */
 #pragma once
 #include "capture/rings/drain.h"
+#include "capture/waits/blocked_python.h"
 
 struct wait_sampler;
 
@@ -10,6 +11,8 @@ struct wait_sampler;
 struct wait_sampler *wait_sampler_create(uint32_t attr, uint32_t stack_bytes);
 /* Accepts NULL. Stop it before its drain is destroyed, and destroy it after. */
 void wait_sampler_destroy(struct wait_sampler *sampler);
+/* Before it starts: Python's frames are read too. Borrows `python`. */
+void wait_sampler_read_python(struct wait_sampler *sampler, struct blocked_python *python);
 /* For drain_create. */
 struct drain_feed *wait_sampler_feed(struct wait_sampler *sampler);
 

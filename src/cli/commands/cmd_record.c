@@ -19,6 +19,8 @@ static const struct option_spec output_specs[] = {
 static const struct option_spec agent_specs[] = {
     {"mpi", 0, OPTION_FLAG, AT(agents.mpi), NULL,
      "count MPI calls and their bytes, for --view mpi"},
+    {"python", 0, OPTION_FLAG, AT(agents.python), NULL,
+     "show Python's frames without root, and in the stacks of --heap and --mpi"},
     {"heap", 0, OPTION_FLAG, AT(agents.heap), NULL,
      "sample allocations, for the events heap-allocated, heap-live and heap-peak"},
     {"heap-interval", 0, OPTION_TEXT, AT(agents.heap_interval), "BYTES",

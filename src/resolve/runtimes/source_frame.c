@@ -6,7 +6,11 @@ image_id source_frame_image(struct dict *dict, const char *name) {
 
 frame_id source_frame(struct dict *dict, image_id image, const char *function, const char *file,
                       uint32_t line) {
-    symbol_id symbol = dict_add_symbol(dict, image, function, 0, 0, SYMBOL_NAMED);
+    return source_frame_in(dict, dict_add_symbol(dict, image, function, 0, 0, SYMBOL_NAMED), file,
+                           line);
+}
+
+frame_id source_frame_in(struct dict *dict, symbol_id symbol, const char *file, uint32_t line) {
     file_id source = map_intern(&dict->files, dict_add_string(dict, file));
     /* The address only keeps frames apart. */
     frame_id frame = dict_add_frame(dict, symbol, (uint64_t)source << 32 | line, 0);
