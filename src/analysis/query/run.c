@@ -1,6 +1,7 @@
 #include "analysis/query/run.h"
 
 #include "analysis/query/focus.h"
+#include "analysis/query/point_pairs.h"
 #include "model/origins.h"
 
 static struct error *no_such_event(const struct run *run, const char *pattern) {
@@ -111,6 +112,7 @@ struct error *run_create(struct source *source, const char *label, const struct 
                          struct run **ret) {
     struct run *run = xcalloc(1, sizeof *run);
     *run = (struct run){.label = xstrdup(label), .source = source, .dict = source->dict};
+    point_pairs_name(run->dict);
     struct error *error = run_set_filter(run, filter);
     if (error)
         run_destroy(run);

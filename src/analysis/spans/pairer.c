@@ -171,8 +171,16 @@ static void finish(struct pairer *pairer, span_slot slot, thread_id closer,
     }
 }
 
+/* Of a hit that is not yet in its thread's nest. */
+static uint8_t focus_marks_of(const struct pairer *pairer, const struct record *hit) {
+    span_slot around = pairer->threads[hit->thread].nest.newest;
+    return pairer->types->types.at[pairer->types->roles[hit->point].type].focus_marks |
+           (around ? at(pairer, around)->span.focus_marks : 0);
+}
+
 static bool is_reported(struct pairer *pairer, const struct record *hit) {
     return pairer->types->types.at[pairer->types->roles[hit->point].type].chosen &&
+           focus_marks_of(pairer, hit) == pairer->types->needed_marks &&
            scan_wants(pairer->scan, hit);
 }
 
@@ -216,6 +224,8 @@ static void open_span(struct pairer *pairer, const struct record *hit) {
     if (origin->length == PAIRER_MAX_OPEN)
         give_up(pairer, origin->oldest, FATE_CROWDED_OUT);
 
+    uint8_t focus_marks = focus_marks_of(pairer, hit);
+    bool reported = is_reported(pairer, hit);
     span_slot slot = open_spans_add(&pairer->open, key);
     open_spans_link(&pairer->open, CHAIN_THREAD, &thread->nest, slot);
     open_spans_link(&pairer->open, CHAIN_ORIGIN, origin, slot);
@@ -232,7 +242,8 @@ static void open_span(struct pairer *pairer, const struct record *hit) {
                                .type = key.type,
                                .thread = hit->thread,
                                .comm = hit->comm,
-                               .reported = is_reported(pairer, hit),
+                               .focus_marks = focus_marks,
+                               .reported = reported,
                                .off_cpu_ns = thread->off_cpu_ns};
     pairer->next_serial += open->span.reported;
     if (open->span.reported && pairer->listener->opened)

@@ -25,7 +25,8 @@ struct span {
     uint32_t type;
     thread_id thread; /* where it opened */
     string_id comm;
-    uint32_t tag; /* the listener's own */
+    uint64_t tag;        /* the listener's own */
+    uint8_t focus_marks; /* enum focus_mark: its own, and those of the spans around it */
     bool reported;
 
     /* Known when it closes; the times only if it finished. */

@@ -1,5 +1,6 @@
 #include "analysis/spans/span_types.h"
 
+#include "analysis/query/focus.h"
 #include "base/text.h"
 
 #define BIT(point_kind) (1u << (point_kind))
@@ -30,6 +31,10 @@ static bool is_chosen(const struct run *run, const struct point *point) {
            filter_matches_name(&run->filter->images, dict_text(run->dict, point->key.group));
 }
 
+static bool is_among(const owned_text_list *patterns, const char *name) {
+    return patterns->count && filter_matches_name(patterns, name);
+}
+
 /* `present` holds the kinds of all points with this one's name. */
 static void assign_role(struct span_types *types, const struct run *run, point_id id,
                         unsigned present) {
@@ -46,6 +51,10 @@ static void assign_role(struct span_types *types, const struct run *run, point_i
     role->type = map_intern(&types->types, point->key.name, kind);
     struct span_type *type = &types->types.at[role->type];
     type->chosen |= id && is_chosen(run, point);
+    const char *name = dict_text(run->dict, point->key.name);
+    type->focus_marks = (id && is_among(&run->filter->focus, name) ? FOCUS_WANTED : 0) |
+                        (id && is_among(&run->filter->excluded, name) ? FOCUS_EXCLUDED : 0);
+    types->needed_marks |= type->focus_marks & FOCUS_WANTED;
     if (role->opens) {
         type->an_opener = id;
         type->entered = kind == SPAN_FUNCTION && point->key.kind == POINT_ENTRY;
@@ -78,14 +87,18 @@ static bool pair_by_name(struct span_types *types, const struct span_type *type,
     return false;
 }
 
+const char *span_split_field(char *word, const char **ret_pattern) {
+    char *equals = strrchr(word, '=');
+    if (equals)
+        *equals = '\0';
+    *ret_pattern = equals ? text_trim(word) : NULL;
+    return text_trim(equals ? equals + 1 : word);
+}
+
 /* A field alone is meant for starts and ends: functions pair well without one. */
 static struct error *apply_pair_by(struct span_types *types, const char *word) {
     AUTO_FREE char *copy = xstrdup(word);
-    char *equals = strrchr(copy, '=');
-    if (equals)
-        *equals = '\0';
-    const char *field = text_trim(equals ? equals + 1 : copy);
-    const char *pattern = equals ? text_trim(copy) : NULL;
+    const char *pattern, *field = span_split_field(copy, &pattern);
     bool named = false, paired = false;
     vec_each (type, &types->types) {
         if (pattern ? !text_matches(pattern, dict_text(types->dict, type->key.name))

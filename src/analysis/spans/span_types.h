@@ -18,10 +18,11 @@ struct span_type {
         string_id name;
         enum span_kind kind;
     } key;
-    bool chosen;        /* by --symbol, and by --image for one of its groups */
-    bool entered;       /* it opens at a function's first instruction */
-    string_id pair_by;  /* the field whose value pairs its hits across threads, or 0 */
-    point_id an_opener; /* 0 for instants */
+    bool chosen;         /* by --symbol, and by --image for one of its groups */
+    bool entered;        /* it opens at a function's first instruction */
+    uint8_t focus_marks; /* enum focus_mark */
+    string_id pair_by;   /* the field whose value pairs its hits across threads, or 0 */
+    point_id an_opener;  /* 0 for instants */
 };
 
 struct point_role {
@@ -34,6 +35,8 @@ struct span_types {
     const struct dict *dict;
     MAP(struct span_type) types;
     struct point_role *roles; /* by point id */
+    /* FOCUS_WANTED if --focus names a span. Hits have no stacks, so other names choose nothing. */
+    uint8_t needed_marks;
 };
 
 /* `pair_by` holds the user's [SPAN=]FIELD words, and may be NULL. Fails if one fits no span. */
@@ -43,4 +46,6 @@ void span_types_deinit(struct span_types *types);
 
 /* Pairs a type by a field, unless one of its points lacks the field. */
 bool span_types_pair_by(struct span_types *types, uint32_t type, string_id field);
+/* Splits a word of the form [SPAN=]FIELD in place. `*ret_pattern` is NULL without a SPAN. */
+const char *span_split_field(char *word, const char **ret_pattern);
 const char *span_kind_name(enum span_kind kind);

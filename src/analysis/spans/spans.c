@@ -24,9 +24,7 @@ static void rank_among_slowest(struct span_summary *summary, const struct span *
         summary->slowest[place] = *span;
 }
 
-static void add_span(struct span_listener *listener, const struct span *span,
-                     const struct record *hit __attribute__((unused))) {
-    struct span_summary *summary = &((struct summing *)listener)->summaries->at[span->type];
+void span_summary_add(struct span_summary *summary, const struct span *span) {
     summary->fates[span->fate]++;
     if (!span_fate_is_finished(span->fate)) {
         summary->unfinished++;
@@ -37,6 +35,11 @@ static void add_span(struct span_listener *listener, const struct span *span,
     summary->self_ns += span->self_ns;
     summary->off_cpu_ns += span->off_cpu_ns;
     summary->lacks_off_cpu |= !span->has_off_cpu;
+}
+
+static void add_span(struct span_listener *listener, const struct span *span,
+                     const struct record *hit __attribute__((unused))) {
+    span_summary_add(&((struct summing *)listener)->summaries->at[span->type], span);
 }
 
 static void add_lone_hit(struct span_listener *listener, const struct record *hit) {
@@ -94,6 +97,10 @@ static int compare_summaries(const void *left, const void *right) {
     return order ? order : COMPARE(a->kind, b->kind);
 }
 
+void span_summaries_sort(span_summaries *summaries) {
+    vec_sort(summaries, compare_summaries);
+}
+
 struct error *spans_summarize(struct run *run, const text_list *pair_by, span_summaries *ret) {
     AUTO(span_types_deinit) struct span_types types = {0};
     TRY(span_types_init(&types, run, pair_by));
@@ -105,12 +112,14 @@ struct error *spans_summarize(struct run *run, const text_list *pair_by, span_su
         if (types.types.at[i].chosen)
             ret->at[kept++] = ret->at[i];
     ret->count = kept;
-    vec_sort(ret, compare_summaries);
+    span_summaries_sort(ret);
     return NULL;
 }
 
 void span_summaries_free(span_summaries *summaries) {
-    vec_each (summary, summaries)
+    vec_each (summary, summaries) {
         latency_deinit(&summary->durations);
+        free(summary->value);
+    }
     vec_free(summaries);
 }

@@ -11,6 +11,8 @@ enum {
 struct span_summary {
     const char *name; /* borrowed from the run, as is `pair_hint` */
     enum span_kind kind;
+    char *value;              /* of the argument that its spans share, see span_groups.h; or NULL */
+    bool is_rest;             /* it stands for the values that have no summary of their own */
     uint64_t instants;        /* the hits of SPAN_INSTANT, which has nothing else */
     struct latency durations; /* of those that finished */
     uint64_t self_ns, off_cpu_ns;
@@ -29,6 +31,9 @@ typedef VEC(struct span_summary) span_summaries;
 MUST_CHECK struct error *spans_summarize(struct run *run, const text_list *pair_by,
                                          span_summaries *ret);
 void span_summaries_free(span_summaries *summaries);
+
+void span_summary_add(struct span_summary *summary, const struct span *span);
+void span_summaries_sort(span_summaries *summaries);
 
 static inline bool span_summary_fired(const struct span_summary *summary) {
     return summary->instants || summary->durations.count || summary->unfinished ||

@@ -1,13 +1,14 @@
 /* How often each probed function or interval ran, and for how long. */
 #include <inttypes.h>
 
-#include "analysis/spans/spans.h"
+#include "analysis/spans/span_groups.h"
 #include "analysis/views/view.h"
 #include "base/clock.h"
 
 enum {
     SILENT_IN_TEXT = 8,
     SLOWEST_IN_TEXT = 10,
+    SLOWEST_OF_GROUPS = 100,
 };
 
 static void add_time_column(struct table *table, const char *key, const char *title,
@@ -71,8 +72,20 @@ static void add_span_row(struct table *table, const struct span_summary *summary
     table_text(table, summary->name);
 }
 
+static void add_value_columns(struct table *table) {
+    table_column(table, .key = "value", .flags = COLUMN_DATA_ONLY);
+    table_column(table, .key = "other_values", .type = COLUMN_BOOL, .flags = COLUMN_DATA_ONLY);
+    table_column(table, .key = "label", .title = "value", .flags = COLUMN_TEXT_ONLY);
+}
+
+static void add_value(struct table *table, const struct span_summary *summary) {
+    table_text(table, summary->value);
+    table_int(table, summary->is_rest);
+    table_text(table, summary->is_rest ? "[all other values]" : summary->value);
+}
+
 struct instance {
-    const char *name;
+    const struct span_summary *summary;
     const struct span *span;
 };
 
@@ -85,7 +98,8 @@ static int compare_instances(const void *left, const void *right) {
     return order ? order : COMPARE(a->serial, b->serial);
 }
 
-static void add_slowest(struct report *report, const struct dict *dict, instance_list *instances) {
+static void add_slowest(struct report *report, const struct dict *dict, bool is_grouped,
+                        instance_list *instances) {
     struct table *table = report_add_table(report, "slowest", "Slowest");
     table->text_limit = SLOWEST_IN_TEXT;
     add_time_column(table, "duration_ns", "duration", 0);
@@ -97,6 +111,10 @@ static void add_slowest(struct report *report, const struct dict *dict, instance
     table_column(table, .key = "thread");
     table_column(table, .key = "name", .title = "span", .type = COLUMN_SYMBOL);
     vec_sort(instances, compare_instances);
+    if (is_grouped) {
+        add_value_columns(table);
+        instances->count = MIN(instances->count, SLOWEST_OF_GROUPS);
+    }
     uint64_t zero_ns = dict_start_ns(dict);
     vec_each (instance, instances) {
         const struct span *span = instance->span;
@@ -109,7 +127,9 @@ static void add_slowest(struct report *report, const struct dict *dict, instance
         table_int(table, dict_thread_process(dict, span->thread)->pid);
         table_int(table, dict->threads.at[span->thread].tid);
         table_text(table, dict_text(dict, span->comm));
-        table_text(table, instance->name);
+        table_text(table, instance->summary->name);
+        if (is_grouped)
+            add_value(table, instance->summary);
     }
 }
 
@@ -172,19 +192,31 @@ static struct error *build(struct run *run, const struct view_options *options,
 
     struct table *table = report_add_table(report, "rows", NULL);
     add_span_columns(table, &summaries);
+    AUTO(span_summaries_free) span_summaries groups = {0};
+    if (options->group_by) {
+        TRY(span_groups_summarize(run, &options->pair_by, options->group_by, &groups));
+        add_value_columns(table);
+        table->text_limit = VIEW_TEXT_ROWS;
+    }
+    const span_summaries *rows = options->group_by ? &groups : &summaries;
     AUTO(vec_free) instance_list slowest = {0};
-    vec_each (summary, &summaries) {
+    vec_each (summary, rows) {
         if (summary->kind == SPAN_INSTANT || !span_summary_fired(summary) ||
             percent_of(summary->durations.total_ns, self_ns) < options->threshold)
             continue;
         add_span_row(table, summary);
+        if (options->group_by)
+            add_value(table, summary);
         for (size_t i = 0; i < MIN(summary->durations.count, SPANS_SLOWEST); i++)
-            vec_push(&slowest, (struct instance){summary->name, &summary->slowest[i]});
+            vec_push(&slowest, (struct instance){summary, &summary->slowest[i]});
     }
-    add_slowest(report, run->dict, &slowest);
+    add_slowest(report, run->dict, options->group_by, &slowest);
     add_instants(report, &summaries);
     add_silent_probes(report, &summaries);
     explain_gaps(report, &summaries);
+    if (filter_chooses_stacks(run->filter) && run->dict->points.count > 1)
+        report_note(report, "Probes record no stacks: --focus and --exclude choose a span only by "
+                            "its own name and those of the spans around it.");
     if (run->dict->points.count <= 1)
         report_note(report, "%s has no probes: record with --probe FUNCTION or --sdt PROVIDER:NAME",
                     run->label);

@@ -16,6 +16,8 @@ static struct error *run(struct invocation *invocation) {
     const struct view_options *options = &arguments->selection.view;
     if (options->inclusive && !text_is_among(view->name, " summary symbols images tree callers "))
         return error_usage("--inclusive is for the views summary, symbols and images");
+    if (options->group_by && strcmp(view->name, "spans") != 0)
+        return error_usage("--group-by is for --view spans");
     enum detail detail = options->inclusive ? MAX(view->detail, DETAIL_LINES) : view->detail;
     AUTO(selection_close) struct selection selection = {0};
     TRY(selection_open(&selection, &arguments->selection, &invocation->operands, detail));
@@ -37,6 +39,8 @@ static const struct option_spec specs[] = {
      "spans, waits: probes' durations and time off the CPU"},
     {"inclusive", 0, OPTION_FLAG, offsetof(struct arguments, selection.view.inclusive), NULL,
      "count the callees of a function or image in its cost"},
+    {"group-by", 0, OPTION_TEXT, offsetof(struct arguments, selection.view.group_by),
+     "[SPAN=]FIELD", "give spans a row for each value of this argument"},
     {0},
 };
 
