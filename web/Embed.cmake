@@ -33,7 +33,10 @@ foreach(sheet base tables charts)
     string(APPEND style_hex ${hex})
 endforeach()
 
+file(READ ${WEB}/svg_flame.js svg_hex HEX)
+
 file(WRITE assets.c "")
+append_array(svg_flame_script ${svg_hex}00)
 append_array(html_style ${style_hex}00)
 append_array(html_script ${script_hex}00)
 append_array(html_script_sha256 ${script_hash})

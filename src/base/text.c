@@ -123,7 +123,8 @@ wchar_t text_next_char(const char **text) {
 static bool is_printable(wchar_t c) {
     bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
     bool reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-    return !control && !reorders && c != REPLACEMENT_CHAR;
+    bool is_no_character = c >= REPLACEMENT_CHAR && c <= 0xffff; /* XML refuses the last two */
+    return !control && !reorders && !is_no_character;
 }
 
 void text_append_printable(struct buffer *out, const char *text) {

@@ -106,12 +106,15 @@ static const struct option_spec specs[] = {
      "html: one page that needs nothing else\n"
      "chrome, perfetto: a timeline for ui.perfetto.dev\n"
      "pprof: a profile for go tool pprof\n"
+     "svg: a flame graph that zooms and searches\n"
+     "script: perf script text, for other tools\n"
      "folded: stacks for flame graph tools"},
     {"output", 'o', OPTION_TEXT, AT(output), "OUT", "the file to write, or - for stdout"},
     {"off-cpu", 0, OPTION_FLAG, AT(off_cpu), NULL,
      "weigh folded stacks by nanoseconds spent waiting; needs record --sched"},
     {"mark-guessed", 0, OPTION_FLAG, AT(mark_guessed), NULL,
-     "add [guessed] to such frames in folded stacks; the other formats always mark them"},
+     "add [guessed] to such frames in folded stacks and script text; the other formats always mark "
+     "them"},
     {"embed-source", 0, OPTION_FLAG, AT(embed_source), NULL,
      "put the source text of hot functions into the HTML page"},
     {"source-dir", 0, OPTION_LIST, AT(source_dirs), "DIR", "look for source files here too"},
@@ -127,7 +130,7 @@ const struct command cmd_export = {
                    "text, or - for stdin. By default it reads the latest recording.",
     .examples = "sonde export --to html -o report.html\n"
                 "sonde export run.sonde --to perfetto --time 2,3 -o run.pftrace\n"
-                "sonde export --to folded --event page-faults -o - | flamegraph.pl > faults.svg",
+                "sonde export --to svg --event page-faults --focus parse -o faults.svg",
     .options =
         (const struct option_group[]){{"Output", specs, 0}, SELECTION_GROUPS(AT(selection)), {0}},
     .arguments_size = sizeof(struct arguments),
