@@ -126,6 +126,7 @@ static void destroy(void *debug_file) {
 }
 
 void debug_file_set(struct object *object, struct object *debug_file) {
+    object_destroy(object_part(object, OBJECT_DEBUG_FILE)->value);
     *object_part(object, OBJECT_DEBUG_FILE) = (struct object_part){debug_file, destroy};
 }
 

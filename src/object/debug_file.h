@@ -9,7 +9,7 @@
 
 /* Looked for on first use, below the object's root too. The object owns it. */
 struct object *debug_file_of(struct object *object);
-/* Gives `debug_file` to the object, instead of looking for one. Call it before anything needs one.
+/* Gives `debug_file` to the object, in place of any that it has. Call it before anything reads one.
  */
 void debug_file_set(struct object *object, struct object *debug_file);
 /* The result is the caller's. */

@@ -10,6 +10,9 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const buildDir = path.resolve(process.env.SONDE_BUILD ?? path.join(root, 'build'));
 export const sondePath = path.join(buildDir, 'sonde');
 
+// No test may reach a server that the machine names.
+delete process.env.DEBUGINFOD_URLS;
+
 // One folder for each test file, removed when it ends. Other users may enter it.
 export const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'sonde-test-'));
 fs.chmodSync(scratch, 0o755);

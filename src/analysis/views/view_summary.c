@@ -5,6 +5,7 @@
 #include "analysis/views/quality.h"
 #include "analysis/views/side_by_side.h"
 #include "analysis/views/summary_parallel.h"
+#include "analysis/views/unnamed_code.h"
 #include "analysis/views/view.h"
 
 enum {
@@ -35,6 +36,7 @@ static void mention_spans(struct run *const *runs, size_t run_count, struct repo
 /* What each run has for itself. */
 static struct error *add_own_parts(struct run *run, const struct view_options *options,
                                    struct report *report) {
+    unnamed_code_advise(run, report);
     TRY(heap_add_summary(run, options, report));
     TRY(summary_add_categories(run, options, report));
     return findings_add_loops(run, options, report);

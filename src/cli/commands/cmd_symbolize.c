@@ -11,12 +11,14 @@
 #include "store/writer.h"
 
 enum {
-    PROBLEMS_SHOWN = 8
+    PROBLEMS_SHOWN = 8,
+    FETCH_SECONDS = 300,
 };
 
 struct arguments {
     text_list binaries;
     const char *symfs;
+    struct optional_real fetch_timeout;
 };
 
 static const struct option_spec specs[] = {
@@ -24,6 +26,8 @@ static const struct option_spec specs[] = {
      "a binary or debug file, or a folder to search for them; may be repeated"},
     {"symfs", 0, OPTION_TEXT, offsetof(struct arguments, symfs), "DIR",
      "a folder that stands for the recorded machine's root"},
+    {"fetch-timeout", 0, OPTION_REAL, offsetof(struct arguments, fetch_timeout), "SECONDS",
+     "the time for all downloads from DEBUGINFOD_URLS together (default: 300); 0 fetches nothing"},
     {NULL},
 };
 
@@ -113,7 +117,12 @@ static struct error *run(struct invocation *invocation) {
     vec_each (operand, &invocation->operands)
         TRY(list_files(*operand, &files));
     struct symbolizer *symbolizer = symbolizer_create(arguments->symfs);
+    double seconds =
+        arguments->fetch_timeout.given ? arguments->fetch_timeout.value : FETCH_SECONDS;
+    struct debuginfod *debuginfod = debuginfod_create(seconds, &message_console);
+    symbolizer_fetch_from(symbolizer, debuginfod);
     struct error *error = symbolize_files(symbolizer, &arguments->binaries, &files);
+    debuginfod_destroy(debuginfod);
     symbolizer_destroy(symbolizer);
     return error;
 }
@@ -129,7 +138,9 @@ const struct command cmd_symbolize = {
         "calls and the code of hot functions. Samples are never changed.\n\n"
         "A file is used only if its build id is the recorded one. It is looked for at its recorded "
         "path, under --symfs, in ~/.debug, in the debug folders (SONDE_DEBUG_PATH, or "
-        "/usr/lib/debug) and among --binaries.",
+        "/usr/lib/debug) and among --binaries. What is still missing is fetched from the "
+        "debuginfod "
+        "servers in DEBUGINFOD_URLS, if that is set.",
     .examples = "sonde symbolize\n"
                 "sonde symbolize server.sonde --binaries build/unstripped\n"
                 "sonde symbolize ranks/ --symfs /mnt/node-image",

@@ -24,6 +24,7 @@ struct build {
 
 struct symbolizer {
     const char *symfs;
+    struct debuginfod *debuginfod; /* may be NULL */
     VEC(struct offer) offers;
     struct strtab identities;
     MAP(struct build) builds;
@@ -80,12 +81,20 @@ struct error *symbolizer_offer(struct symbolizer *symbolizer, const char *path) 
     return NULL;
 }
 
+void symbolizer_fetch_from(struct symbolizer *symbolizer, struct debuginfod *debuginfod) {
+    symbolizer->debuginfod = debuginfod;
+}
+
+static bool has_lines(const struct object *object) {
+    GElf_Shdr header;
+    return object && object_section(object, ".debug_line", &header);
+}
+
 static int knowledge_of(const struct object *object) {
     GElf_Shdr header;
     if (!object)
         return -1;
-    return 2 * !!object_section(object, ".debug_line", &header) +
-           !!object_section(object, ".symtab", &header);
+    return 2 * has_lines(object) + !!object_section(object, ".symtab", &header);
 }
 
 /* One copy of a build gives the code, and another may know more about it. Takes `copy`. */
@@ -100,6 +109,14 @@ static void weigh_copy(struct object *copy, struct object **code, struct object 
     }
 }
 
+static void fetch_missing(struct debuginfod *debuginfod, const char *path, const char *build_id,
+                          struct object **code, struct object **debug) {
+    if (!*code)
+        weigh_copy(debuginfod_fetch(debuginfod, FETCH_EXECUTABLE, path, build_id), code, debug);
+    if (!has_lines(*code) && !has_lines(*debug) && !(*code && has_lines(debug_file_of(*code))))
+        weigh_copy(debuginfod_fetch(debuginfod, FETCH_DEBUG_FILE, path, build_id), code, debug);
+}
+
 static struct object *find_build(struct symbolizer *symbolizer, const char *path,
                                  const char *build_id) {
     struct object *found, *code = NULL, *debug = NULL;
@@ -109,6 +126,8 @@ static struct object *find_build(struct symbolizer *symbolizer, const char *path
     vec_each (offer, &symbolizer->offers)
         if (build_id_matches(build_id, offer->build_id))
             weigh_copy(object_try(offer->path, build_id), &code, &debug);
+    if (symbolizer->debuginfod && *path == '/')
+        fetch_missing(symbolizer->debuginfod, path, build_id, &code, &debug);
     if (code && debug)
         debug_file_set(code, debug);
     if (!code && !debug && *path == '/')

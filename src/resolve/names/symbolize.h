@@ -3,6 +3,7 @@
  * is given. Not thread-safe. */
 #pragma once
 #include "base/error.h"
+#include "resolve/names/debuginfod.h"
 #include "resolve/names/enrich.h"
 
 struct symbolizer;
@@ -18,6 +19,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* Offers a binary or debug file, or all those below a folder, under whatever names. */
 MUST_CHECK struct error *symbolizer_offer(struct symbolizer *symbolizer, const char *path);
+
+/* From now on, what this machine lacks is asked of `debuginfod`, which is borrowed. */
+void symbolizer_fetch_from(struct symbolizer *symbolizer, struct debuginfod *debuginfod);
 
 /* Improves `dict`, and adds to `totals`. New symbols are not demangled. */
 void symbolize(struct symbolizer *symbolizer, struct dict *dict,
