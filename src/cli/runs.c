@@ -1,6 +1,7 @@
 #include "cli/runs.h"
 
 #include "analysis/heap/heap_events.h"
+#include "analysis/parallel/omp_join.h"
 #include "analysis/wall/wall_event.h"
 #include "base/text.h"
 #include "cli/message.h"
@@ -24,6 +25,8 @@ struct error *runs_open(const text_list *operands, const struct input_options *o
         struct error *error = heap_events_add(&source);
         if (!error)
             error = wall_event_add(filter, &source);
+        if (!error)
+            error = omp_join_stacks(&source);
         if (error) {
             source->destroy(source);
             return error;

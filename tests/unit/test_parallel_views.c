@@ -375,10 +375,10 @@ TEST(only_workers_that_share_a_job_have_speedups) {
 }
 
 TEST(findings_name_each_fault_and_nothing_else) {
-    assert_findings(mpi_job(64, 17), "slow_rank");
+    assert_findings(mpi_job(64, 17), "phase_imbalance slow_rank");
     assert_findings(omp_job(500, 400, 400), "serial_time");
     assert_findings(pool_job(1, 400), "serial_time");
-    assert_findings(omp_job(10, 800, 200), "thread_imbalance");
+    assert_findings(omp_job(10, 800, 200), "phase_imbalance thread_imbalance");
     assert_findings(omp_job(1, 12, 6), "short_run");
     assert_findings(taking_turns(1), "oversubscription");
     assert_findings(taking_turns(2), "unpinned_threads");

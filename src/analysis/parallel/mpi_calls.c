@@ -43,9 +43,8 @@ static uint32_t call_name(struct strtab *names, const char *symbol) {
     return strtab_add(names, name);
 }
 
-/* By stack id, to be freed. */
-static uint32_t *find_stack_calls(struct strtab *names, const struct dict *dict,
-                                  const struct owner *owners) {
+uint32_t *mpi_calls_by_stack(struct strtab *names, const struct dict *dict,
+                             const struct owner *owners) {
     AUTO_FREE uint32_t *symbol_calls = xcalloc(dict->symbols.count, sizeof *symbol_calls);
     for (symbol_id symbol = 0; symbol < dict->symbols.count; symbol++)
         symbol_calls[symbol] = call_name(names, dict_symbol_name(dict, symbol));
@@ -117,7 +116,7 @@ struct error *mpi_calls_init(struct mpi_calls *calls, struct run *run, const str
         uses_mpi |= owners[stack].category == CATEGORY_MPI;
     if (!uses_mpi)
         return NULL;
-    AUTO_FREE uint32_t *stack_calls = find_stack_calls(&calls->names, run->dict, owners);
+    AUTO_FREE uint32_t *stack_calls = mpi_calls_by_stack(&calls->names, run->dict, owners);
     struct gathering gathering = {{add_share}, run, owners, stack_calls};
     AUTO(cpu_time_deinit) struct cpu_time time;
     struct error *error = cpu_time_init(&time, run, owners, &gathering.visitor);

@@ -18,3 +18,7 @@ struct mpi_calls {
 MUST_CHECK struct error *mpi_calls_init(struct mpi_calls *calls, struct run *run,
                                         const struct owner *owners);
 void mpi_calls_deinit(struct mpi_calls *calls);
+
+/* By stack id, to be freed: the call that it is in, as an id in `names`; 0 for none. */
+uint32_t *mpi_calls_by_stack(struct strtab *names, const struct dict *dict,
+                             const struct owner *owners);

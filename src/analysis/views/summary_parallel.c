@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/parallel/findings_parallel.h"
+#include "analysis/parallel/findings_phases.h"
 #include "analysis/query/findings.h"
 #include "analysis/table/ranking.h"
 
@@ -27,18 +28,22 @@ static void add_categories(const struct categories *categories, const struct bre
     }
 }
 
-static void add_speedups(const struct balance *balance, struct report *report) {
+static void add_speedups(const struct balance *balance, const struct phases *phases,
+                         struct report *report) {
     struct table *table = report_add_table(report, "speedups", "Possible speed-ups");
     table->is_record = true;
     table_column(table, .key = "threads", .title = "Working threads", .type = COLUMN_INT);
     table_column(table, .key = "perfect_runtimes", .type = COLUMN_REAL,
                  .title = "If MPI, OpenMP, TBB and pthreads cost nothing");
     table_column(table, .key = "perfect_balance", .type = COLUMN_REAL,
-                 .title = "If the work were also perfectly balanced");
+                 .title = phases->explain_run ? "If the work were even in every phase"
+                                              : "If the work were also perfectly balanced");
+    table_column(table, .key = "by_phases", .type = COLUMN_BOOL, .flags = COLUMN_DATA_ONLY);
     table_row(table, 0);
     table_int(table, (int64_t)balance->workers.count);
-    table_real(table, balance->perfect_runtimes);
-    table_real(table, balance->perfect_balance);
+    table_real(table, phases->explain_run ? phases->perfect_runtimes : balance->perfect_runtimes);
+    table_real(table, phases->explain_run ? phases->perfect_balance : balance->perfect_balance);
+    table_int(table, phases->explain_run);
 }
 
 /* Threads of unrelated programs share no work. */
@@ -58,12 +63,17 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
     AUTO(balance_deinit) struct balance balance = {.perfect_runtimes = NAN, .perfect_balance = NAN};
     if (is_one_job(run) && !filter_chooses_stacks(run->filter))
         TRY(balance_init(&balance, run, &breakdown));
+    AUTO(phases_deinit) struct phases phases;
+    TRY(phases_init(&phases, run, &categories.rules, &breakdown, &balance));
 
     add_categories(&categories, &breakdown, options->for_text, report);
     if (!options->for_text || (balance.workers.count > 1 && balance.sets_pace))
-        add_speedups(&balance, report);
+        add_speedups(&balance, &phases, report);
     findings_table(report);
     categories_describe(&categories, report);
     cpu_time_describe(&breakdown.time, run, NULL, report);
+    if (balance.workers.count > 1)
+        phases_describe(&phases, report);
+    findings_add_phases(run->dict, &phases, report);
     return findings_add_parallel(run, &breakdown, &balance, report);
 }
