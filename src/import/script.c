@@ -183,6 +183,28 @@ static struct slice moved(struct slice piece, const char *from, const char *to) 
     return (struct slice){piece.length ? to + (piece.at - from) : to, piece.length};
 }
 
+/* Takes the frame off the end of `rest`, with the fields that trail it. A payload may look like any
+ * field, so it is only cut where a frame shows its end. */
+static void take_leaf(struct script *script, struct slice *rest, bool needs_column) {
+    struct slice payload = script_before_extras(*rest);
+    struct slice frame = script_cut_frame(&payload, needs_column);
+    /* Without -F ip, the last address is that of the data. */
+    if (!frame.length || memmem(frame.at, frame.length, " |OP ", strlen(" |OP ")))
+        return;
+    script_stack_add_leaf(&script->stack, frame);
+    *rest = payload;
+}
+
+/* The same, much faster, for most payloads: they are followed by no frame, or by a known one. */
+static bool take_plain_leaf(struct script *script, struct slice *rest) {
+    struct slice frame = script_from_last_address(*rest);
+    if (frame.length &&
+        !(slice_ends_in(frame, ')') && script_stack_add_known_leaf(&script->stack, frame)))
+        return false;
+    rest->length -= frame.length;
+    return true;
+}
+
 static void open_sample(struct script *script, struct slice line, struct script_head head) {
     close_sample(script);
     struct sample *sample = &script->sample;
@@ -199,14 +221,9 @@ static void open_sample(struct script *script, struct slice line, struct script_
     bool needs_column = !head.is_certain || script->events.at[sample->event].role != ROLE_SAMPLED;
     if (!rest.length || (!needs_column && script_stack_add_known_leaf(&script->stack, rest)))
         return;
-    /* A payload may look like any field, so it is only cut where a frame shows its end. */
-    struct slice payload = script_before_extras(rest);
-    struct slice frame = script_cut_frame(&payload, needs_column);
-    /* Without -F ip, the last address is that of the data. */
-    bool is_data = frame.length && memmem(frame.at, frame.length, " |OP ", strlen(" |OP "));
-    if (frame.length && !is_data)
-        script_stack_add_leaf(&script->stack, frame);
-    sample->payload = slice_trim(script_before_columns(frame.length && !is_data ? payload : rest));
+    if (!needs_column || !take_plain_leaf(script, &rest))
+        take_leaf(script, &rest, needs_column);
+    sample->payload = slice_trim(script_before_columns(rest));
 }
 
 /* Lines */
@@ -302,7 +319,8 @@ static void read_doubtful_line(struct script *script, struct slice line,
 }
 
 static bool is_extra_line(const struct script *script, struct slice line) {
-    return script->sample.state != SAMPLE_NONE && script_is_extra_line(line);
+    return script->sample.state != SAMPLE_NONE && !script_stack_knows(&script->stack, line) &&
+           script_is_extra_line(line);
 }
 
 static void read_blank_line(struct script *script) {

@@ -114,7 +114,8 @@ struct slice script_before_extras(struct slice text) {
 
 struct slice script_before_columns(struct slice text) {
     struct slice decoded;
-    slice_split(text, " |OP ", &text, &decoded);
+    if (text.length && memchr(text.at, '|', text.length))
+        slice_split(text, " |OP ", &text, &decoded);
     while (slice_ends_in(text, ' '))
         text.length--;
     return before_numbers(text);

@@ -184,6 +184,10 @@ static bool push_frame(struct script_stack *stack, struct slice text, uint64_t h
     return true;
 }
 
+bool script_stack_knows(const struct script_stack *stack, struct slice line) {
+    return map_get(&stack->known, line_hash(line));
+}
+
 bool script_stack_add_known(struct script_stack *stack, struct slice line) {
     return push_known(stack, line_hash(line));
 }

@@ -52,6 +52,9 @@ struct script_stack {
 void script_stack_deinit(struct script_stack *stack);
 void script_stack_clear(struct script_stack *stack);
 
+/* Whether the line has been added before, to any stack. */
+bool script_stack_knows(const struct script_stack *stack, struct slice line);
+
 /* Each adds a line to the current stack, or returns false. The first takes a frame or a source line
  * that one of the others has taken before. */
 bool script_stack_add_known(struct script_stack *stack, struct slice line);

@@ -235,6 +235,11 @@ void script_parse_head(struct slice line, struct script_head *ret) {
 
 /* Frames */
 
+struct slice script_from_last_address(struct slice text) {
+    const char *column = find_address(text);
+    return slice_between(column ? column : slice_end(text), slice_end(text));
+}
+
 struct slice script_cut_frame(struct slice *rest, bool needs_column) {
     const char *column = find_address(*rest);
     struct slice frame = slice_between(column ? column : rest->at, slice_end(*rest));

@@ -36,6 +36,8 @@ struct script_source {
 };
 
 void script_parse_head(struct slice line, struct script_head *ret);
+/* The end of `text`, from the last word that fills an address's column. Empty if there is none. */
+struct slice script_from_last_address(struct slice text);
 /* Splits the frame off the end of a head's `rest`, leaving the payload. Empty if there is none.
  * Where other text may come first, it `needs_column`: an address padded as perf does, and a name.
  */

@@ -1,10 +1,23 @@
 #include "import/slice.h"
 
+/* Whether any of eight bytes is a space or below. */
+static bool may_hold_blank(const char *bytes) {
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (word - ones * (' ' + 1)) & ~word & ones * 0x80;
+}
+
 struct slice slice_cut_word(struct slice *text) {
     const char *from = text->at, *end = slice_end(*text);
+    /* perf pads its columns widely. */
+    while (end - from >= 4 && !memcmp(from, "    ", 4))
+        from += 4;
     while (from < end && slice_is_blank(*from))
         from++;
     const char *to = from;
+    while (end - to >= 8 && !may_hold_blank(to))
+        to += 8;
     while (to < end && !slice_is_blank(*to))
         to++;
     *text = slice_between(to, end);

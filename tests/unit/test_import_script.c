@@ -260,6 +260,32 @@ TEST(cut_text_gives_no_false_sample_or_name) {
            "5 f@p [truncated]\n", 1);
 }
 
+TEST(a_payload_reads_the_same_once_its_frame_is_known) {
+    static const char sample[] = "a 1 1.000000: x:y: n=4               0             1234 f (/p)\n"
+                                 "a 1 1.000000: x:y: n=5             1234 f (/p) 4K\n"
+                                 "a 1 1.000000: x:z: at AX:0x1 of 4K\n";
+    AUTO_FREE char *text = xasprintf("%s%s", sample, sample);
+#define HITS "mark y n=4\nmark y n=5\nmark z text='at AX:0x1 of 4K'\n"
+    expect(text, KIND(RECORD_HIT), HITS HITS, 0);
+#define LEAVES "1 f@p [truncated]\n1 f@p [truncated]\n1 [unknown]@[unknown] [truncated]\n"
+    expect(text, SAMPLES, LEAVES LEAVES, 0);
+}
+
+TEST(words_end_at_blanks_alone) {
+    static const char bytes[] = "    \taaaaaaaaaaaaaaaa!\x01\x1f\x80\xa0\xff";
+    uint64_t seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        char line[41] = {0};
+        size_t indent = random_next(&seed) % 12;
+        memset(line, ' ', indent);
+        for (size_t i = indent, end = random_next(&seed) % sizeof line; i < end; i++)
+            line[i] = bytes[random_next(&seed) % strlen(bytes)];
+        struct slice rest = {line, strlen(line)}, word = slice_cut_word(&rest);
+        assert_ptr_equal(word.at, line + strspn(line, " \t"));
+        assert_int_equal(word.length, strcspn(word.at, " \t"));
+    }
+}
+
 TEST(payloads_become_fields) {
     expect("a 1 [000] 1.000000: sdt_x:job_start: (10) arg1=-3 arg2=18446744073709551615\n"
            "a 1 [000] 1.000001: sdt_x:job_end_1: (20) s=\"a b=c\" p=0x1f mode=0644\n"
@@ -358,6 +384,8 @@ int main(void) {
         cmocka_unit_test(samples_need_no_head),
         cmocka_unit_test(text_as_people_save_it_reads_the_same),
         cmocka_unit_test(cut_text_gives_no_false_sample_or_name),
+        cmocka_unit_test(a_payload_reads_the_same_once_its_frame_is_known),
+        cmocka_unit_test(words_end_at_blanks_alone),
         cmocka_unit_test(payloads_become_fields),
         cmocka_unit_test(numbered_copies_of_a_function_join_it_and_namesakes_do_not),
         cmocka_unit_test(each_switch_and_wakeup_is_given_once),
