@@ -3,16 +3,21 @@
 #pragma once
 #include <stdio.h>
 
+#include "base/vec.h"
 #include "store/output_file.h"
 
 struct output_stream {
     const char *path; /* borrowed */
     FILE *stream;     /* NULL unless `path` names a file */
     struct output_file file;
+    bool replaces_input; /* a command's, which stays until the close, and then as PATH.old */
 };
 
 MUST_CHECK struct error *output_stream_open(struct output_stream *output, const char *path,
                                             FILE **stream);
+/* The same, for output that is made while `command` runs. */
+MUST_CHECK struct error *output_stream_open_beside(struct output_stream *output, const char *path,
+                                                   const text_list *command, FILE **stream);
 /* For output that is read while it grows. A failure is left for output_stream_close to report. */
 void output_stream_publish(struct output_stream *output);
 /* Publishes the output unless making it gave an `error`, and returns the first error. */

@@ -90,8 +90,7 @@ static struct error *prepare_output(struct recorder *recorder) {
         return NULL;
     if (!stat(chosen, &status) && S_ISFIFO(status.st_mode))
         return output_file_create(chosen, OUTPUT_KEEP_OLD, &recorder->file);
-    TRY(output_check_rank_file(chosen));
-    return output_check_command(chosen, recorder->command);
+    return output_check_rank_file(chosen);
 }
 
 /* Of a job's ranks, only the first makes remarks. */

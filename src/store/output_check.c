@@ -7,11 +7,9 @@
 #include "store/output_file.h"
 #include "store/rank_file.h"
 
-/* What such a path leads to is appended to, as the command may do too. */
-static bool names_descriptor(const char *path) {
-    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
-           text_starts_with(path, "/proc/");
-}
+enum {
+    TITLE_BYTES = 256
+};
 
 /* The file that writing to `path` would replace, to be freed; or NULL. */
 static char *find_victim(const char *path) {
@@ -75,12 +73,29 @@ static bool is_given_to(const text_list *command, const char *file) {
     return command->count && is_same_file("/proc/self/fd/0", file);
 }
 
-struct error *output_check_command(const char *path, const text_list *command) {
+/* By the titles that stat and ocount begin with, in each of their formats. */
+static bool holds_counts(const char *path) {
+    static const char *const titles[] = {
+        "*event *count *ratio*",
+        "*event,count,unit,ratio,*",
+        "{\"view\":\"stat\",*",
+        "Events were actively counted for *",
+    };
+    char start[TITLE_BYTES] = {0};
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, start, sizeof start - 1) < 0)
+        return false;
+    char *rest = start + (*start == '\n');
+    const char *line = strsep(&rest, "\n");
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (text_matches(titles[i], line))
+            return true;
+    return false;
+}
+
+bool output_may_be_input(const char *path, const text_list *command) {
     AUTO_FREE char *victim = find_victim(path);
-    if (victim && !names_descriptor(path) && is_given_to(command, victim) &&
-        !output_may_be_recording(AT_FDCWD, victim))
-        return error_usage("the command uses %s; choose another name for the output", path);
-    return NULL;
+    return victim && is_given_to(command, victim) && !holds_counts(victim);
 }
 
 bool output_may_be_wanted(const char *path, const text_list *command) {

@@ -8,8 +8,8 @@
 MUST_CHECK struct error *output_check_rank_file(const char *path);
 /* `input` is as input_open takes it. Of a folder, every recording is an input. */
 MUST_CHECK struct error *output_check_input(const char *path, const char *input);
-/* Fails if `command` names the file or has it as its standard input, unless it is a recording,
- * which is never lost. */
-MUST_CHECK struct error *output_check_command(const char *path, const text_list *command);
+/* Whether `command` names the file or has it as its standard input. Earlier counts are no input, as
+ * in `stat -o test -- make test`. */
+bool output_may_be_input(const char *path, const text_list *command);
 /* Whether `command` may want the file that is at `path`, which must then stay until it ends. */
 bool output_may_be_wanted(const char *path, const text_list *command);

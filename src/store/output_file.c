@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 enum {
@@ -170,9 +172,13 @@ static bool is_in_use(int folder, const char *name) {
     return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-/* An earlier NAME.old gives way only if it is a recording. Any other is set aside in turn. */
+/* An earlier NAME.old gives way only if it is a recording. Any other is set aside in turn,
+ * under the present time once its name can grow no longer. */
 static struct error *set_aside(int folder, const char *name) {
-    AUTO_FREE char *old = xasprintf("%s.old", name);
+    AUTO_FREE char *old =
+        strlen(name) + strlen(".old") <= NAME_MAX
+            ? xasprintf("%s.old", name)
+            : xasprintf("%.*s.%" PRIu64 ".old", DRAFT_STEM_LIMIT, name, clock_ns(CLOCK_REALTIME));
     if (has_contents(folder, old) &&
         (!output_may_be_recording(folder, old) || is_in_use(folder, old)))
         TRY(set_aside(folder, old));

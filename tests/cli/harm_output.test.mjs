@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { before, describe, test } from 'node:test';
 import { start, until } from './background.mjs';
-import { compile, needsSampling, record, report, run, scratchPath, sonde, sondeOk, sondePath } from './support.mjs';
+import { compile, needsSampling, ok, record, report, run, scratchPath, sonde, sondeOk, sondePath } from './support.mjs';
 
 const behave = compile('behave.c');
 const contents = (folder) =>
@@ -73,11 +73,34 @@ describe('outputs', { skip: needsSampling }, () => {
     assert.equal(sonde(['export', '--to', 'folded', '-o', 'sonde-runs/latest'], { cwd }).status, 2);
   });
 
-  test('an output that the command is given is refused', () => {
-    const folder = folderWith({ OUT: 'data' });
-    for (const runner of runners)
-      for (const command of ['cat ./OUT', 'cat <OUT', 'dd if=OUT', "sh -c 'wc<OUT'"])
-        assertHarmless(folder, `"$0" ${runner} ${command}`, 2, /the command uses OUT/);
+  const byInterval = ['stat -I 10 -o OUT --', 'ocount -e task-clock -i 100 -f OUT'];
+  const inShell = (cwd, line) => ok('sh', ['-c', `"$0" ${line}`, sondePath], { cwd }).stdout;
+
+  test('a file that the command is given stays until it ends, and is kept', () => {
+    const quick = ['cat ./OUT', 'cat <OUT', 'dd if=OUT'].flatMap((command) => runners.map((runner) => `${runner} ${command}`));
+    for (const line of [...quick, ...byInterval.map((runner) => `${runner} sh -c 'sleep 0.3; cat<OUT'`)]) {
+      const cwd = folderWith({ OUT: 'data' });
+      assert.equal(inShell(cwd, line), 'data', line);
+      assert.deepEqual(Object.keys(contents(cwd)), ['OUT', 'OUT.old'], line);
+      assert.equal(contents(cwd)['OUT.old'], 'data', line);
+    }
+  });
+
+  test('an output that is named like a word of the command can be made again and again', () => {
+    const formats = ['--format csv', '--format json', '--per-thread', '-r 2'].map((option) => `stat ${option} -o OUT --`);
+    const cwd = folderWith({});
+    for (const runner of [...runners.slice(1), ...formats, ...byInterval, runners[1]]) {
+      inShell(cwd, `${runner} true OUT`);
+      assert.deepEqual(Object.keys(contents(cwd)), ['OUT'], runner);
+      assert.match(contents(cwd).OUT, /task-clock/, runner);
+    }
+  });
+
+  test('a file is kept even where its name can take no further .old', () => {
+    const name = 'n'.repeat(250);
+    const cwd = folderWith({ [name]: 'second', [`${name}.old`]: 'first' });
+    inShell(cwd, `stat -o ${name} -- cat ${name}`);
+    assert.deepEqual(Object.values(contents(cwd)).filter((text) => text.length < 10).sort(), ['first', 'second']);
   });
 
   test("an output may have the name of a program on the PATH, or be the command's own stderr", () => {

@@ -7,7 +7,6 @@
 #include "cli/message.h"
 #include "cli/output_stream.h"
 #include "recorder/counting.h"
-#include "store/output_check.h"
 
 enum {
     INTERVAL_STEP_MS = 100,
@@ -138,8 +137,8 @@ static struct error *run(struct invocation *invocation) {
     struct printer printer = {{take}, arguments, subject, UINT64_MAX, {.stream = stdout}};
     if (arguments->interval)
         TRY(read_interval(arguments->interval, &options, &printer.readings_left));
-    TRY(output_check_command(arguments->output, &invocation->operands));
-    TRY(output_stream_open(&printer.output, arguments->output, &printer.out.stream));
+    TRY(output_stream_open_beside(&printer.output, arguments->output, &invocation->operands,
+                                  &printer.out.stream));
     target->uses_stdout = printer.out.stream == stdout;
     struct error *error = counting_run(&options, &invocation->operands, &printer.consumer,
                                        &invocation->exit_status, &(bool){false});

@@ -6,7 +6,6 @@
 #include "cli/print.h"
 #include "cli/stat_table.h"
 #include "output/data/csv_report.h"
-#include "store/output_check.h"
 
 enum {
     SHORTEST_INTERVAL_MS = 10,
@@ -151,8 +150,8 @@ static struct error *run(struct invocation *invocation) {
                    arguments->interval_ms.given, arguments->repeats.given},
         .stream = beside_command && !arguments->output ? stderr : stdout,
     };
-    TRY(output_check_command(arguments->output, &invocation->operands));
-    TRY(output_stream_open(&printer.output, arguments->output, &printer.stream));
+    TRY(output_stream_open_beside(&printer.output, arguments->output, &invocation->operands,
+                                  &printer.stream));
     printer.report = report_create("stat");
     struct error *error = count_and_print(&printer, invocation);
     report_destroy(printer.report);
