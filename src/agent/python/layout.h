@@ -1,5 +1,5 @@
 /* Where each release of CPython keeps its threads, frames and code, in a 64-bit build. The test
- * tests/cli/python-layout.test.mjs compares every number with the release's own headers. */
+ * tests/cli/python_layout.test.mjs compares every number with the release's own headers. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

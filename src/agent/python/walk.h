@@ -156,7 +156,7 @@ PYTHON_INLINE void python_follow_cframes(struct python_walk *walk) {
     walk->cframe = outer;
 }
 
-static bool python_next_frame(struct python_walk *walk) {
+static inline bool python_next_frame(struct python_walk *walk) {
     uint64_t frame = walk->frame;
     uint32_t minor = walk->target.layout.minor;
     walk->frame = PYTHON_MEMBER(frame, frame_previous, 8);
@@ -186,7 +186,7 @@ PYTHON_INLINE bool python_enter_thread(struct python_walk *walk) {
     return walk->frame;
 }
 
-static bool python_next_thread(struct python_walk *walk) {
+static inline bool python_next_thread(struct python_walk *walk) {
     if (!walk->thread) {
         if (!walk->interpreter)
             return false;

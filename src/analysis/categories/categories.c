@@ -3,6 +3,7 @@
 #include "analysis/categories/cpu_time.h"
 #include "analysis/query/profile.h"
 #include "base/text.h"
+#include "model/python.h"
 
 #define OWN_COLUMN_PERCENT 1.0
 
@@ -17,8 +18,22 @@ struct library {
 
 typedef MAP(struct library) library_map;
 
+/* Python's functions; and their interpreter, where they were recorded. */
+static bool is_python(const struct dict *dict, image_id image) {
+    if (MATCHES(dict_image_name(dict, image), PYTHON_FILES))
+        for (image = 0; image < dict->images.count && !python_is_image(dict, image);)
+            image++;
+    return image < dict->images.count && python_is_image(dict, image);
+}
+
 static struct library *library_of(struct categories *categories, library_map *libraries,
                                   const struct dict *dict, image_id image) {
+    if (is_python(dict, image)) {
+        struct library *python =
+            map_put(libraries, strtab_add(&categories->rules.strings, "Python"));
+        python->chosen = true;
+        return python;
+    }
     AUTO_FREE char *name = dict->images.at[image].kind == IMAGE_JIT
                                ? xstrdup("[jit]")
                                : library_short_name(dict_image_name(dict, image));
@@ -118,6 +133,9 @@ struct error *categories_init(struct categories *categories, struct run *const *
     for (size_t i = 0; i < run_count; i++) {
         struct owner *owners = owners_find(runs[i]->dict, &categories->rules, options->attribution);
         vec_push(&categories->runs, (struct run_categories){.owners = owners});
+        for (image_id image = 0; image < runs[i]->dict->images.count; image++)
+            if (python_is_image(runs[i]->dict, image))
+                library_of(categories, &libraries, runs[i]->dict, image);
         TRY(choose_large(categories, &libraries, runs[i], owners));
     }
     name_columns(categories, &libraries);

@@ -1,13 +1,16 @@
 #include "analysis/sched/wait_text.h"
 
 #include "base/text.h"
+#include "model/python.h"
 
 static const struct image *image_of(const struct dict *dict, stack_id stack) {
     return &dict->images.at[dict_symbol_image(dict, dict_stack_symbol(dict, stack))];
 }
 
 stack_id wait_user_stack(const struct dict *dict, stack_id stack) {
-    stack_id user = stack;
+    stack_id user = python_innermost(dict, stack);
+    if (!user)
+        user = stack;
     while (user && (image_of(dict, user)->kind == IMAGE_KERNEL ||
                     image_of(dict, user)->kind == IMAGE_MODULE))
         user = dict_stack_parent(dict, user);

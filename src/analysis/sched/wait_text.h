@@ -2,7 +2,8 @@
 #pragma once
 #include "analysis/sched/sleeps.h"
 
-/* The innermost frame outside the kernel, if there is one: the scheduler's are in every wait. */
+/* The innermost Python frame, or else the innermost outside the kernel, if there is one: the
+ * interpreter's and the scheduler's are in every wait. */
 stack_id wait_user_stack(const struct dict *dict, stack_id stack);
 /* "read < load_table < main": the innermost `frames` of that. */
 void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames);

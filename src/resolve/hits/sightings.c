@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "model/python.h"
 #include "object/demangle.h"
 #include "object/variables.h"
 #include "perfabi/sighting.h"
@@ -82,8 +83,12 @@ void sightings_add(struct sightings *sightings, struct resolver *resolver,
         warn_of_refusal(dict, dict_thread_process(dict, base->thread)->name);
         sightings->has_warned = true;
     }
-    if (sighting.kind == SIGHTED_FUTEX || sighting.kind == SIGHTED_MUTEX)
-        name_lock(sightings, resolver, record->pid, &sighting);
+    if (sighting.kind == SIGHTED_FUTEX || sighting.kind == SIGHTED_MUTEX) {
+        if (python_waits_for_gil(resolver_dict(resolver), base->stack))
+            snprintf(sighting.object, sizeof sighting.object, "GIL");
+        else
+            name_lock(sightings, resolver, record->pid, &sighting);
+    }
     struct record blocked = *base;
     struct batch *batch = resolver_batch(resolver);
     blocked.kind = RECORD_BLOCKED;

@@ -50,8 +50,8 @@ static void *attach(const struct runtime_host *host, int32_t pid, const struct m
     if (!host->live)
         return NULL;
     image_id image = mapped_image_id(mapping->image);
-    struct interpreter python = {
-        host->dict, image, MATCHES(dict_image_name(host->dict, image), "python*", "libpython*")};
+    struct interpreter python = {host->dict, image,
+                                 MATCHES(dict_image_name(host->dict, image), PYTHON_FILES)};
     return xmemdup(&python, sizeof python);
 }
 
