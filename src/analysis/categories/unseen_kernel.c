@@ -5,10 +5,12 @@
 #include "analysis/sched/switch_cost.h"
 #include "base/text.h"
 
+/* Such a gap may be one call or fault, and no part of what follows it. */
+#define LONG_GAP_NS (32 * NS_PER_MS)
+
 enum {
-    QUIET_SAMPLES = 12,  /* so many in a row without a gap end a spell */
-    LONG_GAP_TICKS = 32, /* such a gap may be one call or fault, and no part of what follows it */
-    LIKE_GAP_RATIO = 8,  /* to a spell's mean gap, up to which a long one is still its own */
+    QUIET_SAMPLES = 12, /* so many in a row without a gap end a spell */
+    LIKE_GAP_RATIO = 8, /* to a spell's mean gap, up to which a long one is still its own */
     MANY_YIELDS = 3,
     SLEEP_CREDIT_TICKS = 4,
 };
@@ -196,12 +198,19 @@ static bool is_in_runtime(const struct unseen_kernel *search, stack_id stack) {
     return category == CATEGORY_MPI || category == CATEGORY_OMP || category == CATEGORY_TBB;
 }
 
-/* Runtimes also enter the kernel without a wrapper, so a gap inside one is its own. Nothing comes
- * before a thread's first sample or after its last. */
+/* The function by which the program entered the runtime. */
+static symbol_id entry_of(const struct unseen_kernel *search, stack_id stack) {
+    while (is_in_runtime(search, dict_stack_parent(search->dict, stack)))
+        stack = dict_stack_parent(search->dict, stack);
+    return dict_stack_symbol(search->dict, stack);
+}
+
+/* Runtimes also enter the kernel without a wrapper, so a gap inside one call is its own. Nothing
+ * comes before a thread's first sample or after its last. */
 static bool is_inside_runtime(const struct unseen_kernel *search, stack_id before, stack_id after) {
     stack_id one = after ? after : before, other = before ? before : after;
-    return is_in_runtime(search, one) &&
-           search->owners[one].category == search->owners[other].category;
+    return is_in_runtime(search, one) && is_in_runtime(search, other) &&
+           entry_of(search, one) == entry_of(search, other);
 }
 
 static void end_spell(struct unseen_kernel *search, const struct record *at, struct spell *spell) {
@@ -224,7 +233,7 @@ static void place_gap(struct unseen_kernel *search, const struct record *sample,
         if (!(ns -= yields_ns))
             return;
     }
-    if (ns >= LONG_GAP_TICKS * search->period_ns) {
+    if (ns >= LONG_GAP_NS) {
         spell->long_ns += ns;
         spell->longest_ns = MAX(spell->longest_ns, ns);
         ns = 0;

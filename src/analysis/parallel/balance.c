@@ -89,6 +89,36 @@ struct error *balance_init(struct balance *balance, struct run *run,
     return NULL;
 }
 
+/* A wait at a futex or for a thread is for another worker. One for a file is the file's, even
+ * under MPI. */
+static bool is_blocked_from_outside(const struct breakdown *breakdown, const struct wait_key *key) {
+    const struct cause *cause = &key->cause;
+    if (key->state == STATE_RUNNABLE || !key->stack ||
+        (cause->awaited != AWAITS_OTHER && cause->awaited != AWAITS_CHILD))
+        return false;
+    return !category_is_runtime(breakdown->owners[key->stack].category) ||
+           *dict_text(breakdown->run->dict, cause->object) == '/';
+}
+
+void balance_count_blocked(struct balance *balance, const struct breakdown *breakdown,
+                           const struct waits *waits) {
+    if (isnan(balance->perfect_runtimes))
+        return;
+    AUTO_FREE uint64_t *blocked_ns = xcalloc(breakdown->run->dict->threads.count, sizeof(uint64_t));
+    vec_each (wait, &waits->entries)
+        if (is_blocked_from_outside(breakdown, &wait->key))
+            blocked_ns[wait->key.thread] += wait->durations.total_ns;
+    double seconds = balance->max_seconds, work_seconds = balance->max_work_seconds, most = 0;
+    vec_each (worker, &balance->workers) {
+        double blocked = clock_seconds(blocked_ns[(*worker)->thread]);
+        seconds = MAX(seconds, (*worker)->seconds + blocked);
+        work_seconds = MAX(work_seconds, (*worker)->work_seconds + blocked);
+        most = MAX(most, blocked);
+    }
+    balance->perfect_runtimes = seconds / work_seconds;
+    balance->perfect_balance = seconds / MIN(balance->mean_work_seconds + most, work_seconds);
+}
+
 void balance_deinit(struct balance *balance) {
     vec_free(&balance->workers);
 }

@@ -6,6 +6,7 @@
  * leads them (see leads.h): its time comes before or after that of each. */
 #pragma once
 #include "analysis/categories/breakdown.h"
+#include "analysis/sched/waits.h"
 
 struct balance {
     VEC(const struct breakdown_row *) workers;               /* in the breakdown's order */
@@ -22,4 +23,8 @@ struct balance {
 /* Borrows the breakdown's rows. Deinitialise also on failure. */
 MUST_CHECK struct error *balance_init(struct balance *balance, struct run *run,
                                       const struct breakdown *breakdown);
+/* Time for which a worker is blocked outside the runtimes, as for input, stays in the run whatever
+ * is done about them or the balance. This corrects the speed-ups for it. */
+void balance_count_blocked(struct balance *balance, const struct breakdown *breakdown,
+                           const struct waits *waits);
 void balance_deinit(struct balance *balance);

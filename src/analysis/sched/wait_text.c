@@ -43,6 +43,13 @@ stack_id wait_caller(const struct dict *dict, stack_id stack) {
     return caller > STACK_TRUNCATED && !is_start ? caller : user;
 }
 
+stack_id wait_entry(const struct dict *dict, stack_id stack) {
+    stack_id entry = wait_user_stack(dict, stack), caller = wait_caller(dict, stack);
+    while (entry != caller && dict_stack_parent(dict, entry) != caller)
+        entry = dict_stack_parent(dict, entry);
+    return entry;
+}
+
 void wait_text_object(struct buffer *out, const struct dict *dict, const struct cause *cause,
                       bool is_one_of_many) {
     const struct process *process = dict_thread_process(dict, cause->holder);

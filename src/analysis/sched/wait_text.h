@@ -9,6 +9,8 @@ stack_id wait_user_stack(const struct dict *dict, stack_id stack);
 void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames);
 /* The innermost frame outside the C and C++ libraries, or else the innermost of all. */
 stack_id wait_caller(const struct dict *dict, stack_id stack);
+/* The function that this one called: usleep, rather than all that usleep calls. */
+stack_id wait_entry(const struct dict *dict, stack_id stack);
 /* A path, a peer, a lock, "child 12 sleep", "thread worker"; nothing if it is not known. With
  * `is_one_of_many`, a child is named without its pid. */
 void wait_text_object(struct buffer *out, const struct dict *dict, const struct cause *cause,

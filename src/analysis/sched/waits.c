@@ -30,6 +30,8 @@ static void add_interval(struct gathering *gathering, struct thread_interval *in
         waits->unknown_ns += ns;
         return;
     }
+    if (!run_keeps_stack(gathering->schedule.run, interval->stack))
+        return;
     struct wait_key key = {
         .thread = interval->thread,
         .comm = interval->comm,

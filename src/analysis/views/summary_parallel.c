@@ -6,6 +6,7 @@
 #include "analysis/parallel/findings_phases.h"
 #include "analysis/query/findings.h"
 #include "analysis/table/ranking.h"
+#include "analysis/views/wall_tables.h"
 
 static void add_categories(const struct categories *categories, const struct breakdown *breakdown,
                            bool for_text, struct report *report) {
@@ -61,14 +62,20 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
     AUTO(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, run, &categories, 0));
     AUTO(balance_deinit) struct balance balance = {.perfect_runtimes = NAN, .perfect_balance = NAN};
-    if (is_one_job(run) && !filter_chooses_stacks(run->filter))
+    bool is_wall =
+        run->events.count && run->dict->events.at[breakdown.time.event].flags & EVENT_WALL;
+    if (is_one_job(run) && !is_wall && !filter_chooses_stacks(run->filter))
         TRY(balance_init(&balance, run, &breakdown));
+    AUTO(wall_times_deinit) struct wall_times wall;
+    TRY(wall_times_init(&wall, run, &breakdown, categories.runs.at[0].columns));
+    balance_count_blocked(&balance, &breakdown, &wall.waits);
     AUTO(phases_deinit) struct phases phases;
     TRY(phases_init(&phases, run, &categories.rules, &breakdown, &balance));
 
     add_categories(&categories, &breakdown, options->for_text, report);
     if (!options->for_text || (balance.workers.count > 1 && balance.sets_pace))
         add_speedups(&balance, &phases, report);
+    wall_add_summary(run, &categories, &wall, options->for_text, report);
     findings_table(report);
     categories_describe(&categories, report);
     cpu_time_describe(&breakdown.time, run, NULL, report);

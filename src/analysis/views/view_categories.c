@@ -2,6 +2,7 @@
 #include "analysis/query/thread_columns.h"
 #include "analysis/query/thread_order.h"
 #include "analysis/views/view.h"
+#include "analysis/views/wall_tables.h"
 #include "base/clock.h"
 
 #define SLIGHT_PERCENT 1.0
@@ -20,6 +21,7 @@ struct listing {
     const struct breakdown *breakdown;
     const struct view_options *options;
     struct table *table;
+    const struct wall_times *wall;
     bool hides_slight, extremes_only;
 };
 
@@ -65,6 +67,7 @@ static struct table *add_table(const struct categories *categories,
         table_column(table, .key = "percent", .member = name, .title = name, .type = COLUMN_PERCENT,
                      .flags = COLUMN_IN_OBJECT | (needed ? 0 : COLUMN_OPTIONAL));
     }
+    wall_add_columns(table, categories);
     return table;
 }
 
@@ -98,6 +101,7 @@ static void add_row(const struct listing *listing, const struct breakdown_row *r
     const uint64_t *weights = breakdown_weights(listing->breakdown, row);
     for (size_t column = 0; column < listing->breakdown->column_count; column++)
         table_real(table, percent_of(weights[column], row->tally.weight));
+    wall_add_cells(table, listing->wall, listing->breakdown, row);
 }
 
 static int compare_by_work(const void *left, const void *right) {
@@ -128,15 +132,20 @@ static void add_subtree(const struct listing *listing, const struct breakdown_ro
         add_subtree(listing, *child);
 }
 
-static void add_run(const struct breakdown *breakdown, const struct view_options *options,
-                    const char *label, struct table *table, struct report *report) {
+static void add_run(const struct breakdown *breakdown, const struct wall_times *wall,
+                    const struct view_options *options, const char *label, struct table *table,
+                    struct report *report) {
     size_t slight = 0;
     vec_each (row, &breakdown->rows)
         slight += is_slight(breakdown, row);
     bool may_cut = options->for_text && !options->has_threshold && !options->has_limit;
-    struct listing listing = {
-        breakdown, options, table, .hides_slight = may_cut && slight > TEXT_SLIGHT_ROWS,
-        .extremes_only = may_cut && breakdown->rows.count - slight > TEXT_ROW_LIMIT};
+    struct listing listing = {breakdown,
+                              options,
+                              table,
+                              wall,
+                              .hides_slight = may_cut && slight > TEXT_SLIGHT_ROWS,
+                              .extremes_only =
+                                  may_cut && breakdown->rows.count - slight > TEXT_ROW_LIMIT};
     size_t before = table_row_count(table);
     add_subtree(&listing, breakdown->rows.at);
     if (listing.extremes_only)
@@ -163,8 +172,14 @@ static struct error *build(struct run *const *runs, size_t run_count,
     for (size_t i = 0; i < run_count; i++)
         TRY(breakdown_init(&breakdowns.at[i], runs[i], &categories, i));
     struct table *table = add_table(&categories, &breakdowns, report);
-    vec_each (breakdown, &breakdowns)
-        add_run(breakdown, options, run_count > 1 ? breakdown->run->label : NULL, table, report);
+    for (size_t i = 0; i < run_count; i++) {
+        AUTO(wall_times_deinit) struct wall_times wall;
+        TRY(wall_times_init(&wall, runs[i], &breakdowns.at[i], categories.runs.at[i].columns));
+        add_run(&breakdowns.at[i], &wall, options, run_count > 1 ? runs[i]->label : NULL, table,
+                report);
+        if (options->for_text && run_count == 1)
+            wall_add_text(runs[i], &categories, &wall, report);
+    }
     categories_describe(&categories, report);
     return NULL;
 }

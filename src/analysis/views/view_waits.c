@@ -40,6 +40,7 @@ typedef MAP(struct path) path_map;
 /* Which columns have anything to show. */
 struct contents {
     bool wakers, stacks, objects, holders;
+    bool is_text;
 };
 
 /* Numbers the innermost `frames` of a stack. */
@@ -66,9 +67,9 @@ static void gather_rows(const struct run *run, const struct waits *waits, bool f
         const struct cause *cause = &key->cause;
         if (!(run->stack_match[key->stack] & MATCH_ANYWHERE))
             continue;
-        uint32_t path =
-            for_text ? path_of(&paths, dict, wait_user_stack(dict, key->stack), FRAMES_IN_TEXT)
-                     : path_of(&paths, dict, key->stack, SIZE_MAX);
+        uint32_t path = for_text
+                            ? path_of(&paths, dict, wait_entry(dict, key->stack), FRAMES_IN_TEXT)
+                            : path_of(&paths, dict, key->stack, SIZE_MAX);
         uint32_t holder_path =
             for_text ? path_of(&paths, dict, wait_caller(dict, cause->holder_stack), 1)
                      : path_of(&paths, dict, cause->holder_stack, SIZE_MAX);
@@ -169,7 +170,8 @@ static void add_row(struct table *table, const struct dict *dict, const struct r
     table_text(table, thread_state_name(row->key.state));
     table_text(table, row->key.waker ? dict_text(dict, row->key.waker) : NULL);
     AUTO(buffer_deinit) struct buffer place = {0};
-    wait_text_place(&place, dict, row->stack, FRAMES_IN_TEXT);
+    wait_text_place(&place, dict, has.is_text ? wait_entry(dict, row->stack) : row->stack,
+                    FRAMES_IN_TEXT);
     add_text(table, &place);
     add_stack(table, dict, row->stack);
     table_int(table, holds_guess(dict, row->stack));
@@ -200,7 +202,7 @@ static struct error *build(struct run *run, const struct view_options *options,
                            struct report *report) {
     AUTO(waits_deinit) struct waits waits = {0};
     TRY(waits_collect(run, &waits));
-    struct contents has = {0};
+    struct contents has = {.is_text = options->for_text};
     vec_each (wait, &waits.entries) {
         has.wakers |= wait->key.waker;
         has.stacks |= wait->key.stack;
