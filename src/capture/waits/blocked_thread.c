@@ -15,14 +15,13 @@ void blocked_files_deinit(struct blocked_files *files) {
             close(files->at[i].fd);
 }
 
-static ssize_t read_line(struct blocked_files *files, int32_t pid, int32_t tid, char *line,
-                         size_t size) {
+static ssize_t read_line(struct blocked_files *files, int32_t tid, char *line, size_t size) {
     typeof(&files->at[0]) kept = &files->at[(uint32_t)tid % BLOCKED_FILES_KEPT];
     ssize_t length = kept->tid == tid ? pread(kept->fd, line, size, 0) : -1;
     if (length >= 0)
         return length;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", pid, tid);
+    char path[64]; /* a thread's own folder is not listed, but is quicker to reach */
+    snprintf(path, sizeof path, "/proc/%d/syscall", tid);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return -1;
@@ -44,7 +43,7 @@ static bool is_asleep(int32_t pid, int32_t tid) {
 enum blocked_result blocked_thread_read(struct blocked_files *files, int32_t pid, int32_t tid,
                                         struct blocked_thread *ret) {
     char line[256] = "", *at;
-    if (read_line(files, pid, tid, line, sizeof line - 1) < 0)
+    if (read_line(files, tid, line, sizeof line - 1) < 0)
         return (errno == EPERM || errno == EACCES) && is_asleep(pid, tid) ? BLOCKED_REFUSED
                                                                           : BLOCKED_AWAKE;
     *ret = (struct blocked_thread){pid, tid, strtol(line, &at, 10)};

@@ -4,10 +4,11 @@
 
 enum {
     LOOKS_PER_AGE = 1500, /* at a thread that keeps changing its place */
-    IDLE_TICKS_PER_AGE = 64,
+    IDLE_TICKS_PER_AGE = 40,
     STREAK_PER_PERIOD = 16, /* so many like sightings lengthen the period by its base */
     STREAK_STRETCH_LIMIT = 16,
-    LARGE_CROWD = 128,
+    LARGE_CROWD = 32,
+    POSTPONED_PERIODS = 16,
     PLACES_AT_FULL_RATE = 8,
     URGENCY = 5, /* with a fifth of a thread's time unseen, the clock ticks at its period */
     UNUSUAL_PERIODS = 16,
@@ -151,7 +152,20 @@ static bool is_due(const struct sleeper *sleeper, uint64_t base_ns, uint64_t now
         return now_ns >= sleeper->recheck_ns;
     return now_ns >= sleeper->due_ns ||
            (!sleeper->refusals && since(sleeper->switch_ns, now_ns) >
-                                      MAX(2 * sleeper->longest_ns, UNUSUAL_PERIODS * base_ns));
+                                      MAX(3 * sleeper->longest_ns, UNUSUAL_PERIODS * base_ns));
+}
+
+static uint64_t crowd_factor(uint64_t threads) {
+    return threads * (1 + threads / LARGE_CROWD);
+}
+
+/* The first of a crowd to be seen did not know how many would join them. */
+static void postpone(const struct sleepers *sleepers, struct sleeper *sleeper, uint64_t base_ns) {
+    const struct sleeping_place *place = map_get(&sleepers->places, sleeper->place);
+    if (place && place->threads > LARGE_CROWD)
+        sleeper->due_ns =
+            MAX(sleeper->due_ns, sleeper->seen_ns + MIN(base_ns * crowd_factor(place->threads) / 2,
+                                                        POSTPONED_PERIODS * sleeper->period_ns));
 }
 
 void sleepers_choose(struct sleepers *sleepers, uint64_t now_ns, u32_list *ret) {
@@ -163,6 +177,8 @@ void sleepers_choose(struct sleepers *sleepers, uint64_t now_ns, u32_list *ret) 
         if (!sleeper->is_listed)
             continue;
         sleepers->listed.at[kept++] = *index;
+        if (now_ns >= sleeper->due_ns)
+            postpone(sleepers, sleeper, base_ns);
         if (is_due(sleeper, base_ns, now_ns))
             sleeper->burst = sleepers->burst;
         else if (sleeper->is_seen)
@@ -193,11 +209,12 @@ void sleepers_saw(struct sleepers *sleepers, struct sleeper *sleeper, uint32_t p
     uint64_t places = MAX(sleepers->demands[0].places, sleepers->demands[1].places);
     uint64_t period_ns = base_period_ns(sleepers, now_ns);
     period_ns = period_ns * MAX(places, PLACES_AT_FULL_RATE) / PLACES_AT_FULL_RATE;
-    period_ns *= MAX(crowd * (1 + crowd / LARGE_CROWD),
+    period_ns *= MAX(crowd_factor(crowd),
                      MIN(1 + sleeper->streak / STREAK_PER_PERIOD, STREAK_STRETCH_LIMIT));
     sleeper->period_ns = period_ns;
     sleeper->refusals = 0;
     sleeper->is_seen = true;
+    sleeper->seen_ns = now_ns;
     sleeper->due_ns =
         MAX(sleeper->due_ns, now_ns - shortest_period_ns / 2) + jitter(sleepers, period_ns);
     sleeper->recheck_ns = now_ns + period_ns + since(sleeper->switch_ns, now_ns);

@@ -23,6 +23,7 @@ struct sleeper {
     uint32_t place;         /* where it was last seen */
     uint32_t stack, streak; /* its last that is known, and how often in a row it was that */
     uint64_t switch_ns;     /* of its last switch */
+    uint64_t seen_ns;       /* of its last sighting */
     uint64_t due_ns;        /* of its next look */
     uint64_t recheck_ns;    /* or of the next at a sleep that was seen */
     uint64_t period_ns;
