@@ -19,6 +19,8 @@ static const uint64_t spell_gap_ns = 4 * NS_PER_MS, wary_ns = 3 * NS_PER_S;
 
 static bool is_deep(struct pace *pace, const struct perf_record *record) {
     const struct perf_sample *sample = &record->sample;
+    if (record->cpu == UINT32_MAX) /* a sleeping thread's copy runs on into whatever follows */
+        return false;
     if (sample->stack_wanted < LARGE_COPY_BYTES ||
         sample->stack.left < sample->stack_wanted / 4 * 3) {
         pace->depth_spent -= pace->depth_spent > 0;
