@@ -11,6 +11,7 @@ import { librariesSection } from './libraries.js';
 import { memorySection } from './memory.js';
 import { messagesSection } from './messages.js';
 import { useNamesOf } from './names.js';
+import { phasesSection } from './phases.js';
 import { hasRows } from './report.js';
 import { scalingSection } from './scaling.js';
 import { hasSelection, labelOtherPanels, selectionBar } from './selection.js';
@@ -40,6 +41,12 @@ const SECTIONS = [
     build: categoriesSection,
     hasData: (run) => run.rows[0].weight > 0,
     selects: true,
+  },
+  {
+    name: 'phases',
+    title: 'Phases',
+    build: phasesSection,
+    hasData: (run) => hasRows(run.reports.phases),
   },
   {
     name: 'activity',

@@ -104,6 +104,11 @@ static size_t count_sampled_threads(const struct breakdown *breakdown) {
     return count;
 }
 
+static bool runs_in_parallel(const struct breakdown *breakdown) {
+    return breakdown->rows.at->in_regions ||
+           breakdown_weights(breakdown, breakdown->rows.at)[CATEGORY_MPI];
+}
+
 static struct error *add_run_reports(struct page *page, size_t index) {
     struct page_run *own = &page->runs.at[index];
     struct view_options for_reading = *page->options;
@@ -116,6 +121,7 @@ static struct error *add_run_reports(struct page *page, size_t index) {
     } views[] = {
         {"functions", count_sampled_threads(&own->breakdown) > 1},
         {"threads", true},
+        {"phases", runs_in_parallel(&own->breakdown)},
         {"waits", page->paths.runs.at[index].has_wait_stacks},
         {"mpi", origins_any_has(own->run->dict, ORIGIN_MPI_CALLS)},
         {"heap", heap_is_recorded(own->run->dict)},

@@ -300,8 +300,7 @@ static void measure_phases(struct search *search, phase_list *phases) {
                 vec_each (time, &part->times)
                     works.at[time->rank].seconds += time->seconds;
         }
-        phase_measure(phase, &works, turns[index], samples->breakdown->rows.at->seconds,
-                      samples->period_seconds);
+        phase_measure(phase, &works, turns[index], samples);
         phase->runtime_seconds = MAX(wait_seconds - phase_imbalance_seconds(phase), 0);
     }
 }

@@ -14,6 +14,7 @@ enum {
 struct link {
     symbol_id key;
     u32_list sites;
+    bool is_shared; /* they ran it themselves */
     bool is_settled;
     stack_id anchor; /* what all its sites have once they are joined; 0 if none, or BY_TIME */
 };
@@ -31,6 +32,17 @@ struct stays {
         symbol_id function;
     } key;
     VEC(struct stay) list;
+};
+
+/* The thread of a process that was last seen in a region which it opened. */
+struct opener {
+    process_id key;
+    thread_id thread;
+    stack_id site;
+    uint32_t samples; /* in a row there */
+    bool is_asleep;
+    symbol_id function; /* without a link, which a worker ran since; or 0 */
+    uint64_t function_ns;
 };
 
 struct graft {
@@ -52,6 +64,7 @@ struct joiner {
     bool is_sealed; /* the dictionary must not grow any more */
     MAP(struct link) links;
     MAP(struct stays) stays;
+    MAP(struct opener) openers;
     MAP(struct graft) grafts;
     u32_list path;
     struct batch batch; /* its values and texts are borrowed from the inner source's */
@@ -180,6 +193,25 @@ static stack_id join_record(struct joiner *joiner, const struct record *record) 
     return join(joiner, record->stack, &moment, 0);
 }
 
+static void add_link(struct joiner *joiner, symbol_id function, stack_id site) {
+    /* All of an image's unknown code is one symbol. */
+    if (joiner->source.dict->symbols.at[function].kind == SYMBOL_UNKNOWN)
+        return;
+    u32_list *sites = &map_put(&joiner->links, function)->sites;
+    if (!sites->count || *vec_last(sites) != site)
+        vec_push(sites, site);
+}
+
+static void add_stay(struct joiner *joiner, process_id process, symbol_id function, stack_id site,
+                     uint64_t time_ns, uint32_t samples) {
+    struct stays *stays = map_put(&joiner->stays, process, function);
+    if (!stays->list.count || vec_last(&stays->list)->site != site)
+        vec_push(&stays->list, (struct stay){time_ns, 0, site});
+    struct stay *stay = vec_last(&stays->list);
+    stay->last_ns = MAX(time_ns, stay->first_ns);
+    stay->samples += samples;
+}
+
 static void find_links(struct joiner *joiner) {
     const struct dict *dict = joiner->source.dict;
     for (stack_id stack = 1; stack < joiner->place_count; stack++) {
@@ -188,13 +220,46 @@ static void find_links(struct joiner *joiner) {
             continue;
         if (omp_is_body(dict, joiner->places, stack) || !joiner->forks[place->site])
             joiner->forks[place->site] = place->fork;
-        /* All of an image's unknown code is one symbol. */
-        symbol_id function = dict_stack_symbol(dict, stack);
-        if (dict->symbols.at[function].kind == SYMBOL_UNKNOWN)
-            continue;
-        u32_list *sites = &map_put(&joiner->links, function)->sites;
-        if (!sites->count || *vec_last(sites) != place->site)
-            vec_push(sites, place->site);
+        add_link(joiner, dict_stack_symbol(dict, stack), place->site);
+    }
+    vec_each (link, &joiner->links)
+        link->is_shared = true;
+}
+
+static bool lacks_link(const struct joiner *joiner, stack_id stack) {
+    if (!joiner->places[stack].worker_entry || joiner->places[stack].is_cut)
+        return false;
+    const struct link *link = map_get(&joiner->links, link_of(joiner, stack));
+    return !link || !link->is_shared;
+}
+
+static void witness(struct joiner *joiner, process_id process, const struct opener *opener) {
+    add_link(joiner, opener->function, opener->site);
+    add_stay(joiner, process, opener->function, opener->site, opener->function_ns, PROVING_SAMPLES);
+}
+
+/* Links a function that only workers run to the region in which the opener sleeps meanwhile, or in
+ * which it is sampled before and after. */
+static void watch_openers(struct joiner *joiner, const struct record *record) {
+    process_id process = joiner->source.dict->threads.at[record->thread].process;
+    struct opener *opener = map_put(&joiner->openers, process);
+    const struct omp_place *place = &joiner->places[record->stack];
+    if (record->kind == RECORD_SWITCH_IN) {
+        opener->is_asleep &= record->thread != opener->thread;
+    } else if (record->kind == RECORD_SAMPLE && lacks_link(joiner, record->stack)) {
+        opener->function = link_of(joiner, record->stack);
+        opener->function_ns = record->time_ns;
+        if (opener->is_asleep)
+            witness(joiner, process, opener);
+    } else if (place->site || record->thread == opener->thread) {
+        stack_id site = place->is_cut ? 0 : place->site;
+        if (site != opener->site || record->thread != opener->thread)
+            *opener = (struct opener){process, record->thread, site};
+        if (site && opener->function && opener->samples >= PROVING_SAMPLES)
+            witness(joiner, process, opener);
+        opener->function = 0;
+        opener->samples++;
+        opener->is_asleep = site && record->kind == RECORD_BLOCKED;
     }
 }
 
@@ -203,15 +268,9 @@ static void note_stays(struct joiner *joiner, const struct record *record) {
     for (const struct omp_place *place = &joiner->places[record->stack];
          place->site && !place->is_cut; place = &joiner->places[place->site]) {
         const struct link *link = map_get(&joiner->links, dict_stack_symbol(dict, place->entry));
-        if (!link || link->anchor != BY_TIME)
-            continue;
-        struct stays *stays =
-            map_put(&joiner->stays, dict->threads.at[record->thread].process, link->key);
-        if (!stays->list.count || vec_last(&stays->list)->site != place->site)
-            vec_push(&stays->list, (struct stay){record->time_ns, 0, place->site});
-        struct stay *stay = vec_last(&stays->list);
-        stay->last_ns = MAX(record->time_ns, stay->first_ns);
-        stay->samples++;
+        if (link && link->anchor == BY_TIME)
+            add_stay(joiner, dict->threads.at[record->thread].process, link->key, place->site,
+                     record->time_ns, 1);
     }
 }
 
@@ -241,6 +300,13 @@ static struct error *prepare(struct joiner *joiner) {
     joiner->forks = xcalloc(joiner->place_count, sizeof *joiner->forks);
     joiner->joined = xcalloc(joiner->place_count, sizeof *joiner->joined);
     find_links(joiner);
+    bool lacks_links = false;
+    for (stack_id stack = 1; stack < joiner->place_count; stack++)
+        lacks_links |= lacks_link(joiner, stack);
+    if (lacks_links && !origins_any_has(dict, ORIGIN_UNTIMED))
+        TRY(visit_records(joiner,
+                          KIND(RECORD_SAMPLE) | KIND(RECORD_BLOCKED) | KIND(RECORD_SWITCH_IN),
+                          watch_openers));
     for (stack_id stack = 1; stack < joiner->place_count; stack++) {
         joiner->joined[stack] = join(joiner, stack, NULL, 0);
         if (joiner->joined[stack] != BY_TIME)
@@ -291,6 +357,7 @@ static void destroy(struct source *source) {
         vec_free(&stays->list);
     map_free(&joiner->links);
     map_free(&joiner->stays);
+    map_free(&joiner->openers);
     map_free(&joiner->grafts);
     vec_free(&joiner->path);
     vec_free(&joiner->batch.records);

@@ -3,7 +3,8 @@
  *
  * The link is the body or task that the worker runs: the opening thread is sampled in it too. If
  * that happens under several stacks, the time chooses among them, and the join is marked as guessed
- * unless the opener was seen to stay there. Without a link, the stack starts with [unjoined]. */
+ * unless the opener was seen to stay there. What only workers run joins the region that the opener
+ * is seen to be in meanwhile. Any other stack starts with [unjoined]. */
 #pragma once
 #include "model/source.h"
 

@@ -22,8 +22,7 @@ static bool is_service(const struct owner *owner) {
     return owner->category >= CATEGORY_SYSTEM && owner->category <= CATEGORY_MEMORY;
 }
 
-/* GOMP_parallel leaves no frame as it jumps to the nameless function that ends the team. */
-static bool may_end_team(const struct dict *dict, stack_id stack) {
+bool omp_is_nameless_gomp(const struct dict *dict, stack_id stack) {
     symbol_id symbol = dict_stack_symbol(dict, stack);
     return dict->symbols.at[symbol].kind != SYMBOL_NAMED &&
            text_starts_with(dict_image_name(dict, dict_symbol_image(dict, symbol)), "libgomp");
@@ -36,8 +35,9 @@ static struct omp_place enter_runtime(const struct dict *dict, const struct owne
     if (place.stage == OMP_IN_POOL || place.stage == OMP_IN_RUNTIME) {
         if (!place.entry && !strcmp(name, "__kmp_invoke_microtask"))
             place.fork = stack;
-    } else if (is_site[parent] || (place.stage == OMP_IN_CODE && !place.entry && !place.is_cut &&
-                                   !is_service(&owners[parent]) && may_end_team(dict, stack))) {
+    } else if (is_site[parent] ||
+               (place.stage == OMP_IN_CODE && !place.entry && !place.is_cut &&
+                !is_service(&owners[parent]) && omp_is_nameless_gomp(dict, stack))) {
         place.site = parent;
         place.fork = opens_region(name) ? stack : 0;
         place.entry = 0;

@@ -31,6 +31,10 @@ struct omp_place {
 /* By stack id, to be freed. NULL if the run has no OpenMP runtime. */
 struct omp_place *omp_places_find(const struct dict *dict, const struct category_rules *rules);
 
+/* GOMP_parallel and GOMP_barrier leave no frame when they wait, as they jump to functions that have
+ * no name in a stripped libgomp. */
+bool omp_is_nameless_gomp(const struct dict *dict, stack_id stack);
+
 /* Whether the runtime called the last function of `stack` as a region's body, and not as a task. */
 static inline bool omp_is_body(const struct dict *dict, const struct omp_place *places,
                                stack_id stack) {

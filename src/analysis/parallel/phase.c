@@ -45,7 +45,9 @@ double phase_noise_of_most(size_t members) {
 }
 
 void phase_measure(struct phase *phase, const member_works *works, double turns_seconds,
-                   double whole_seconds, double period_seconds) {
+                   const struct phase_samples *samples) {
+    double whole_seconds = samples->breakdown->rows.at->seconds;
+    double period_seconds = samples->period_seconds;
     double sum = 0, most = 0;
     vec_each (work, works) {
         sum += work->seconds;

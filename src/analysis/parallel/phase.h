@@ -73,7 +73,7 @@ typedef VEC(struct member_work) member_works;
 
 /* Fills in a phase's times and slow members from the work of those that have any. `members` must be
  * set. Members that sampling noise cannot tell from the slowest count as one, by their mean.
- * `turns_seconds` is the imbalance that rounds.h found, and `whole_seconds` a member's whole time.
+ * `turns_seconds` is the imbalance that finer parts of the phase show.
  */
 void phase_measure(struct phase *phase, const member_works *works, double turns_seconds,
-                   double whole_seconds, double period_seconds);
+                   const struct phase_samples *samples);

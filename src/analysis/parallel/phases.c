@@ -331,8 +331,8 @@ static bool uses_mpi(const struct breakdown *breakdown) {
 static bool is_explained(const struct model *model, const struct balance *balance) {
     bool is_job = model->leads.count == 1 ||
                   dict_thread_process(model->dict, model->leads.at[0])->rank != NO_RANK;
-    return balance->sets_pace && !balance->lead &&
-           model->stray_seconds <= STRAY_SHARE * model->all_seconds &&
+    return balance->sets_pace && !filter_chooses_stacks(model->samples.run->filter) &&
+           !balance->lead && model->stray_seconds <= STRAY_SHARE * model->all_seconds &&
            (model->mpi.has_sites || (is_job && model->regions.uses.count));
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/parallel/regions.h"
 
+#include "analysis/parallel/omp_barriers.h"
 #include "analysis/parallel/rounds.h"
 #include "analysis/query/scan.h"
 #include "model/outlined.h"
@@ -57,8 +58,12 @@ void regions_init(struct regions *regions, const struct dict *dict,
 }
 
 void regions_deinit(struct regions *regions) {
-    vec_each (use, &regions->uses)
+    vec_each (use, &regions->uses) {
+        vec_each (stretch, &use->stretches)
+            vec_free(stretch);
+        vec_free(&use->stretches);
         vec_free(&use->works);
+    }
     map_free(&regions->uses);
     map_free(&regions->list);
     phase_list_free(&regions->phases);
@@ -67,49 +72,77 @@ void regions_deinit(struct regions *regions) {
     free(regions->places);
 }
 
-struct membership {
+/* Where a thread or a stretch is in its list, plus 1. */
+struct slot {
     struct {
-        uint32_t use;
+        uint32_t use, stretch;
         thread_id thread;
     } key;
-    double work_seconds;
+    size_t place;
 };
 
-typedef MAP(struct membership) membership_map;
+#define ANY UINT32_MAX /* in a slot's key */
 
-static void add_sample(struct regions *regions, membership_map *members,
-                       const struct phase_samples *samples, const struct record *sample,
-                       struct region_use *use, bool is_lead) {
-    double seconds = phase_sample_seconds(samples, sample);
-    struct membership *member = map_put(members, map_index(&regions->uses, use), sample->thread);
-    member->work_seconds += phase_is_wait(samples, sample->stack) ? 0 : seconds;
-    if (is_lead && samples->breakdown->owners[sample->stack].category != CATEGORY_MPI)
-        use->lead_seconds += seconds;
+struct gathering {
+    struct regions *regions;
+    const struct phase_samples *samples;
+    const bool *is_lead;
+    const uint32_t *stretches; /* by stack id */
+    MAP(struct slot) slots;
+};
+
+static void add_work(member_works *works, struct slot *slot, double seconds) {
+    if (!slot->place) {
+        vec_push(works, (struct member_work){slot->key.thread});
+        slot->place = works->count;
+    }
+    works->at[slot->place - 1].seconds += seconds;
 }
 
-/* `pools` is by process: its threads that ran under the runtime. */
+static void add_sample(struct gathering *gathering, const struct record *sample, uint32_t region,
+                       bool is_nested) {
+    const struct phase_samples *samples = gathering->samples;
+    struct region_use *use =
+        map_put(&gathering->regions->uses, samples->run->dict->threads.at[sample->thread].process,
+                region, is_nested);
+    uint32_t index = map_index(&gathering->regions->uses, use);
+    double seconds = phase_sample_seconds(samples, sample);
+    if (gathering->is_lead[sample->thread] &&
+        samples->breakdown->owners[sample->stack].category != CATEGORY_MPI)
+        use->lead_seconds += seconds;
+    if (phase_is_wait(samples, sample->stack))
+        seconds = 0;
+    add_work(&use->works, map_put(&gathering->slots, index, ANY, sample->thread), seconds);
+    uint32_t number = gathering->stretches[sample->stack];
+    struct slot *slot = map_put(&gathering->slots, index, number, ANY);
+    if (!slot->place) {
+        vec_extend(&use->stretches, use->stretches.count + 1);
+        slot->place = use->stretches.count;
+    }
+    member_works *stretch = &use->stretches.at[slot->place - 1];
+    add_work(stretch, map_put(&gathering->slots, index, number, sample->thread), seconds);
+}
+
+/* `pools` is by process: its threads that ran or slept under the runtime. */
 static struct error *gather(struct regions *regions, const struct phase_samples *samples,
                             const bool *is_lead, member_works *pools) {
     const struct dict *dict = samples->run->dict;
-    AUTO(map_free) membership_map members = {0};
+    AUTO_FREE uint32_t *stretches = omp_stretches_find(dict, regions->places);
+    struct gathering gathering = {regions, samples, is_lead, stretches};
     AUTO_FREE bool *is_pooled = xcalloc(dict->threads.count, sizeof *is_pooled);
-    struct scan scan = scan_begin(samples->run, KIND(RECORD_SAMPLE), SCAN_FOLD);
-    scan_each (sample, &scan) {
-        process_id process = dict->threads.at[sample->thread].process;
-        uint32_t outer = regions->outermost[sample->stack];
-        uint32_t inner = regions->innermost[sample->stack];
-        is_pooled[sample->thread] |= outer || regions->places[sample->stack].stage == OMP_IN_POOL;
-        if (!outer || !phase_sample_seconds(samples, sample))
+    struct scan scan =
+        scan_begin(samples->run, KIND(RECORD_SAMPLE) | KIND(RECORD_BLOCKED), SCAN_FOLD);
+    scan_each (record, &scan) {
+        uint32_t outer = regions->outermost[record->stack];
+        uint32_t inner = regions->innermost[record->stack];
+        is_pooled[record->thread] |= outer || regions->places[record->stack].stage == OMP_IN_POOL;
+        if (!outer || record->kind != RECORD_SAMPLE || !phase_sample_seconds(samples, record))
             continue;
-        add_sample(regions, &members, samples, sample,
-                   map_put(&regions->uses, process, outer, false), is_lead[sample->thread]);
+        add_sample(&gathering, record, outer, false);
         if (inner != outer)
-            add_sample(regions, &members, samples, sample,
-                       map_put(&regions->uses, process, inner, true), is_lead[sample->thread]);
+            add_sample(&gathering, record, inner, true);
     }
-    vec_each (member, &members)
-        vec_push(&regions->uses.at[member->key.use].works,
-                 (struct member_work){member->key.thread, member->work_seconds});
+    map_free(&gathering.slots);
     for (thread_id thread = 0; thread < dict->threads.count; thread++)
         if (is_pooled[thread])
             vec_push(&pools[dict->threads.at[thread].process], (struct member_work){thread});
@@ -185,6 +218,32 @@ static struct error *measure_turns(struct regions *regions, const struct phase_s
     return NULL;
 }
 
+/* Where barriers show more imbalance than the whole does, the slow threads are those of the worst
+ * stretch. */
+static void measure(struct phase *phase, const struct region_use *use, double turns_seconds,
+                    const struct phase_samples *samples) {
+    double seconds = 0, most = 0;
+    AUTO(vec_free) u32_list slow = {0};
+    vec_each (works, &use->stretches) {
+        struct phase stretch = {.members = phase->members};
+        phase_measure(&stretch, works, 0, samples);
+        seconds += phase_imbalance_seconds(&stretch);
+        if (phase_imbalance_seconds(&stretch) > most) {
+            most = phase_imbalance_seconds(&stretch);
+            vec_free(&slow);
+            slow = stretch.slow;
+        } else {
+            vec_free(&stretch.slow);
+        }
+    }
+    phase_measure(phase, &use->works, MAX(turns_seconds, seconds), samples);
+    if (phase->takes_turns && 2 * seconds > turns_seconds) {
+        phase->takes_turns = false;
+        phase->slow = slow;
+        slow = (u32_list){0};
+    }
+}
+
 struct error *regions_measure(struct regions *regions, const struct phase_samples *samples,
                               const bool *is_lead) {
     const struct dict *dict = samples->run->dict;
@@ -200,7 +259,6 @@ struct error *regions_measure(struct regions *regions, const struct phase_sample
     AUTO_FREE double *turns = NULL;
     TRY(measure_turns(regions, samples, &turns));
     for (size_t i = 0; i < regions->uses.count; i++)
-        phase_measure(&regions->phases.at[i], &regions->uses.at[i].works, turns[i],
-                      samples->breakdown->rows.at->seconds, samples->period_seconds);
+        measure(&regions->phases.at[i], &regions->uses.at[i], turns[i], samples);
     return NULL;
 }

@@ -25,7 +25,8 @@ struct region_use {
         uint32_t is_nested;
     } key;
     member_works works;
-    double lead_seconds; /* of the process's leading thread, working or not */
+    VEC(member_works) stretches; /* the same between each two barriers */
+    double lead_seconds;         /* of the process's leading thread, working or not */
 };
 
 struct regions {
