@@ -1,21 +1,15 @@
 #include "object/disasm.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <gelf.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/tool.h"
 #include "object/arch.h"
 #include "object/disasm_listing.h"
 
 enum {
     PIECES_PER_RUN = 2000, /* objdump's time grows with the square of the number of sections */
-    LISTING_LIMIT = 1 << 30,
 };
 
 struct target {
@@ -75,34 +69,7 @@ static struct error *write_input(int fd, const struct target *target,
     return written ? NULL : error_new("cannot prepare code for disassembly: %s", elf_errmsg(-1));
 }
 
-/* Returns an errno. The tool speaks no other language than that of the parser. */
-static int spawn(const char *const *argv, int input, int output, pid_t *ret) {
-    AUTO(vec_free) text_list environment = {0};
-    vec_push(&environment, "LC_ALL=C");
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "LC_ALL=") && !text_starts_with(*variable, "LD_PRELOAD="))
-            vec_push(&environment, *variable);
-    vec_push(&environment, NULL);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int code = posix_spawnp(ret, argv[0], &actions, &attributes, (char *const *)argv,
-                            (char *const *)environment.at);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
-}
-
-static struct error *start_tool(const struct target *target, int input, int output, pid_t *ret) {
+static struct error *read_listing(const struct target *target, int input, struct buffer *ret) {
     const char *const tools[][2] = {
         {is_native(target) ? "objdump" : target->assembly->cross_tool, "--wide"},
         {"llvm-objdump", target->assembly->llvm_option},
@@ -110,31 +77,15 @@ static struct error *start_tool(const struct target *target, int input, int outp
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
         const char *const argv[] = {
             tools[i][0], "-d", "-z", tools[i][1], "--no-show-raw-insn", "/proc/self/fd/0", NULL};
-        errno = spawn(argv, input, output, ret);
-        if (errno != ENOENT && errno != EACCES)
-            return errno ? error_errno("cannot run %s", argv[0]) : NULL;
+        struct error *error = tool_run(argv, input, ret);
+        if (!error || error->system_code != ENOENT)
+            return error;
+        error_destroy(error);
     }
     struct error *error = error_new(
         "no disassembler for %s is installed: install the package %s, or llvm",
         arch_name(target->arch), is_native(target) ? "binutils" : target->assembly->cross_package);
     error->system_code = ENOENT;
-    return error;
-}
-
-static struct error *read_listing(const struct target *target, int input, struct buffer *ret) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return error_errno("cannot make a pipe for the disassembler");
-    pid_t pid;
-    struct error *error = start_tool(target, input, ends[1], &pid);
-    bool started = !error;
-    close(ends[1]);
-    if (started)
-        error = file_read_fd(ends[0], LISTING_LIMIT, ret);
-    close(ends[0]);
-    /* Its status does not matter: the listing must cover every byte. */
-    while (started && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
     return error;
 }
 
