@@ -113,12 +113,20 @@ struct code_line {
     location_id location;
 };
 
+/* One way through a jump table, in offsets from the function's start. */
+struct code_case {
+    uint32_t jump; /* of some byte of it */
+    uint32_t target;
+};
+
 /* The machine code of a hot function, kept so that it can be shown after the binary is gone. */
 struct code {
     symbol_id key;
     enum arch arch; /* if unknown, that of the recording */
     VEC(uint8_t) bytes;
     VEC(struct code_line) lines;
+    VEC(struct code_case) cases;
+    string_id producer; /* DWARF's: the compiler, and the flags that it noted */
 };
 
 /* For inputs that give only a path: a library has ".so" in its name, and so on. */

@@ -24,6 +24,7 @@ void dict_destroy(struct dict *dict) {
     vec_each (code, &dict->codes) {
         vec_free(&code->bytes);
         vec_free(&code->lines);
+        vec_free(&code->cases);
     }
     vec_each (point, &dict->points)
         vec_free(&point->fields);

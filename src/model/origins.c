@@ -17,6 +17,7 @@ struct origin origins_whole(const struct dict *dict) {
         KEEP_IF_SAME(boot_id);
         KEEP_IF_SAME(kernel);
         KEEP_IF_SAME(cpu_model);
+        KEEP_IF_SAME(cpu_id);
         KEEP_IF_SAME(arch);
         KEEP_IF_SAME(scope);
         KEEP_IF_SAME(cpu_mhz);
@@ -27,6 +28,7 @@ struct origin origins_whole(const struct dict *dict) {
         KEEP_IF_SAME(recorder_cpu_ns);
         KEEP_IF_SAME(heap_interval);
         whole.rank = whole.rank == origin->rank ? whole.rank : NO_RANK;
+        whole.vector_bits = MIN(whole.vector_bits, origin->vector_bits);
         whole.flags &= origin->flags;
         whole.stacks = MAX(whole.stacks, origin->stacks);
         whole.end_ns = MAX(whole.end_ns, origin->end_ns);

@@ -54,6 +54,8 @@ struct origin {
     uint64_t start_ns, end_ns; /* on the clock of the records */
     uint64_t start_realtime_ns;
     uint64_t recorder_cpu_ns;
+    string_id cpu_id;       /* "AuthenticAMD-25-1", or implementer and part: "0x41-0xd40" */
+    uint32_t vector_bits;   /* the widest that the processor has */
     uint64_t heap_interval; /* the mean bytes between heap samples; 0 without --heap */
 };
 

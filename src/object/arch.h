@@ -11,6 +11,17 @@ struct stub {
 
 typedef VEC(struct stub) stub_list;
 
+/* An entry leads to `base` plus itself, shifted left. */
+struct jump_table {
+    uint64_t jump_addr; /* of some byte of the jump */
+    uint64_t addr, base;
+    uint32_t count; /* 0 if the code checks no bound */
+    uint32_t entry_size, shift;
+    bool is_signed;
+};
+
+typedef VEC(struct jump_table) jump_table_list;
+
 /* A file's call frame information, as it stands. */
 struct row_source {
     const struct unwind_abi *abi;
@@ -38,6 +49,7 @@ struct object_arch {
     /* These two append, in order, for the code at `addr`: its stubs, and the addresses it forms. */
     void (*find_stubs)(struct object *object, struct cursor code, uint64_t addr, stub_list *ret);
     void (*find_addresses)(struct object *object, struct cursor code, uint64_t addr, u64_list *ret);
+    void (*find_jump_tables)(struct cursor code, uint64_t addr, jump_table_list *ret);
     bool (*is_no_op)(struct cursor code);
     /* Corrects the known mistakes of call frame information. */
     void (*mend_row)(const struct row_source *source, uint64_t elf_addr, struct unwind_row *row);

@@ -4,6 +4,7 @@
 enum {
     AARCH64_REGISTERS = 32,
     AARCH64_STUB_LIMIT = 24,
+    AARCH64_SWITCH_REACH = 10, /* instructions between the steps of a switch */
 };
 
 static unsigned aarch64_destination(uint32_t instruction) {
@@ -78,6 +79,72 @@ static void find_addresses(struct object *object, struct cursor code, uint64_t a
     }
 }
 
+static uint32_t word_at(struct cursor code, size_t index) {
+    cursor_bytes(&code, 4 * index);
+    return cursor_u32(&code);
+}
+
+/* The number of cases that `cmp #last` shortly before this branch lets through, or 0. */
+static uint32_t compared_bound(struct cursor code, size_t branch) {
+    for (size_t back = 1; back <= MIN(branch, 3); back++)
+        if ((word_at(code, branch - back) & 0x7fc0001f) == 0x7100001f)
+            return (uint32_t)aarch64_immediate(word_at(code, branch - back)) + 1;
+    return 0;
+}
+
+/* The index is masked, or passes a b.hi, or comes by a b.ls from elsewhere. */
+static uint32_t bound_before(struct cursor code, size_t load) {
+    size_t first = load;
+    for (; first && load - first < AARCH64_SWITCH_REACH; first--) {
+        uint32_t word = word_at(code, first - 1);
+        if ((word & 0xff00001f) == 0x54000008)
+            return compared_bound(code, first - 1);
+        if ((word & 0x7fbf0000) == 0x12000000 && (word >> 10 & 63) < 7 &&
+            aarch64_destination(word) == (word_at(code, load) >> 16 & 31))
+            return 2u << (word >> 10 & 63);
+        if ((word & 0xfc000000) == 0x14000000 || (word & 0xff9ffc1f) == 0xd61f0000)
+            break;
+    }
+    for (size_t at = 0; at < code.left / 4; at++) {
+        uint32_t word = word_at(code, at);
+        size_t target = at + ((word >> 5 & 0x7ffff) ^ 1 << 18) - (1 << 18);
+        if ((word & 0xff00001f) == 0x54000009 && target >= first && target <= load)
+            return compared_bound(code, at);
+    }
+    return 0;
+}
+
+/* `ldr entry, [table, index]`, `adr base, label`, `add to, base, entry` and `br to`. Entries of a
+ * byte or two all lead somewhere in the function, so a table needs its bound. */
+static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list *ret) {
+    uint64_t formed[AARCH64_REGISTERS] = {0};
+    struct jump_table table = {0};
+    size_t load = 0;
+    for (size_t at = 0; at < code.left / 4; at++) {
+        uint32_t word = word_at(code, at);
+        uint64_t source = formed[aarch64_source(word)];
+        bool is_extended = (word & 0xffe00000) == 0x8b200000;
+        if (aarch64_is_adr(word) || aarch64_is_adrp(word)) {
+            formed[aarch64_destination(word)] = aarch64_address(word, addr + 4 * at);
+        } else if (aarch64_is_add(word)) {
+            formed[aarch64_destination(word)] = source ? source + aarch64_immediate(word) : 0;
+        } else if ((word & 0x3f200c00) == 0x38200800 && word >> 30 < 3 && source) {
+            table = (struct jump_table){.addr = source, .entry_size = 1u << (word >> 30)};
+            load = at;
+        } else if (is_extended || (word & 0xffe00000) == 0x8b000000) {
+            table.base = source;
+            table.shift = word >> 10 & 7;
+            table.is_signed = table.entry_size == 4 || (is_extended && word >> 15 & 1);
+        } else if ((word & 0xfffffc1f) == 0xd61f0000 && table.addr && table.base &&
+                   at - load < AARCH64_SWITCH_REACH) {
+            table.jump_addr = addr + 4 * at;
+            table.count = bound_before(code, load);
+            if (table.count)
+                vec_push(ret, table);
+        }
+    }
+}
+
 static bool is_no_op(struct cursor code) {
     return cursor_u32(&code) == 0xd503201f;
 }
@@ -143,6 +210,7 @@ const struct object_arch object_arch_aarch64 = {
     .ifunc_slot = R_AARCH64_IRELATIVE,
     .find_stubs = find_stubs,
     .find_addresses = find_addresses,
+    .find_jump_tables = find_jump_tables,
     .is_no_op = is_no_op,
     .mend_row = mend_binder,
 };

@@ -5,6 +5,8 @@
 enum {
     STUB_STEP = 8,
     STUB_LIMIT = 16,
+    GENERAL_REGISTERS = 16,
+    SWITCH_REACH = 32, /* bytes between the steps of a switch */
 };
 
 /* Steps over `size` bytes if they start with `opcode`. */
@@ -49,6 +51,65 @@ static void find_addresses(struct object *object, struct cursor code, uint64_t a
         if (!at.failed && (rex & 0xfb) == 0x48 && opcode == 0x8d && (operands & 0xc7) == 5 &&
             !may_be_argument(rex, operands))
             vec_push(ret, addr + (code.left - at.left) + (uint64_t)distance);
+    }
+}
+
+static struct cursor code_from(struct cursor code, size_t offset) {
+    cursor_bytes(&code, offset);
+    return code;
+}
+
+/* The number of cases that `cmp $last,OPERAND; ja` at `code` lets through, or 0. */
+static uint32_t checked_bound(struct cursor code) {
+    uint8_t opcode = cursor_u8(&code);
+    if (opcode == 0x80 || opcode == 0x81 || opcode == 0x83) {
+        uint8_t operands = cursor_u8(&code), mode = operands >> 6;
+        if ((operands & 0x38) != 0x38)
+            return 0;
+        cursor_bytes(&code, (mode < 3 && (operands & 7) == 4) + (mode == 2 ? 4 : mode == 1));
+    } else if (opcode != 0x3c && opcode != 0x3d) {
+        return 0;
+    }
+    uint32_t last = opcode == 0x81 || opcode == 0x3d ? cursor_u32(&code) : cursor_u8(&code);
+    return skip(&code, "\x77", 2) || skip(&code, "\x0f\x87", 6) ? last + 1 : 0;
+}
+
+static uint32_t bound_before(struct cursor code, size_t offset) {
+    uint32_t count = 0;
+    for (size_t back = 1; !count && back <= MIN(offset, SWITCH_REACH); back++)
+        count = checked_bound(code_from(code, offset - back));
+    return count;
+}
+
+/* The offset of the first `jmp *%register` soon after `offset`, or 0. */
+static size_t jump_after(struct cursor code, size_t offset, unsigned number) {
+    for (size_t at = offset; at < offset + SWITCH_REACH && at + 1 < code.left; at++)
+        if (code.at[at] == 0xff && code.at[at + 1] == (0xe0 | (number & 7)))
+            return at;
+    return 0;
+}
+
+/* `jmp *table(,%index,8)`; or `lea table(%rip),%base`, and later `movslq (%base,%index,4),%to`
+ * and `jmp *%to`. */
+static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list *ret) {
+    uint64_t formed[GENERAL_REGISTERS] = {0};
+    for (size_t offset = 0; offset < code.left; offset++) {
+        struct cursor at = code_from(code, offset);
+        uint8_t rex = cursor_u8(&at), opcode = cursor_u8(&at), operands = cursor_u8(&at);
+        unsigned number = (rex & 4) << 1 | (operands >> 3 & 7);
+        if (rex == 0xff && opcode == 0x24 && (operands & 0xc7) == 0xc5) {
+            vec_push(ret, (struct jump_table){addr + offset, cursor_u32(&at), .entry_size = 8,
+                                              .count = bound_before(code, offset)});
+        } else if ((rex & 0xfb) == 0x48 && opcode == 0x8d && (operands & 0xc7) == 5) {
+            formed[number] = addr + offset + 7 + (uint64_t)(int32_t)cursor_u32(&at);
+        } else if ((rex & 0xf8) == 0x48 && opcode == 0x63 && (operands & 0x87) == 4) {
+            uint8_t indexing = cursor_u8(&at);
+            uint64_t table = formed[(rex & 1) << 3 | (indexing & 7)];
+            size_t jump = table && indexing >> 6 == 2 ? jump_after(code, offset, number) : 0;
+            if (jump)
+                vec_push(ret, (struct jump_table){addr + jump, table, table,
+                                                  bound_before(code, offset), 4, 0, true});
+        }
     }
 }
 
@@ -100,5 +161,6 @@ const struct object_arch object_arch_x86_64 = {
     .ifunc_slot = R_X86_64_IRELATIVE,
     .find_stubs = x86_find_stubs,
     .find_addresses = find_addresses,
+    .find_jump_tables = find_jump_tables,
     .is_no_op = x86_is_no_op,
 };

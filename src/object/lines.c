@@ -265,3 +265,10 @@ uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret) {
     vec_push(ret, place);
     return end;
 }
+
+const char *lines_producer(struct lines *lines, uint64_t elf_addr) {
+    uint64_t end = UINT64_MAX;
+    struct unit *unit = unit_at(lines, elf_addr, &end);
+    return unit ? die_text(unit->split ? split_unit_root(unit->split) : &unit->die, DW_AT_producer)
+                : NULL;
+}

@@ -29,5 +29,7 @@ struct lines_size lines_size_of(struct object *object);
 /* Replaces the contents of `ret` with the places of an address, innermost first; with none if it
  * has no line. Returns an address above `elf_addr` up to which the answer is the same. */
 uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret);
+/* The compiler of an address, with its flags if it noted them; NULL if it is not known. */
+const char *lines_producer(struct lines *lines, uint64_t elf_addr);
 /* The first .dwo file that lines_find has looked for in vain, or NULL. */
 const char *lines_missing_dwo(const struct lines *lines);

@@ -1,14 +1,25 @@
 #include "recorder/machine.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "capture/events/cpus.h"
 
 enum {
-    FIRST_PROCESSOR_BYTES = 1024,
+    FIRST_PROCESSOR_BYTES = 4096,
 };
+
+static uint32_t vector_bits(const char *cpuinfo) {
+    int scalable = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+    if (scalable > 0)
+        return 8 * (scalable & PR_SVE_VL_LEN_MASK);
+    AUTO_FREE char *flags = file_field(cpuinfo, "flags");
+    AUTO_FREE char *words = xasprintf(" %s ", flags ? flags : "");
+    return text_is_among("avx512f", words) ? 512 : text_is_among("avx2", words) ? 256 : 128;
+}
 
 /* The first processor's lines are enough, and the whole file is slow to make on a large machine. */
 static void describe_processor(struct dict *dict, struct origin *origin) {
@@ -22,6 +33,14 @@ static void describe_processor(struct dict *dict, struct origin *origin) {
     if (!model && maker && part)
         model = xasprintf("Arm implementer %s part %s", maker, part);
     origin->cpu_model = dict_add_string(dict, model);
+    AUTO_FREE char *vendor = file_field(text, "vendor_id"), *number = file_field(text, "model");
+    AUTO_FREE char *family = file_field(text, "cpu family");
+    AUTO_FREE char *id = maker && part ? xasprintf("%s-%s", maker, part)
+                         : vendor && family && number
+                             ? xasprintf("%s-%s-%s", vendor, family, number)
+                             : NULL;
+    origin->cpu_id = dict_add_string(dict, id);
+    origin->vector_bits = vector_bits(text);
     long long khz = file_number("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", 0);
     origin->cpu_mhz = (uint32_t)(khz ? khz / 1000 : mhz ? strtol(mhz, NULL, 10) : 0);
 }

@@ -138,6 +138,11 @@ static void add_code(const struct adding *adding, const struct code *code) {
     if (!known->bytes.count)
         vec_each (byte, &code->bytes)
             vec_push(&known->bytes, *byte);
+    if (!known->producer)
+        known->producer = dict_add_string(adding->into, dict_text(adding->from, code->producer));
+    if (!known->cases.count)
+        vec_each (way, &code->cases)
+            vec_push(&known->cases, *way);
     if (!known->lines.count)
         vec_each (line, &code->lines)
             vec_push(&known->lines, (struct code_line){line->offset, new_id(adding, TABLE_LOCATIONS,

@@ -216,6 +216,16 @@ static void read_naming(struct decoder *decoder) {
     frame->location = location == NO_ID ? 0 : location;
 }
 
+static void read_cases(struct decoder *decoder, struct code *code) {
+    for (size_t left = get_length(decoder, CODE_COLUMN_CASE_COUNT, CODE_COLUMN_CASE_JUMP,
+                                  sizeof(struct code_case));
+         left; left--) {
+        uint32_t jump = (uint32_t)get_delta(decoder, CODE_COLUMN_CASE_JUMP);
+        vec_push(&code->cases,
+                 (struct code_case){jump, (uint32_t)get_delta(decoder, CODE_COLUMN_CASE_TARGET)});
+    }
+}
+
 static void read_code(struct decoder *decoder) {
     symbol_id symbol = get_id(decoder, CODE_COLUMN_SYMBOL, TABLE_SYMBOLS);
     struct code code = {.key = symbol};
@@ -235,6 +245,10 @@ static void read_code(struct decoder *decoder) {
             &code.lines,
             (struct code_line){offset, id_map_get_or(decoder->ids, TABLE_LOCATIONS, location, 0)});
     }
+    if (decoder->section.columns[CODE_COLUMN_PRODUCER].left) {
+        code.producer = get_string(decoder, CODE_COLUMN_PRODUCER);
+        read_cases(decoder, &code);
+    }
     struct code unused = code;
     if (symbol != NO_ID) {
         struct code *entry = map_put(&decoder->dict->codes, symbol);
@@ -243,6 +257,7 @@ static void read_code(struct decoder *decoder) {
     }
     vec_free(&unused.bytes);
     vec_free(&unused.lines);
+    vec_free(&unused.cases);
 }
 
 static void read_counter(struct decoder *decoder) {

@@ -7,6 +7,7 @@ enum {
     /* Together these keep one function's code within a chunk. */
     CODE_BYTE_LIMIT = 4 << 20,
     CODE_LINE_LIMIT = 1 << 19,
+    CODE_CASE_LIMIT = 1 << 19,
 };
 
 struct naming {
@@ -15,7 +16,8 @@ struct naming {
 };
 
 struct code_size {
-    size_t bytes, lines;
+    size_t bytes, lines, cases;
+    string_id producer;
 };
 
 struct slot {
@@ -225,10 +227,13 @@ static void write_codes(struct dict_encoder *encoder) {
     vec_extend(&encoder->codes, encoder->dict->codes.count);
     vec_each (code, &encoder->dict->codes) {
         struct code_size *known = &encoder->codes.at[map_index(&encoder->dict->codes, code)];
-        if ((known->bytes == code->bytes.count && known->lines == code->lines.count) ||
-            code->bytes.count > CODE_BYTE_LIMIT || code->lines.count > CODE_LINE_LIMIT)
+        if ((known->bytes == code->bytes.count && known->lines == code->lines.count &&
+             known->cases == code->cases.count && known->producer == code->producer) ||
+            code->bytes.count > CODE_BYTE_LIMIT || code->lines.count > CODE_LINE_LIMIT ||
+            code->cases.count > CODE_CASE_LIMIT)
             continue;
-        *known = (struct code_size){code->bytes.count, code->lines.count};
+        *known = (struct code_size){code->bytes.count, code->lines.count, code->cases.count,
+                                    code->producer};
         struct buffer *columns = begin_row(encoder, TABLE_CODES, CODE_COLUMNS);
         put_id(encoder, CODE_COLUMN_SYMBOL, code->key);
         buffer_varint(&columns[CODE_COLUMN_SIZE], code->bytes.count);
@@ -238,6 +243,12 @@ static void write_codes(struct dict_encoder *encoder) {
         vec_each (line, &code->lines) {
             put_delta(encoder, CODE_COLUMN_LINE_OFFSET, line->offset);
             put_delta(encoder, CODE_COLUMN_LINE_LOCATION, line->location);
+        }
+        put_string(encoder, CODE_COLUMN_PRODUCER, code->producer);
+        buffer_varint(&columns[CODE_COLUMN_CASE_COUNT], code->cases.count);
+        vec_each (way, &code->cases) {
+            put_delta(encoder, CODE_COLUMN_CASE_JUMP, way->jump);
+            put_delta(encoder, CODE_COLUMN_CASE_TARGET, way->target);
         }
     }
 }

@@ -27,6 +27,8 @@ static const struct member origin_members[] = {
     MEMBER(origin, end_ns, MEMBER_DELTA),
     MEMBER(origin, start_realtime_ns, MEMBER_DELTA),
     MEMBER(origin, recorder_cpu_ns, MEMBER_NUMBER),
+    MEMBER(origin, cpu_id, MEMBER_TEXT),
+    MEMBER(origin, vector_bits, MEMBER_NUMBER),
     MEMBER(origin, heap_interval, MEMBER_NUMBER),
 };
 

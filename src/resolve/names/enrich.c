@@ -1,5 +1,6 @@
 #include "resolve/names/enrich.h"
 
+#include "object/jump_tables.h"
 #include "resolve/names/locations.h"
 #include "resolve/names/naming.h"
 
@@ -123,6 +124,15 @@ static void keep_lines(struct locator *locator, uint64_t start, struct code *cod
     }
 }
 
+static void keep_cases(struct object *object, uint64_t start, struct code *code) {
+    AUTO(vec_free) jump_case_list cases = {0};
+    jump_tables_read(object, cursor_over(code->bytes.at, code->bytes.count), start, &cases);
+    if (cases.count && object_is_intact(object))
+        vec_each (way, &cases)
+            vec_push(&code->cases, (struct code_case){(uint32_t)(way->jump_addr - start),
+                                                      (uint32_t)(way->target - start)});
+}
+
 /* `frame` tells whether the function's start is an address or a file offset. */
 static bool keep_code(struct locator *locator, struct object *object, const struct frame *frame) {
     struct dict *dict = locator->dict;
@@ -142,6 +152,10 @@ static bool keep_code(struct locator *locator, struct object *object, const stru
     }
     if (code && locator->lines && !code->lines.count)
         keep_lines(locator, start, code);
+    if (code && locator->lines && !code->producer)
+        code->producer = dict_add_string(dict, lines_producer(locator->lines, start));
+    if (code && !code->cases.count)
+        keep_cases(object, start, code);
     return code;
 }
 
