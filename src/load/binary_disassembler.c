@@ -1,6 +1,7 @@
 #include "load/binary_disassembler.h"
 
 #include "load/input.h"
+#include "load/llvm_mca.h"
 #include "object/disasm.h"
 #include "resolve/names/symbolize.h"
 
@@ -32,7 +33,7 @@ static symbol_id function_at(const struct disassembler *self, struct dict *dict,
 
 struct disassembler *binary_disassembler_create(const char *symfs) {
     struct binary_disassembler *self = xmalloc(sizeof *self);
-    *self = (struct binary_disassembler){{fetch_code, function_at, disasm_run},
+    *self = (struct binary_disassembler){{fetch_code, function_at, disasm_run, llvm_mca_run},
                                          symbolizer_create(symfs)};
     return &self->interface;
 }

@@ -5,6 +5,15 @@
 #include "base/instruction.h"
 #include "model/dict.h"
 
+/* A turn of a loop on a simulated processor. All zeroes if the simulator does not know both. */
+struct simulation {
+    uint32_t instructions;
+    double cycles;
+    /* What it would take if only dispatch, or only the busiest port, held it up. */
+    double dispatch_cycles, port_cycles;
+    double longest_use; /* of any port by one instruction */
+};
+
 struct disassembler {
     /* If the function's binary is found, puts what `dict->codes` lacks of its bytes and lines
      * there. This and the next may add symbols. */
@@ -15,4 +24,7 @@ struct disassembler {
     /* As disasm_run. */
     struct error *(*decode)(enum arch arch, struct disasm_piece *pieces, size_t count,
                             struct strtab *strings);
+    /* The names are LLVM's. If no simulator is installed, the error's system_code is ENOENT. */
+    struct error *(*simulate)(const char *triple, const char *processor, const char *assembly,
+                              struct simulation *ret);
 };

@@ -27,7 +27,7 @@ static void check_depths(const char *code, const char *depths) {
     }
     AUTO(flow_graph_deinit) flow_graph graph;
     AUTO(loop_nest_deinit) struct loop_nest nest;
-    flow_graph_init(&graph, &list, hints);
+    flow_graph_init(&graph, &list, hints, &(flow_case_list){0});
     loop_nest_init(&nest, &graph);
     char found[MOST_INSTRUCTIONS + 1] = "";
     vec_each (block, &graph) {

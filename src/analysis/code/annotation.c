@@ -25,6 +25,13 @@ void annotation_instruction_text(const struct code_profile *code,
     buffer_char(out, '>');
 }
 
+const struct diagnosis *annotation_diagnosis(const struct annotated_function *function,
+                                             size_t index) {
+    uint32_t loop = function->loops.loop_of.at[index];
+    return loop == NO_LOOP ? NULL
+                           : diagnoses_find(&function->diagnoses, &function->loops.all.at[loop]);
+}
+
 const struct location_key *annotation_place(const struct annotation *annotation,
                                             location_id location) {
     const struct dict *dict = annotation->code.run->dict;
@@ -53,6 +60,7 @@ static void add_function(struct annotation *annotation, const struct hot_functio
     vec_each (file, &result.source.files)
         annotation_line_text(annotation, file->file, 1);
     loops_init(&result.loops, &annotation->code, function);
+    diagnoses_init(&result.diagnoses, &annotation->code, function, &result.loops);
     vec_each (instruction, list)
         if (instruction_jumps(instruction))
             result.is_target[instruction_index(list, instruction->target)] = true;
@@ -132,6 +140,7 @@ struct error *annotation_build(struct annotation *annotation,
 void annotation_deinit(struct annotation *annotation) {
     vec_each (function, &annotation->functions) {
         annotated_source_deinit(&function->source);
+        diagnoses_deinit(&function->diagnoses);
         loops_deinit(&function->loops);
         free(function->is_target);
     }

@@ -9,7 +9,7 @@
  * Read the structures, or take the tables, which `sonde annotate` gives as JSON. */
 #pragma once
 #include "analysis/code/annotated_source.h"
-#include "analysis/code/loops.h"
+#include "analysis/code/diagnosis.h"
 
 struct annotation_options {
     const struct disassembler *disassembler;
@@ -27,6 +27,7 @@ struct annotated_function {
     const struct hot_function *function;
     struct annotated_source source; /* empty without `with_source` */
     struct loops loops;
+    struct diagnoses diagnoses;
     bool *is_target; /* by instruction: a jump within the function leads to it */
 };
 
@@ -62,3 +63,6 @@ bool annotation_shows_line(struct annotation *annotation, file_id file,
 void annotation_instruction_text(const struct code_profile *code,
                                  const struct hot_function *function, size_t index,
                                  struct buffer *out);
+/* Of the innermost loop around an instruction; NULL if it has none. */
+const struct diagnosis *annotation_diagnosis(const struct annotated_function *function,
+                                             size_t index);

@@ -12,6 +12,8 @@ struct row {
     const struct instruction *instruction; /* these three go together */
     const struct loop *loop;
     bool is_target;
+    const char *issue;
+    const struct access *access;
 };
 
 static void add_name_columns(struct table *table) {
@@ -69,6 +71,9 @@ static void add_row_columns(const struct report *report, struct table *table) {
     table_column(table, "loop", .type = COLUMN_ADDRESS);
     table_column(table, "loop_depth", .type = COLUMN_INT);
     table_column(table, "text");
+    table_column(table, "issue");
+    table_column(table, "access");
+    table_column(table, "stride_bytes", .type = COLUMN_INT);
 }
 
 static void add_row(const struct annotation *annotation, const struct annotated_function *function,
@@ -91,6 +96,10 @@ static void add_row(const struct annotation *annotation, const struct annotated_
     table_int_if(table, row.loop, row.loop ? (int64_t)row.loop->addr : 0);
     table_int_if(table, instruction, row.loop ? row.loop->depth : 0);
     table_text(table, row.text);
+    table_text(table, row.issue);
+    table_text(table, row.access ? pattern_name(row.access->pattern) : NULL);
+    uint64_t stride = row.access && row.access->pattern == PATTERN_STRIDED ? row.access->stride : 0;
+    table_int_if(table, stride, (int64_t)stride);
 }
 
 static void add_lines(struct annotation *annotation, const struct annotated_function *function,
@@ -127,6 +136,9 @@ static void add_instructions(const struct annotation *annotation,
         row.instruction = &function->instructions.at[i];
         row.loop = loop == NO_LOOP ? NULL : &result->loops.all.at[loop];
         row.is_target = result->is_target[i];
+        const struct diagnosis *diagnosis = annotation_diagnosis(result, i);
+        row.issue = diagnosis_mark(diagnosis, (uint32_t)i);
+        row.access = diagnosis_access(diagnosis, (uint32_t)i);
         add_row(annotation, result, row, table);
     }
     for (size_t i = 0; !function->instructions.count && i < function->spots.count; i++) {

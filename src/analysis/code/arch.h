@@ -1,5 +1,6 @@
 /* What kind of work a processor's instructions do, and on which registers. */
 #pragma once
+#include "analysis/code/operation.h"
 #include "base/arch.h"
 #include "base/instruction.h"
 
@@ -23,9 +24,22 @@ struct reading {
     uint32_t written, sources, addressing; /* general registers, a bit for each */
 };
 
+/* LLVM's name for the processors whose origin.cpu_id matches a glob. */
+struct processor_name {
+    const char *ids, *name;
+};
+
 struct code_arch {
     struct reading (*read)(const struct instruction *instruction);
     uint32_t frame_registers; /* those that address the stack frame */
+    struct operation (*operation_of)(const struct instruction *instruction);
+    uint8_t stack_pointer, frame_pointer; /* operands */
+    /* Whether compilers use it only when they are told that the processor has wide vectors. */
+    bool (*needs_wide_vectors)(const struct instruction *instruction);
+    uint32_t usual_vector_bits;              /* the most that compilers choose when they are told */
+    const char *native_flag;                 /* which tells GCC and clang */
+    const char *triple;                      /* for llvm-mca; NULL if it is not asked */
+    const struct processor_name *processors; /* the first match counts; ends with a NULL */
 };
 
 /* All zeroes for a processor that has no file here. */

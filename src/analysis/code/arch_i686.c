@@ -1,3 +1,12 @@
 #include "analysis/code/arch_x86_64.h"
 
-const struct code_arch code_arch_i686 = {x86_read_instruction, X86_FRAME_REGISTERS};
+const struct code_arch code_arch_i686 = {
+    .read = x86_read_instruction,
+    .frame_registers = X86_FRAME_REGISTERS,
+    .operation_of = x86_operation_of,
+    .stack_pointer = X86_STACK_POINTER,
+    .frame_pointer = X86_FRAME_POINTER,
+    .needs_wide_vectors = x86_needs_wide_vectors,
+    .usual_vector_bits = 256,
+    .native_flag = "-march=native",
+};

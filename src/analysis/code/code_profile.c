@@ -1,5 +1,6 @@
 #include "analysis/code/code_profile.h"
 
+#include "analysis/categories/cpu_time.h"
 #include "analysis/query/profile.h"
 #include "model/origins.h"
 
@@ -84,11 +85,15 @@ struct error *code_profile_init(struct code_profile *code, struct run *run) {
     const struct profile *profile;
     TRY(profile_of(run, &profile));
     code_profile_begin(code, run, run->events.count);
+    code->profile = profile;
+    event_id time = cpu_time_event(run);
+    code->has_time = time != NO_EVENT && cpu_time_is_measured_by(run->dict, time);
     AUTO_FREE size_t *column_of = xcalloc(run->dict->events.count, sizeof *column_of);
     for (size_t column = 0; column < code->width; column++) {
         column_of[run->events.at[column]] = column;
         code->totals[column] = profile->totals[run->events.at[column]];
     }
+    code->time_column = time == NO_EVENT ? 0 : column_of[time];
     vec_each (entry, &profile->entries)
         code_profile_add(code, run->dict->stacks.at[entry->key.stack].key.frame,
                          column_of[entry->key.event], entry->tally);
@@ -187,20 +192,50 @@ static void add_steps(struct code_profile *code, struct hot_function *function) 
     }
 }
 
+/* NULL unless the frame is in a function that was decoded. */
+static struct code_step *step_of(struct hot_function *const *of_symbol, const struct frame *frame) {
+    struct hot_function *function = of_symbol[frame->symbol];
+    if (!function)
+        return NULL;
+    size_t i = instruction_index(&function->instructions,
+                                 frame_code_addr(frame->key.addr, frame->key.flags));
+    return i < function->instructions.count ? &function->steps[i] : NULL;
+}
+
+static void add_calls(const struct code_profile *code, struct hot_function *const *of_symbol) {
+    const struct dict *dict = code->run->dict;
+    AUTO_FREE struct tally *totals = xcalloc(dict->stacks.count, sizeof *totals);
+    AUTO_FREE uint64_t *largest = xcalloc(dict->frames.count, sizeof *largest);
+    vec_each (entry, &code->profile->entries)
+        if (entry->key.event == code->run->events.at[code->time_column])
+            tally_add(&totals[entry->key.stack], entry->tally);
+    for (stack_id stack = (stack_id)dict->stacks.count; --stack;) {
+        stack_id parent = dict_stack_parent(dict, stack);
+        frame_id caller = dict->stacks.at[parent].key.frame;
+        tally_add(&totals[parent], totals[stack]);
+        struct code_step *step = step_of(of_symbol, &dict->frames.at[caller]);
+        if (!step || !(dict->frames.at[caller].key.flags & FRAME_RETURN))
+            continue;
+        tally_add(&step->called, totals[stack]);
+        if (totals[stack].weight > largest[caller]) {
+            largest[caller] = totals[stack].weight;
+            step->sampled_callee = dict_stack_symbol(dict, stack);
+        }
+    }
+}
+
 static void mark_seen(struct code_profile *code) {
     const struct dict *dict = code->run->dict;
     AUTO_FREE struct hot_function **of_symbol = xcalloc(dict->symbols.count, sizeof(void *));
     vec_each (function, &code->functions)
         of_symbol[function->symbol] = function;
     vec_each (frame, &dict->frames) {
-        struct hot_function *function = of_symbol[frame->symbol];
-        if (!function)
-            continue;
-        size_t i = instruction_index(&function->instructions,
-                                     frame_code_addr(frame->key.addr, frame->key.flags));
-        if (i < function->instructions.count)
-            function->steps[i].was_seen = true;
+        struct code_step *step = step_of(of_symbol, frame);
+        if (step)
+            step->was_seen = true;
     }
+    if (code->profile && code->functions.count)
+        add_calls(code, of_symbol);
 }
 
 static struct error *decode_arch(struct code_profile *code, const struct disassembler *disassembler,

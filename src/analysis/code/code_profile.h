@@ -28,6 +28,9 @@ struct code_step {
     symbol_id callee; /* where it calls or jumps to; see code_profile_name_callees */
     bool was_seen;    /* it was sampled, or is a call that some stack passes through */
     const struct tally *tallies;
+    /* Of a call: the time below it, and the function that has the largest single part of that. */
+    struct tally called;
+    symbol_id sampled_callee;
 };
 
 struct hot_function {
@@ -48,6 +51,11 @@ struct code_profile {
     size_t width;
     struct tally *totals;               /* what percentages are of */
     VEC(struct hot_function) functions; /* the chosen ones, hottest first */
+
+    /* Only after code_profile_init. */
+    const struct profile *profile;
+    size_t time_column; /* that of the event which best stands for time... */
+    bool has_time;      /* ...if any is a clock or counts cycles */
 
     /* Private. */
     MAP(struct frame_tallies) frames;

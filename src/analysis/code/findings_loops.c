@@ -1,101 +1,171 @@
 #include "analysis/code/findings_loops.h"
 
-#include "analysis/categories/cpu_time.h"
-#include "analysis/code/loops.h"
+#include "analysis/code/advice.h"
 #include "analysis/query/findings.h"
-#include "analysis/table/ranking.h"
-#include "base/text.h"
 
 enum {
     HOT_PERCENT = 10,
     LEAST_SAMPLES = 20,
     MOST_FINDINGS = 3,
-    LARGEST_FUNCTION = 128 << 10, /* bytes; a larger one would hold up the summary */
-    SCALAR_VECTOR_PERCENT = 25,   /* as when products are vectors, and are summed one by one */
+    /* Bytes of code. More would hold up the summary. */
+    LARGEST_FUNCTION = 128 << 10,
+    WARM_BUDGET = 24 << 10, /* for the functions that are not hot */
 };
 
-static bool is_hot(const struct code_profile *code, const struct tally *tallies, size_t column) {
-    return tallies[column].samples >= LEAST_SAMPLES &&
-           code_profile_percent(code, tallies, column) >= HOT_PERCENT;
+struct examined {
+    struct loops loops;
+    struct diagnoses diagnoses;
+};
+
+/* What is wrong with one image as a whole. */
+struct flaw {
+    struct {
+        image_id image;
+        uint32_t issue;
+    } key;
+    struct tally time;
+    double gain_percent;
+    size_t count;         /* of its functions or loops */
+    struct advice sample; /* the hottest of them; a function has no diagnosis */
+};
+
+struct search {
+    struct code_profile code;
+    VEC(struct examined) functions;
+    MAP(struct flaw) flaws;
+    VEC(struct advice) advice;
+};
+
+static void search_deinit(struct search *search) {
+    vec_each (examined, &search->functions) {
+        diagnoses_deinit(&examined->diagnoses);
+        loops_deinit(&examined->loops);
+    }
+    vec_free(&search->functions);
+    map_free(&search->flaws);
+    vec_free(&search->advice);
+    code_profile_deinit(&search->code);
 }
 
-/* Nobody rebuilds the C library or the vDSO to profile their own program. */
-static bool is_candidate(const struct code_profile *code, const struct hot_function *function,
-                         size_t column) {
+static double percent_in(const struct code_profile *code, struct tally time) {
+    return percent_of(time.weight, code->totals[code->time_column].weight);
+}
+
+static bool is_hot(const struct code_profile *code, struct tally time) {
+    return time.samples >= LEAST_SAMPLES && percent_in(code, time) >= HOT_PERCENT;
+}
+
+/* An unoptimised build spreads its time over many small functions, and a loop that calls has little
+ * of its own. So the user's own images are read further down. */
+static void choose_functions(struct code_profile *code) {
     const struct dict *dict = code->run->dict;
-    const char *image = dict_image_name(dict, dict_symbol_image(dict, function->symbol));
-    return is_hot(code, function->self, column) &&
-           dict->symbols.at[function->symbol].size <= LARGEST_FUNCTION &&
-           !text_matches("libc[.-]*so*", image) && !text_matches("ld-*.so*", image) &&
-           *image != '[';
+    uint64_t budget = WARM_BUDGET;
+    vec_each (function, &code->functions) {
+        image_id image = dict_symbol_image(dict, function->symbol);
+        uint64_t size = dict->symbols.at[function->symbol].size;
+        bool hot = is_hot(code, function->self[code->time_column]);
+        function->is_chosen = size <= (hot ? LARGEST_FUNCTION : budget) &&
+                              (hot || map_get(&dict->codes, function->symbol)) &&
+                              !build_is_runtime(dict, image) &&
+                              (hot || !build_is_packaged(dict, image));
+        budget -= function->is_chosen && !hot ? size : 0;
+    }
+    code_profile_prune(code);
 }
 
-static bool is_packaged(const struct dict *dict, symbol_id function) {
-    const char *path = dict_text(dict, dict->images.at[dict_symbol_image(dict, function)].path);
-    return text_starts_with(path, "/lib") ||
-           (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/"));
+static void add_flaw(struct search *search, enum issue issue, struct advice advice,
+                     struct tally time, double gain_percent) {
+    image_id image = dict_symbol_image(search->code.run->dict, advice.function->symbol);
+    struct flaw *flaw = map_put(&search->flaws, image, issue);
+    if (!flaw->count++)
+        flaw->sample = advice;
+    tally_add(&flaw->time, time);
+    flaw->gain_percent += gain_percent;
 }
 
-/* A loop that waits or switches is control, and no vector unit would help it. So, as a rule, is an
- * integer loop that calls, has no array, or is in a distribution's code, such as MPI's polling. */
-static bool is_scalar(const struct loop *loop, bool packaged) {
-    return loop->is_innermost && !loop->is_guessed && !loop->vectors.waits &&
-           loop_vector_percent(loop) < SCALAR_VECTOR_PERCENT &&
-           (loop->vectors.scalar_float ||
-            (loop->vectors.uses_pointers && !loop->has_call && !packaged));
-}
-
-static void add_finding(const struct code_profile *code, const struct hot_function *function,
-                        const struct loop *loop, size_t column, struct report *report) {
+static void examine(struct search *search, const struct hot_function *function,
+                    struct examined *examined) {
+    struct code_profile *code = &search->code;
     const struct dict *dict = code->run->dict;
-    const char *advice =
-        loop->has_call ? "It calls a function, which keeps compilers from vectorising it."
-        : loop->vectors.scalar_float
-            ? "If its turns are independent, try -O3 -march=native, restrict on its pointers, and "
-              "for a sum `#pragma omp simd reduction` or -ffast-math."
-            : "If its turns are independent, try -O3 -march=native and restrict on its pointers.";
-    AUTO_FREE char *place = loop_place(dict, loop);
-    AUTO_FREE char *message =
-        xasprintf("A hot loop in %s is %sscalar. %s", dict_symbol_name(dict, function->symbol),
-                  loop->vectors.vector ? "mostly " : "", advice);
-    findings_add(report, "scalar_loop", message,
-                 "%s has %.1f %% of %s; vector instructions are %u of the %u that do arithmetic "
-                 "(--view loops).",
-                 place, code_profile_percent(code, loop->self, column),
-                 dict_event_name(dict, code->run->events.at[column]), loop->vectors.vector,
-                 vector_use_arithmetic(&loop->vectors));
+    loops_init(&examined->loops, code, function);
+    diagnoses_init(&examined->diagnoses, code, function, &examined->loops);
+    struct advice advice = {code, function, &examined->diagnoses};
+    struct tally self = function->self[code->time_column];
+    if (examined->diagnoses.build.is_unoptimised &&
+        !build_is_packaged(dict, dict_symbol_image(dict, function->symbol)))
+        add_flaw(search, ISSUE_UNOPTIMISED, advice, self, percent_in(code, self));
+    vec_each (diagnosis, &examined->diagnoses.all) {
+        advice.diagnosis = diagnosis;
+        if (diagnosis->causes[ISSUE_NARROW].count && !diagnosis->uses_intrinsics)
+            add_flaw(search, ISSUE_NARROW, advice, diagnosis->time, diagnosis->gain_percent);
+        if (diagnosis->issues.count && is_hot(code, diagnosis->time))
+            vec_push(&search->advice, advice);
+    }
+}
+
+static void add_build_finding(const struct code_profile *code, const struct flaw *flaw,
+                              struct report *report) {
+    const struct dict *dict = code->run->dict;
+    const struct diagnoses *diagnoses = flaw->sample.diagnoses;
+    const char *image = dict_image_name(dict, flaw->key.image);
+    bool is_narrow = flaw->key.issue == ISSUE_NARROW;
+    AUTO(buffer_deinit) struct buffer message = {0};
+    if (is_narrow)
+        buffer_printf(&message, "%s uses vectors of %u bits on a processor that has %u. ", image,
+                      flaw->sample.diagnosis->turn.vectors.bits, diagnoses->machine_bits);
+    else
+        buffer_printf(&message, "Hot code in %s was built without optimisation. ", image);
+    advice_write_rebuild(&diagnoses->build, flaw->key.issue, &message);
+    findings_add(
+        report, issue_name(flaw->key.issue), buffer_string(&message),
+        "%.1f %% of %s is in %zu such %s%s, as in %s%s. Rebuilding saves at most %.1f %% of "
+        "the CPU time.",
+        percent_in(code, flaw->time),
+        dict_event_name(dict, code->run->events.at[code->time_column]), flaw->count,
+        is_narrow ? "loop" : "function", flaw->count == 1 ? "" : "s",
+        dict_symbol_name(dict, flaw->sample.function->symbol),
+        is_narrow                ? " (--view loops)"
+        : diagnoses->build.level ? ", whose flags say so"
+                                 : ", which keeps every variable in memory",
+        flaw->gain_percent);
+}
+
+static void add_loop_findings(struct search *search, struct report *report) {
+    size_t found = 0;
+    vec_sort(&search->advice, advice_compare);
+    vec_each (advice, &search->advice) {
+        enum issue issue = advice->diagnosis->issues.at[0];
+        image_id image = dict_symbol_image(search->code.run->dict, advice->function->symbol);
+        if (map_get(&search->flaws, image, issue) || found++ >= MOST_FINDINGS)
+            continue;
+        AUTO(buffer_deinit) struct buffer message = {0}, evidence = {0};
+        advice_write_message(advice, &message);
+        advice_write_evidence(advice, &evidence);
+        findings_add(report, issue_name(issue), buffer_string(&message), "%s See --view loops.",
+                     buffer_string(&evidence));
+    }
 }
 
 struct error *findings_add_loops(struct run *run, const struct view_options *options,
                                  struct report *report) {
-    event_id event = cpu_time_event(run);
-    if (!options->disassembler || event == NO_EVENT || !cpu_time_is_measured_by(run->dict, event))
+    AUTO(search_deinit) struct search search = {0};
+    struct code_profile *code = &search.code;
+    if (!options->disassembler)
         return NULL;
-    AUTO(code_profile_deinit) struct code_profile code = {0};
-    TRY(code_profile_init(&code, run));
-    size_t column = 0;
-    while (run->events.at[column] != event)
-        column++;
-    vec_each (function, &code.functions)
-        function->is_chosen = is_candidate(&code, function, column);
-    code_profile_prune(&code);
-    code_profile_fetch(&code, options->disassembler);
+    TRY(code_profile_init(code, run));
+    if (!code->has_time)
+        return NULL;
+    choose_functions(code);
+    code_profile_fetch(code, options->disassembler);
     /* The view "loops" says why, to whoever asks for it. */
-    error_destroy(code_profile_decode(&code, options->disassembler));
-
-    size_t found = 0;
-    vec_each (function, &code.functions) {
-        AUTO(loops_deinit) struct loops loops;
-        loops_init(&loops, &code, function);
-        AUTO(vec_free) ranking order = {0};
-        vec_each (loop, &loops.all)
-            if (is_hot(&code, loop->self, column) &&
-                is_scalar(loop, is_packaged(run->dict, function->symbol)))
-                vec_push(&order, (struct ranked){(double)loop->self[column].weight,
-                                                 (uint32_t)(loop - loops.all.at)});
-        ranking_sort(&order);
-        for (size_t i = 0; i < order.count && found < MOST_FINDINGS; i++, found++)
-            add_finding(&code, function, &loops.all.at[order.at[i].id], column, report);
-    }
+    error_destroy(code_profile_decode(code, options->disassembler));
+    code_profile_name_callees(code, options->disassembler);
+    vec_extend(&search.functions, code->functions.count);
+    for (size_t i = 0; i < code->functions.count; i++)
+        examine(&search, &code->functions.at[i], &search.functions.at[i]);
+    vec_each (flaw, &search.flaws)
+        if (is_hot(code, flaw->time))
+            add_build_finding(code, flaw, report);
+    add_loop_findings(&search, report);
     return NULL;
 }

@@ -17,6 +17,7 @@ struct builder {
     flow_graph *graph;
     const instruction_list *list;
     const enum flow_hint *hints;
+    const flow_case_list *cases;
     uint8_t *marks;     /* by instruction, and one more */
     uint32_t *block_of; /* by instruction */
     MAP(struct dead_end) dead_ends;
@@ -64,6 +65,8 @@ static void split(struct builder *builder) {
         if (target < list->count)
             builder->marks[target] |= target > i ? JUMPED_FORWARD_TO : JUMPED_BACK_TO;
     }
+    vec_each (way, builder->cases)
+        builder->marks[way->target] |= way->target > way->jump ? JUMPED_FORWARD_TO : JUMPED_BACK_TO;
     find_dead_ends(builder);
     builder->marks[0] |= STARTS_BLOCK | REACHED;
     for (uint32_t i = 0; i < list->count; i++) {
@@ -125,36 +128,41 @@ static void link_blocks(struct builder *builder) {
         if (fell)
             link_to(builder, block, block_last(block) + 1);
     }
+    vec_each (way, builder->cases) {
+        struct block *block = &builder->graph->at[builder->block_of[way->jump]];
+        block->has_table = true;
+        link_to(builder, block, way->target);
+    }
 }
 
-static bool ends_in_table_jump(const struct builder *builder, const struct block *block) {
-    return builder->list->at[block_last(block)].flow == FLOW_INDIRECT_JUMP;
+static bool ends_in_unknown_jump(const struct builder *builder, const struct block *block) {
+    return builder->list->at[block_last(block)].flow == FLOW_INDIRECT_JUMP && !block->has_table;
 }
 
-static void link_cases(struct builder *builder) {
+static void guess_cases(struct builder *builder) {
     struct block *jump = NULL;
     vec_each (block, builder->graph)
-        if (!jump && ends_in_table_jump(builder, block))
+        if (!jump && ends_in_unknown_jump(builder, block))
             jump = block;
     if (!jump)
         return;
     vec_each (block, builder->graph) {
         if (!(builder->marks[block->first] & REACHED) && !is_idle_padding(builder, block))
             link_to(builder, jump, block->first);
-        if (ends_in_table_jump(builder, block))
+        if (ends_in_unknown_jump(builder, block))
             jump = block;
     }
 }
 
 void flow_graph_init(flow_graph *graph, const instruction_list *instructions,
-                     const enum flow_hint *hints) {
+                     const enum flow_hint *hints, const flow_case_list *cases) {
     *graph = (flow_graph){0};
     AUTO_FREE uint8_t *marks = xcalloc(instructions->count + 1, 1);
     AUTO_FREE uint32_t *block_of = xcalloc(instructions->count, sizeof *block_of);
-    struct builder builder = {graph, instructions, hints, marks, block_of};
+    struct builder builder = {graph, instructions, hints, cases, marks, block_of};
     split(&builder);
     link_blocks(&builder);
-    link_cases(&builder);
+    guess_cases(&builder);
     map_free(&builder.dead_ends);
 }
 

@@ -23,3 +23,21 @@ struct loop_nest {
 
 void loop_nest_init(struct loop_nest *nest, const flow_graph *graph);
 void loop_nest_deinit(struct loop_nest *nest);
+
+/* Whether `inner`, which may be NO_LOOP, is `loop` or lies within it. */
+static inline bool loop_nest_encloses(const struct loop_nest *nest, uint32_t loop, uint32_t inner) {
+    while (inner != NO_LOOP && inner > loop)
+        inner = nest->loops.at[inner].parent;
+    return inner == loop;
+}
+
+static inline bool loop_nest_holds(const struct loop_nest *nest, uint32_t loop, uint32_t block) {
+    return loop_nest_encloses(nest, loop, nest->loop_of.at[block]);
+}
+
+/* Whether the way from one block to another starts a new turn of a loop. */
+static inline bool loop_nest_repeats(const struct loop_nest *nest, uint32_t from, uint32_t to) {
+    uint32_t loop = nest->loop_of.at[to];
+    return loop != NO_LOOP && nest->loops.at[loop].header == to &&
+           loop_nest_holds(nest, loop, from);
+}

@@ -8,8 +8,8 @@
 struct finder {
     const struct dict *dict;
     const struct hot_function *function;
-    flow_graph graph;
-    struct loop_nest nest;
+    const flow_graph *graph;
+    const struct loop_nest *nest;
 };
 
 /* An inlined call, or with `outer` 0 the function itself. */
@@ -26,28 +26,21 @@ static const struct location_key *line_in(const struct dict *dict, location_id l
     return NULL;
 }
 
-static bool holds(const struct loop_nest *nest, uint32_t loop, uint32_t block) {
-    uint32_t at = nest->loop_of.at[block];
-    while (at != NO_LOOP && at > loop)
-        at = nest->loops.at[at].parent;
-    return at == loop;
-}
-
 /* By loop: the location of the last branch that decides whether it goes on, or failing that of any
  * of its instructions. */
 static location_id *find_tests(const struct finder *finder) {
-    const struct loop_nest *nest = &finder->nest;
+    const struct loop_nest *nest = finder->nest;
     location_id *tests = xcalloc(nest->loops.count, sizeof *tests);
     AUTO_FREE int *best = xcalloc(nest->loops.count, sizeof *best);
-    for (uint32_t i = 0; i < finder->graph.count; i++) {
-        const struct block *block = &finder->graph.at[i];
+    for (uint32_t i = 0; i < finder->graph->count; i++) {
+        const struct block *block = &finder->graph->at[i];
         uint32_t loop = nest->loop_of.at[i];
         location_id location = finder->function->steps[block_last(block)].location;
         if (loop == NO_LOOP || !location)
             continue;
         bool leaves = false, repeats = false;
         vec_each (next, &block->next) {
-            leaves |= !holds(nest, loop, *next);
+            leaves |= !loop_nest_holds(nest, loop, *next);
             repeats |= *next == nest->loops.at[loop].header;
         }
         int merit = 2 * leaves + repeats;
@@ -107,28 +100,30 @@ static void add_instruction(struct loop *loop, struct code_profile *code,
     vec_push(&loop->body, index);
     code_profile_sum(code, loop->self, function->steps[index].tallies);
     loop->has_call |= function->instructions.at[index].flow == FLOW_CALL;
-    loop->is_guessed |= function->instructions.at[index].flow == FLOW_INDIRECT_JUMP;
 }
 
 static void add_loops(const struct finder *finder, struct code_profile *code, struct loops *loops) {
     const struct hot_function *function = finder->function;
-    vec_each (found, &finder->nest.loops)
+    vec_each (found, &finder->nest->loops)
         vec_push(&loops->all,
                  (struct loop){
-                     .addr = function->instructions.at[finder->graph.at[found->header].first].addr,
+                     .addr = function->instructions.at[finder->graph->at[found->header].first].addr,
                      .parent = found->parent,
                      .depth = found->depth,
                      .is_innermost = true,
                      .self = code_profile_tallies(code),
                      .total = code_profile_tallies(code),
                  });
-    vec_each (block, &finder->graph) {
-        uint32_t loop = finder->nest.loop_of.at[block - finder->graph.at];
+    vec_each (block, finder->graph) {
+        uint32_t loop = finder->nest->loop_of.at[block - finder->graph->at];
         for (uint32_t i = block->first; i <= block_last(block); i++) {
             vec_push(&loops->loop_of, loop);
             if (loop != NO_LOOP)
                 add_instruction(&loops->all.at[loop], code, function, i);
         }
+        if (loop != NO_LOOP && !block->has_table)
+            loops->all.at[loop].is_guessed |=
+                function->instructions.at[block_last(block)].flow == FLOW_INDIRECT_JUMP;
     }
     for (size_t i = loops->all.count; i--;) {
         struct loop *loop = &loops->all.at[i];
@@ -154,19 +149,39 @@ static enum flow_hint hint_of(const struct dict *dict, const struct code_step *s
     return step->was_seen ? HINT_HAS_RUN : HINT_NONE;
 }
 
+/* A table with a case that starts no instruction was misread, and is left out. */
+static void find_cases(const struct dict *dict, const struct hot_function *function,
+                       flow_case_list *ret) {
+    const struct code *kept = map_get(&dict->codes, function->symbol);
+    const instruction_list *list = &function->instructions;
+    uint64_t start = dict->symbols.at[function->symbol].key.start;
+    size_t misread = list->count;
+    for (size_t i = 0; kept && i < kept->cases.count; i++) {
+        size_t jump = instruction_index(list, start + kept->cases.at[i].jump);
+        const struct instruction *target = instruction_at(list, start + kept->cases.at[i].target);
+        if (jump == list->count || jump == misread || list->at[jump].flow != FLOW_INDIRECT_JUMP)
+            continue;
+        if (target)
+            vec_push(ret, (struct flow_case){(uint32_t)jump, (uint32_t)(target - list->at)});
+        else
+            for (misread = jump; ret->count && vec_last(ret)->jump == jump;)
+                ret->count--;
+    }
+}
+
 void loops_init(struct loops *loops, struct code_profile *code,
                 const struct hot_function *function) {
     *loops = (struct loops){0};
     AUTO_FREE enum flow_hint *hints = xcalloc(function->instructions.count, sizeof *hints);
     for (size_t i = 0; i < function->instructions.count; i++)
         hints[i] = hint_of(code->run->dict, &function->steps[i]);
-    struct finder finder = {code->run->dict, function};
-    flow_graph_init(&finder.graph, &function->instructions, hints);
-    loop_nest_init(&finder.nest, &finder.graph);
+    AUTO(vec_free) flow_case_list cases = {0};
+    find_cases(code->run->dict, function, &cases);
+    flow_graph_init(&loops->graph, &function->instructions, hints, &cases);
+    loop_nest_init(&loops->nest, &loops->graph);
+    struct finder finder = {code->run->dict, function, &loops->graph, &loops->nest};
     add_loops(&finder, code, loops);
     find_sources(&finder, loops);
-    loop_nest_deinit(&finder.nest);
-    flow_graph_deinit(&finder.graph);
 }
 
 void loops_deinit(struct loops *loops) {
@@ -174,6 +189,8 @@ void loops_deinit(struct loops *loops) {
         vec_free(&loop->body);
     vec_free(&loops->all);
     vec_free(&loops->loop_of);
+    loop_nest_deinit(&loops->nest);
+    flow_graph_deinit(&loops->graph);
 }
 
 char *loop_place(const struct dict *dict, const struct loop *loop) {

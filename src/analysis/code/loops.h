@@ -10,7 +10,7 @@ struct loop {
     uint32_t parent; /* an index, or NO_LOOP */
     uint32_t depth;  /* 1 for an outermost loop */
     bool is_innermost;
-    bool is_guessed;     /* it holds an indirect jump, so its extent is a guess */
+    bool is_guessed;     /* it holds a jump whose cases are not known */
     bool has_call;       /* outside the loops within it */
     u32_list body;       /* its instructions, less those of the loops within it */
     struct tally *self;  /* of the body. Time in called functions is theirs */
@@ -27,6 +27,8 @@ struct loop {
 struct loops {
     VEC(struct loop) all; /* sampled or not; parents before children */
     u32_list loop_of;     /* by instruction: the innermost loop that holds it, or NO_LOOP */
+    flow_graph graph;
+    struct loop_nest nest; /* its loops are those of `all` */
 };
 
 /* `function` is one of `code`'s, after code_profile_decode; without instructions it has no loops.

@@ -69,7 +69,7 @@ static uint32_t identify(struct joining *joining, const struct table *table, siz
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.at[i];
         const struct cell *cell = table_cell(table, row, i);
-        if (column->flags & COLUMN_IN_ARRAY || cell->is_null)
+        if (column->flags & (COLUMN_IN_ARRAY | COLUMN_DERIVED) || cell->is_null)
             continue;
         if (is_text(column))
             buffer_printf(&text, "%s\n", cell->text);

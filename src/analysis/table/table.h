@@ -33,6 +33,8 @@ enum column_flag {
     COLUMN_QUIET = 128,   /* text leaves zero and null blank */
     COLUMN_RIGHT = 256,   /* text that holds a figure: aligned right, and never shortened */
     COLUMN_SECTION = 512, /* of the first column: text gives each new value a line above its rows */
+    COLUMN_WORDS = 1024,  /* text with spaces between words: an array of them in JSON */
+    COLUMN_DERIVED = 2048, /* it may differ between runs whose rows are the same thing */
 };
 
 struct column {

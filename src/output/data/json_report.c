@@ -2,9 +2,20 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 enum {
     GATHERED = COLUMN_IN_ARRAY | COLUMN_IN_OBJECT,
 };
+
+static void write_words(struct json *json, const char *key, const char *text) {
+    AUTO(text_list_free) owned_text_list words = {0};
+    text_split(text, " ", &words);
+    json_begin_array(json, key);
+    vec_each (word, &words)
+        json_string(json, NULL, *word);
+    json_end_array(json);
+}
 
 void json_cell(struct json *json, const char *key, const struct table *table, size_t row,
                size_t column) {
@@ -16,7 +27,10 @@ void json_cell(struct json *json, const char *key, const struct table *table, si
     switch (table->columns.at[column].type) {
     case COLUMN_TEXT:
     case COLUMN_SYMBOL:
-        json_string(json, key, cell->text);
+        if (table->columns.at[column].flags & COLUMN_WORDS)
+            write_words(json, key, cell->text);
+        else
+            json_string(json, key, cell->text);
         break;
     case COLUMN_INT:
     case COLUMN_NANOSECONDS:

@@ -9,6 +9,7 @@
 #include "output/text/text_report.h"
 
 enum {
+    MARK_COLUMN = 30, /* of an instruction's text, where the issue that it causes stands */
     FIGURE_WIDTH = 8, /* with the gap before it */
     EVENT_TITLE_WIDTH = 24,
     LEAST_TEXT_WIDTH = 40,
@@ -309,10 +310,12 @@ static void write_loop_caption(struct page *page, struct gutter gutter, const st
     AUTO_FREE char *place = loop_place(page->code->run->dict, loop);
     AUTO_FREE char *vectors = vector_use_text(&loop->vectors);
     fit_spaces(page->out, margin_of(page));
-    write_caption(page, INK_BOLD, "%*s %s┌ loop %s%s, %.2f %%%s%s", gutter.address_width, "",
+    AUTO_FREE char *issues =
+        diagnosis_issue_names(diagnoses_find(&page->function->diagnoses, loop));
+    write_caption(page, INK_BOLD, "%*s %s┌ loop %s%s, %.2f %%%s%s%s%s", gutter.address_width, "",
                   buffer_string(&lead), place, loop->is_guessed ? " [guessed]" : "",
                   code_profile_percent(page->code, loop->total, 0), loop->is_innermost ? ", " : "",
-                  loop->is_innermost ? vectors : "");
+                  loop->is_innermost ? vectors : "", *issues ? ": " : "", issues);
 }
 
 static void write_line_caption(struct page *page, struct gutter gutter, size_t depth,
@@ -344,6 +347,11 @@ static void write_instruction(struct page *page, struct gutter gutter, size_t de
     draw_bars(&rest, depth, gutter.deepest);
     buffer_printf(&rest, "%s%s ", page->function->is_target[index] ? ">" : " ",
                   jump_mark(function, index));
+    const char *issue =
+        diagnosis_mark(annotation_diagnosis(page->function, index), (uint32_t)index);
+    if (issue)
+        buffer_printf(&text, "%*s  ◀ %s", (int)(MARK_COLUMN - MIN(text.count, MARK_COLUMN)), "",
+                      issue);
     text_append_printable(&rest, buffer_string(&text));
     write_figures(page, function->steps[index].tallies, NULL);
     write_rest(page, ink_of(heat_of(page, function->steps[index].tallies)), buffer_string(&rest));
