@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
+import { start, until } from './background.mjs';
 import { needsProbes } from './probes_support.mjs';
 import {
   assertCallers,
@@ -25,6 +26,8 @@ import {
   scratch,
   scratchPath,
   share,
+  sonde,
+  sondePath,
 } from './support.mjs';
 
 const skip = needsSampling;
@@ -38,8 +41,20 @@ function stacksOf(command, leaves, { options = [], ms = 60 } = {}) {
   return folded(record([...options, '--', ...words]).file);
 }
 
-function check(command, leaves, settings) {
-  const stacks = stacksOf(command, leaves, settings);
+const startRecording = (file, command) =>
+  start(sondePath, ['record', '-e', 'cpu-clock', '-o', file, '--', ...command]);
+
+// JIT code is read from the process, which therefore lingers until the recorder has come to it.
+async function check(command, leaves, { ms = 60 } = {}) {
+  const file = scratchPath('run.sonde');
+  const job = startRecording(file, [command, String(ms), ...casesOf(leaves), 'linger']);
+  try {
+    await until(() => sonde(['report', file, '--view', 'symbols']).stdout.includes('in_jit'));
+  } finally {
+    job.child.stdin.end();
+  }
+  assert.equal((await job.done).status, 0);
+  const stacks = folded(file);
   for (const leaf of leaves) assertCallers(stacks, leaf, callers[leaf]);
   return stacks;
 }
@@ -47,8 +62,8 @@ function check(command, leaves, settings) {
 const all = Object.keys(callers);
 const without = (...leaves) => all.filter((leaf) => !leaves.includes(leaf));
 
-test('every kind of frame leads to its true callers', { skip }, () => {
-  const stacks = check(program, all);
+test('every kind of frame leads to its true callers', { skip }, async () => {
+  const stacks = await check(program, all);
   const ends = stacks.map(({ frames }) => frames.slice(-2).join(';'));
   assert.ok(ends.includes('run_jit;[jit]'), 'a sample in anonymous code has its caller');
   assertCallers(stacks, '[jit]', '.*;main;run_jit');
@@ -57,14 +72,21 @@ test('every kind of frame leads to its true callers', { skip }, () => {
   assert.ok(share(others, whole) > 99, `${share(others, whole)} % are whole`);
 });
 
-test('static programs unwind without .eh_frame_hdr', { skip }, () => {
+test('static programs unwind without .eh_frame_hdr', { skip }, async () => {
   const flags = ['-static', '-DSTATIC', '-Wl,--no-eh-frame-hdr'];
-  check(compileStacks('static', flags), without('in_first', 'in_second'), { ms: 30 });
+  await check(compileStacks('static', flags), without('in_first', 'in_second'), { ms: 30 });
 });
 
-test("lld's programs unwind, PLT included", { skip: skip || needs('clang', 'ld.lld') }, () => {
-  const stacks = check(compileStacks('lld', ['-fuse-ld=lld'], 'clang'), all, { ms: 30 });
+test("lld's programs unwind, PLT included", { skip: skip || needs('clang', 'ld.lld') }, async () => {
+  const stacks = await check(compileStacks('lld', ['-fuse-ld=lld'], 'clang'), all, { ms: 30 });
   assert.ok(share(stacks, whole) > 90);
+});
+
+test('JIT code that is gone before it can be read gives no false caller', { skip }, async () => {
+  const file = scratchPath('run.sonde');
+  const script = 'kill -STOP $PPID; "$0" 30 jit; kill -CONT $PPID';
+  assert.equal((await startRecording(file, ['sh', '-c', script, program]).done).status, 0);
+  assertCallers(folded(file), 'in_jit', `${callers.in_jit}|\\[truncated\\];\\[jit\\]`, 100);
 });
 
 test('.debug_frame serves where there is no .eh_frame', { skip }, () => {

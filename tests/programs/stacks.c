@@ -251,6 +251,12 @@ FRAME void run_jit(void) {
     REPEAT((void (*)(long, void (*)(void)))code)(1 + rand_r(&seed) % (2 * ROUNDS), in_jit);
 }
 
+/* Keeps the process, and its JIT code, until stdin ends. */
+FRAME void run_linger(void) {
+    for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
+        ;
+}
+
 #ifndef STATIC
 /* The second library takes the first one's addresses. */
 FRAME void run_dlopen(void) {
@@ -274,7 +280,7 @@ int main(int argc, char **argv) {
     } cases[] = {
         CASE(plain),  CASE(callback), CASE(signal),   CASE(altstack), CASE(plt),       CASE(vdso),
         CASE(fork),   CASE(thread),   CASE(clone),    CASE(context),  CASE(realigned), CASE(hole),
-        CASE(deep),   CASE(register), CASE(assembly), CASE(wrong),    CASE(jit),
+        CASE(deep),   CASE(register), CASE(assembly), CASE(wrong),    CASE(jit),       CASE(linger),
 #ifndef STATIC
         CASE(dlopen),
 #endif
