@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { needsProbes } from './probes_support.mjs';
 import { compile, needsNamespaces, needsSampling, ok, report, scratchPath, sondePath } from './support.mjs';
 
 const MiB = 1 << 20;
@@ -14,10 +15,10 @@ function build(name, size, ...flags) {
 }
 
 // Records a shell script in a mount namespace of its own. $D is a folder, which `before` may mount.
-function recordJob(script, { before = ':', wrapper = [] } = {}) {
+function recordJob(script, { before = ':', wrapper = [], options = [] } = {}) {
   const [file, folder] = ['run.sonde', 'disk'].map(scratchPath);
   fs.mkdirSync(folder);
-  const words = [sondePath, 'record', '-e', 'cpu-clock', '-o', file, '--', ...wrapper, 'sh', '-ec', script];
+  const words = [sondePath, 'record', '-e', 'cpu-clock', ...options, '-o', file, '--', ...wrapper, 'sh', '-ec', script];
   ok('unshare', ['-m', 'sh', '-ec', `${before}; exec "$@"`, 'sh', ...words], { env: { D: folder } });
   return file;
 }
@@ -80,6 +81,19 @@ describe("the job's files", { skip: needsSampling || needsNamespaces() }, () => 
     const script = `mount -t tmpfs none $D; cp ${program} $D/p
       LD_TRACE_LOADED_OBJECTS=1 $D/p; sleep 0.3; $D/p spin 0.2; ${soon('umount $D')}`;
     assertNamed(recordJob(script), ['late']);
+  });
+
+  for (const when of ['early', 'late'])
+    test(`the job unmounts the /tmp of a JIT process that wrote its map ${when}`, () => {
+      const script = `exec 3<${compile('names_jit.c')}; mount -t tmpfs none /tmp; /dev/fd/3 ${when}; ${soon('umount /tmp')}`;
+      assert.equal(report(recordJob(script), 'symbols').rows[0].symbol, 'JS:*hot loop.js:1');
+    });
+
+  test('only the kernel holds a file with probes', { skip: needsProbes }, () => {
+    const program = build('probed', MiB);
+    recordJob(`[ -z "$(find /proc/$PPID/fd -lname ${program})" ]; ! grep ${program} /proc/$PPID/maps`, {
+      options: ['--probe', `probed@${program}`],
+    });
   });
 
   test('copies stay within their budget, and the rest keeps its names', () => {

@@ -116,7 +116,9 @@ for (const when of ['early', 'late']) {
 }
 
 test('JIT code without a map is one row', recording, () => {
-  assertHot(rowsOf(recordJit('never')), '[jit:names_jit]', '[jit]', 70);
+  const file = recordJit('never');
+  assertHot(rowsOf(file), '[jit:names_jit]', '[jit]', 70);
+  assert.match(support.sondeOk(['report', file]).stdout, /no\s+jitdump\s+file\s+or\s+\/tmp\/perf-PID\.map/);
 });
 
 test("another user's JIT map is not believed", asRoot, () => {

@@ -153,7 +153,7 @@ static void tell_names(const struct told *told, struct buffer *text) {
         in_jit += census_percent(told->of[i], SHARE_UNNAMED_JIT);
     }
     if (2 * in_jit > unnamed)
-        buffer_text(text, ", mostly in JIT code that no /tmp/perf-PID.map names");
+        buffer_text(text, ", mostly in JIT code that no jitdump file or /tmp/perf-PID.map names");
 }
 
 static void tell_kernel(const struct run *run, struct buffer *text) {

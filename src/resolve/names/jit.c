@@ -21,12 +21,13 @@ enum {
     FRAMES_PER_DOUBLING = 1 << 15, /* of the slices */
 };
 
-/* A /tmp, held open because a container's may outlive the only way to reach it. */
+/* A /tmp, held open because a container's may outlive the only way to reach it. That keeps it
+ * from being unmounted, so it is closed when its processes have ended. */
 struct folder {
     struct {
         uint64_t device, inode;
     } key;
-    int fd;
+    int fd; /* -1 once closed */
 };
 
 /* A frame whose name is not final, and the samples that it has stood in. */
@@ -85,7 +86,7 @@ void jit_destroy(struct jit *jit) {
     vec_each (process, &jit->processes)
         process_deinit(process);
     vec_each (folder, &jit->folders)
-        close(folder->fd);
+        alloc_close(&folder->fd);
     map_free(&jit->processes);
     map_free(&jit->folders);
     free(jit->root);
@@ -109,7 +110,7 @@ static int hold_folder(struct jit *jit, int fd) {
         return -1;
     }
     const struct folder *known = map_get(&jit->folders, status.st_dev, status.st_ino);
-    if (known) {
+    if (known && known->fd >= 0) {
         close(fd);
         return known->fd;
     }
@@ -332,12 +333,16 @@ static void read_dump(struct jit *jit, struct jit_process *process) {
     }
 }
 
+static bool has_ended(const struct jit *jit, const struct jit_process *process) {
+    return jit->live && kill(process->key, 0) && errno == ESRCH;
+}
+
 static void read_files(struct jit *jit, struct jit_process *process) {
     /* A recording may yet show where its /tmp is. */
     if (process->read_last || (!jit->live && !jit->root && !process->dump_path))
         return;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    process->ended = jit->live && kill(process->key, 0) && errno == ESRCH;
+    process->ended = has_ended(jit, process);
     process->read_last = process->ended || !jit->live;
     read_map(jit, process);
     if (process->dump_path)
@@ -432,11 +437,29 @@ static void name_frames(struct jit *jit, struct jit_process *process) {
     process->open_frames = still_open;
 }
 
+static void close_idle_folders(struct jit *jit) {
+    AUTO(vec_free) VEC(bool) is_used = {0}; /* by descriptor */
+    vec_each (process, &jit->processes) {
+        if (process->ended)
+            process->folder = -1;
+        if (process->folder < 0)
+            continue;
+        vec_extend(&is_used, (size_t)process->folder + 1);
+        is_used.at[process->folder] = true;
+    }
+    vec_each (folder, &jit->folders)
+        if ((size_t)folder->fd >= is_used.count || !is_used.at[folder->fd])
+            alloc_close(&folder->fd);
+}
+
 void jit_refresh(struct jit *jit) {
     vec_each (process, &jit->processes) {
-        if (process->open_frames.count) {
+        /* Its last samples may be yet to come, when its folder has been closed. */
+        bool has_just_ended = process->folder >= 0 && has_ended(jit, process);
+        if (process->open_frames.count || has_just_ended) {
             read_files(jit, process);
             name_frames(jit, process);
         }
     }
+    close_idle_folders(jit);
 }

@@ -24,5 +24,5 @@ void jit_adopt(struct jit *jit, struct jit *from, int32_t pid);
 /* The time of the frames that follow, on CLOCK_MONOTONIC; 0 if it is not known. */
 void jit_set_time(struct jit *jit, uint64_t time_ns);
 frame_id jit_frame(struct jit *jit, image_id image, int32_t pid, uint64_t addr, uint32_t flags);
-/* Names the frames that maps have come to cover. */
+/* Names the frames that maps have come to cover, and lets go of the /tmp of ended processes. */
 void jit_refresh(struct jit *jit);
