@@ -35,7 +35,7 @@ include(cmake/Agents.cmake)
 include(cmake/Bpf.cmake)
 
 # libiberty is for the object layer. It has an xmalloc of its own, so it must link after base.
-sonde_layer(base m Threads::Threads ${IBERTY_LIBRARY})
+sonde_layer(base m Threads::Threads ${CMAKE_DL_LIBS} ${IBERTY_LIBRARY})
 sonde_layer(model base)
 sonde_layer(store model ${ZSTD_LIBRARY} ${Z_LIBRARY})
 sonde_layer(unwind base)
@@ -52,8 +52,9 @@ sonde_layer(analysis model
     FOLDERS table query stacks sched categories wall parallel code heap spans timeline diff views)
 sonde_layer(output analysis ${Z_LIBRARY} FOLDERS text data trace)
 sonde_layer(html output)
+sonde_layer(tui output)
 sonde_layer(oprofile output load)
-sonde_layer(cli recorder html oprofile FOLDERS options . exports commands)
+sonde_layer(cli recorder html tui oprofile FOLDERS options . exports commands)
 
 sonde_list(unwind arch unwind_arch)
 sonde_list(object arch object_arch)
@@ -65,6 +66,14 @@ sonde_list(analysis/code arch code_arch)
 sonde_list(analysis/views view)
 sonde_list(cli/commands cmd)
 sonde_list(cli/exports export)
+
+# A static sonde can load no library, so it has ncurses linked in.
+if(SONDE_STATIC)
+    sonde_require(tinfo term.h libncurses-dev)
+    target_link_libraries(tui PUBLIC ${NCURSESW_LIBRARY} ${TINFO_LIBRARY})
+    set_property(SOURCE src/base/shared_library.c src/tui/curses_library.c
+        PROPERTY COMPILE_DEFINITIONS SONDE_STATIC)
+endif()
 
 add_executable(sonde src/cli/main.c)
 target_link_libraries(sonde cli)

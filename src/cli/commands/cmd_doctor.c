@@ -12,7 +12,9 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "object/disasm.h"
+#include "resolve/names/debuginfod.h"
 #include "resolve/tasks/launcher.h"
+#include "tui/terminal.h"
 
 enum {
     ROOMY_RING_KB = 1024,     /* holds whole copies of the stack at the default rate */
@@ -209,6 +211,8 @@ static void check_tools(const struct checkup *checkup) {
     check_outcome(checkup, "disassembler", disasm_run(ARCH_HOST, &piece, 1, &strings),
                   "for annotate, loops and the exits of probed functions");
     vec_free(&piece.instructions);
+    check_outcome(checkup, "ncurses", terminal_check(), "for browse");
+    check_outcome(checkup, "debuginfod", debuginfod_check(), "for symbolize, from DEBUGINFOD_URLS");
 }
 
 static struct error *run(struct invocation *invocation) {

@@ -4,9 +4,20 @@
 
 #include "base/buffer.h"
 
+struct table;
+
+/* Where a row of a table begins in the output. */
+struct text_row {
+    const struct table *table;
+    size_t row, offset;
+};
+
+typedef VEC(struct text_row) text_row_list;
+
 struct text_style {
     size_t width; /* in columns; SIZE_MAX for no limit */
     bool colour;
+    text_row_list *rows; /* if set, gets each row that is written, to a buffer without a stream */
 };
 
 /* Longer lines of sentences are hard to read, however wide the page. */

@@ -300,6 +300,8 @@ static void write_rows(struct layout *layout, struct buffer *out) {
     }
     for (size_t row = 0; row < layout->row_count; row++) {
         write_section(layout, row, out);
+        if (layout->style->rows)
+            vec_push(layout->style->rows, (struct text_row){table, row, out->count});
         (table->is_record ? write_record
          : table->is_list ? write_list_item
                           : write_row)(layout, row, out);

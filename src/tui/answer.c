@@ -1,0 +1,135 @@
+#include "tui/answer.h"
+
+#include "analysis/query/heading.h"
+#include "analysis/views/view.h"
+#include "analysis/wall/wall_event.h"
+#include "base/text.h"
+#include "output/text/annotation_text.h"
+#include "tui/flame_pane.h"
+#include "tui/text_pane.h"
+
+enum {
+    MOST_ROWS = 5000, /* unless --limit is given: laying out more would delay the key */
+    MOST_NAMESAKES = 10,
+};
+
+static void forget_filter(struct applied_filter *applied) {
+    if (applied->filter)
+        filter_deinit(applied->filter);
+    free(applied->filter);
+    free(applied->words);
+    *applied = (struct applied_filter){0};
+}
+
+void answerer_deinit(struct answerer *answerer) {
+    vec_each (applied, &answerer->applied)
+        forget_filter(applied);
+    vec_free(&answerer->applied);
+}
+
+/* Once asked for, `wall` stays among a run's events. A report has it only by name. */
+static void leave_out_wall(const struct dict *dict, struct filter *filter) {
+    if (filter->events.count || !dict->events.count ||
+        !(vec_last(&dict->events)->flags & EVENT_WALL))
+        return;
+    for (event_id event = 0; event + 1 < dict->events.count; event++)
+        vec_push(&filter->events, xstrdup(dict_event_name(dict, event)));
+}
+
+static struct error *apply_to_run(struct run *run, const struct question *question,
+                                  struct applied_filter *applied) {
+    struct filter filter = question_filter(question);
+    AUTO(buffer_deinit) struct buffer words = {0};
+    question_add_filter(&words, &filter);
+    /* The words have a question mark for whatever cannot be printed. */
+    if (applied->words && !strcmp(applied->words, buffer_string(&words)) &&
+        !strchr(applied->words, '?')) {
+        filter_deinit(&filter);
+        return NULL;
+    }
+    forget_filter(applied);
+    leave_out_wall(run->dict, &filter);
+    applied->filter = xmemdup(&filter, sizeof filter);
+    TRY(wall_event_add(applied->filter, &run->source));
+    TRY(run_set_filter(run, applied->filter));
+    applied->words = xstrdup(buffer_string(&words));
+    return NULL;
+}
+
+struct error *answerer_apply(struct answerer *answerer, const struct question *question) {
+    vec_extend(&answerer->applied, answerer->run_count);
+    for (size_t run = 0; run < answerer->run_count; run++)
+        if (question->run == ALL_RUNS || question->run == run)
+            TRY(apply_to_run(answerer->runs[run], question, &answerer->applied.at[run]));
+    return NULL;
+}
+
+/* On a small screen, only the summary has room to say what ran, and where. */
+static void shorten_heading(struct report *report) {
+    size_t kept = 0;
+    vec_each (line, &report->heading)
+        if (!text_starts_with(*line, "Run ") && !text_starts_with(*line, "CPU "))
+            report->heading.at[kept++] = *line;
+    report->heading.count = kept;
+}
+
+static struct error *annotate(const struct answerer *answerer, struct run *run, size_t width,
+                              struct report *report, struct buffer *out) {
+    struct annotation_options options = {
+        .disassembler = answerer->options.disassembler,
+        .with_source = true,
+        .with_assembly = true,
+        .no_inlines = answerer->options.no_inlines,
+        .source_folders = answerer->source_dirs,
+    };
+    AUTO(annotation_deinit) struct annotation annotation = {0};
+    TRY(heading_describe_run(report, run, false));
+    shorten_heading(report);
+    TRY(code_profile_init(&annotation.code, run));
+    if (!annotation.code.functions.count)
+        return error_new("it has no samples of its own to show line by line");
+    code_profile_keep(&annotation.code, MOST_NAMESAKES);
+    TRY(annotation_build(&annotation, &options, report));
+    struct annotation_layout layout = {.has_threshold = answerer->options.has_threshold,
+                                       .threshold = answerer->options.threshold};
+    annotation_text(&annotation, report, &layout, &(struct text_style){width, .colour = true}, out);
+    return NULL;
+}
+
+static struct error *answer_source(const struct answerer *answerer, struct run *run,
+                                   const char *function, size_t width, struct pane **ret) {
+    AUTO(buffer_deinit) struct buffer text = {0};
+    struct report *report = report_create("annotate");
+    struct error *error = annotate(answerer, run, width, report, &text);
+    report_destroy(report);
+    if (!error)
+        *ret = text_pane_of_text(buffer_string(&text), function);
+    return error;
+}
+
+struct error *answer(struct answerer *answerer, const struct question *question,
+                     const char *function, size_t width, struct pane **ret) {
+    TRY(answerer_apply(answerer, question));
+    bool has_all = question->run == ALL_RUNS;
+    struct run *const *runs = answerer->runs + (has_all ? 0 : question->run);
+    struct view_options options = question_options(question, answerer->options);
+    if (question_is(question, VIEW_FLAME))
+        return flame_pane_create(runs, &options, function, ret);
+    if (question_is(question, VIEW_SOURCE))
+        return answer_source(answerer, runs[0], function, width, ret);
+    const struct view *view;
+    struct report *report;
+    TRY(view_find(question->view, &view));
+    TRY(view_build(view, runs, has_all ? answerer->run_count : 1, &options, &report));
+    struct table *rows = report_find_table(report, "rows");
+    if (!question_is(question, "summary")) {
+        shorten_heading(report);
+        if (rows && !options.has_limit)
+            rows->text_limit = MOST_ROWS;
+    }
+    *ret = text_pane_of_report(report, width, function);
+    if (report->warnings.count && !function)
+        (*ret)->cursor = 0; /* lest they scroll out of sight unread */
+    report_destroy(report);
+    return NULL;
+}

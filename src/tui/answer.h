@@ -1,0 +1,24 @@
+/* Has `analysis` answer a question, and puts the result in a pane. */
+#pragma once
+#include "tui/pane.h"
+#include "tui/question.h"
+
+struct answerer {
+    struct run *const *runs; /* borrowed; each is left with a filter that this owns */
+    size_t run_count;
+    struct view_options options;
+    text_list source_dirs;
+    /* By run: the filter that it has, and that as words. Its sums hold while they stay the same. */
+    VEC(struct applied_filter {
+        struct filter *filter;
+        char *words;
+    }) applied;
+};
+
+void answerer_deinit(struct answerer *answerer);
+
+/* Gives the question's filter to the runs that it is about. */
+MUST_CHECK struct error *answerer_apply(struct answerer *answerer, const struct question *question);
+/* The cursor starts on `function` if it can, which may be NULL. */
+MUST_CHECK struct error *answer(struct answerer *answerer, const struct question *question,
+                                const char *function, size_t width, struct pane **ret);
