@@ -159,7 +159,7 @@ static uint64_t choose_slot(unsigned quarter, const struct unwind_stack *copy,
 }
 
 /* Fails if the processor has no watchpoint to spare, or we may not set one. */
-static bool arm(struct deep_thread *thread, uint64_t addr) {
+static bool set_watchpoint(struct deep_thread *thread, uint64_t addr) {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof attr,
@@ -200,7 +200,7 @@ static void move_watch(struct deep_stacks *deep, struct deep_thread *thread, uin
     thread->earlier = thread->latest;
     struct deep_watch *watch = &thread->latest;
     *watch = (struct deep_watch){slot};
-    if (arm(thread, slot))
+    if (set_watchpoint(thread, slot))
         watch->outer =
             read_outer(thread->tid, slot, MIN(MAX_THREAD_BYTES, MAX_BYTES - deep->bytes));
     if (!watch->outer.size)
