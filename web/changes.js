@@ -1,6 +1,6 @@
 // The section Changes: what differs between two runs.
 import { setting } from './address.js';
-import { page } from './data.js';
+import { page, TRUNCATED } from './data.js';
 import { card, choice, chosenAmong, h, legend, note, themeColor, toolbar, warning } from './dom.js';
 import { filterNote, flameShape } from './flame.js';
 import { flameGraph, mixColors } from './flame_canvas.js';
@@ -28,7 +28,10 @@ const comparedEvent = ({ tables: { total } }) =>
 
 /** @param {{weights: Float64Array}} side */
 const hasCallers = ({ weights }) =>
-  weights.some((weight, path) => weight > 0 && pathParent[calledPath[path]] > 0);
+  weights.some((weight, path) => {
+    const caller = pathParent[calledPath[path]];
+    return weight > 0 && caller > 0 && page.paths.function[caller] !== TRUNCATED;
+  });
 
 /** @param {number[]} indexes */
 function differentialFlame(indexes) {

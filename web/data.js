@@ -124,6 +124,9 @@ function linkPlaces(run) {
 export const page = await unpackPage();
 page.runs.forEach(linkPlaces);
 
+/** Stands at the root of a stack that was cut, and is no function. -1 if there is none. */
+export const TRUNCATED = page.functions.name.indexOf('[truncated]');
+
 /** @param {Run} run @param {number} id */
 export const placeOf = (run, id) => run.rows.find((place) => place.id === id);
 

@@ -107,7 +107,7 @@ export function shortName(name) {
   if (others.length > 1) {
     const group = others.map((other) => ({
       name: other,
-      words: other.split(/[<>(), ]*[<>(),] */).filter(Boolean),
+      words: other.split(/[<>(){}, ]*[<>(){},] */).filter(Boolean),
       marks: [],
     }));
     markDifferences(group, 0);

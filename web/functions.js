@@ -1,6 +1,6 @@
 // The section Functions: every event side by side, with callers and callees.
 import { go, setting } from './address.js';
-import { page } from './data.js';
+import { page, TRUNCATED } from './data.js';
 import {
   addTip,
   card,
@@ -79,7 +79,9 @@ export function functionRows(scope, series) {
     });
   });
   all.sort((a, b) => b.percents[series] - a.percents[series] || b.totalPercent - a.totalPercent);
-  const chosen = all.filter(({ id }) => page.functions.chosen[id]);
+  const chosen = all.filter(
+    ({ id, samples }) => page.functions.chosen[id] && (id !== TRUNCATED || samples.some(Boolean)),
+  );
   const rows = chosen.filter(({ percents }) => Math.max(...percents) >= page.threshold);
   const omission =
     rows.length < chosen.length &&

@@ -81,7 +81,12 @@ const SECTIONS = [
     build: sourceSection,
     hasData: (run) => run.code.length > 0 || sampledLines(run).length > 0,
   },
-  { name: 'messages', title: 'Messages', build: messagesSection, hasData: (run) => run.reports.mpi },
+  {
+    name: 'messages',
+    title: 'Messages',
+    build: messagesSection,
+    hasData: (run) => run.reports.mpi,
+  },
   { name: 'memory', title: 'Memory', build: memorySection, hasData: (run) => run.reports.heap },
   { name: 'spans', title: 'Spans', build: spansSection, hasData: (run) => run.reports.spans },
   {
@@ -157,12 +162,16 @@ function showSection() {
   if (subject === lastSubject) main.querySelector('[data-scroll]')?.scrollTo(0, scrolled);
   else {
     scrollTo(0, 0);
-    main.querySelector(':is(.scroll, .lane-names) .chosen')?.scrollIntoView({ block: 'nearest' });
+    if (['place', 'function', 'span'].some(setting))
+      main.querySelector(':is(.scroll, .lane-names) .chosen')?.scrollIntoView({ block: 'nearest' });
   }
   lastSubject = subject;
   main.dataset.view = section.name;
 }
 
+new ResizeObserver(([{ target }]) =>
+  document.documentElement.style.setProperty('--header', `${target.clientHeight}px`),
+).observe(/** @type {Element} */ (document.querySelector('header')));
 addEventListener('popstate', showSection);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', showSection);
 addEventListener('keydown', (event) => {

@@ -17,12 +17,15 @@ export const hasSelection = (run) =>
 
 /** The changes that select a place, and keep it in sight in the tree.
  * @param {import('./data.js').Place} place @returns {import('./address.js').Changes} */
-export function placeChanges(place) {
-  const closed = new Set(settingList('closed'));
-  for (let above = place.parent; above; above = above.parent)
-    for (const id of [above.id, ~above.id]) closed.delete(String(id));
-  return { place: place.id || null, closed: [...closed].join() };
-}
+export const placeChanges = (place) => ({
+  place: place.id || null,
+  get closed() {
+    const closed = new Set(settingList('closed'));
+    for (let above = place.parent; above; above = above.parent)
+      for (const id of [above.id, ~above.id]) closed.delete(String(id));
+    return [...closed].join();
+  },
+});
 
 /** @template {HTMLElement} T @param {T} panel @param {string} text @param {boolean} follows */
 function withLabel(panel, text, follows) {
@@ -89,7 +92,7 @@ export function selectionBar(run) {
   return [
     hasSelection(run)
       ? 'Selected'
-      : `The whole run.${hints.length ? ` To select a part, ${hints.join(', or ')}.` : ''}`,
+      : `Nothing is selected.${hints.length ? ` To select a part, ${hints.join(', or ')}.` : ''}`,
     place.level > 0 && chip(place.label, { place: null }),
     isNarrowedInTime(scope) && chip(rangeText(scope), { time: null }),
     scope.place !== place &&

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "html/html_summary.h"
+#include "html/html_escape.h"
 
 static void add_names(const char *option, const owned_text_list *names, struct buffer *out) {
     vec_each (name, names)
@@ -62,7 +62,7 @@ void html_options(const struct page *page, struct buffer *out) {
         buffer_printf(&options, " --threshold %g", page->options->threshold);
     if (page_limit(page))
         buffer_printf(&options, " --limit %zu", page_limit(page));
-    explain(&options, "rows are left out", &text);
+    explain(&options, "tables are shortened", &text);
     if (text.count)
         buffer_printf(out, "<p id=filters><b>This page is filtered.</b>%s</p>\n",
                       buffer_string(&text));

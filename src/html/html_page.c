@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "html/html_data.h"
+#include "html/html_escape.h"
 #include "html/html_options.h"
 #include "html/html_summary.h"
 #include "model/origins.h"

@@ -6,6 +6,7 @@
 #include "analysis/table/units.h"
 #include "base/text.h"
 #include "html/html_data.h"
+#include "html/html_escape.h"
 #include "output/text/fit.h"
 #include "output/text/text_cell.h"
 
@@ -14,17 +15,6 @@ enum {
     CATEGORY_ROWS = 600,
     SYMBOL_WIDTH = 70,
 };
-
-void html_escape(struct buffer *out, const char *text) {
-    AUTO(buffer_deinit) struct buffer clean = {0};
-    text_append_printable(&clean, text);
-    for (const char *at = buffer_string(&clean); *at; at++) {
-        if (strchr("<>&\"", *at))
-            buffer_printf(out, "&#%d;", *at);
-        else
-            buffer_char(out, *at);
-    }
-}
 
 static void write_element(struct buffer *out, const char *open, const char *text,
                           const char *close) {

@@ -3,9 +3,6 @@
 #include "base/buffer.h"
 #include "html/page.h"
 
-/* Appends text that is safe in an element and in a quoted attribute. */
-void html_escape(struct buffer *out, const char *text);
-
 void html_summary(const struct page *page, const struct page_run *own, struct buffer *out);
 /* The coarser levels of the breakdown: as many as make a short table. */
 void html_categories(const struct page *page, const struct page_run *own, struct buffer *out);

@@ -6,7 +6,7 @@
 #include "analysis/stacks/flame.h"
 #include "analysis/table/units.h"
 #include "base/text.h"
-#include "html/html_summary.h"
+#include "html/html_escape.h"
 #include "output/text/fit.h"
 
 extern const unsigned char svg_flame_script[];

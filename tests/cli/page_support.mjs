@@ -6,9 +6,9 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { BROWSERS, launchBrowser, needsBrowser } from '../tools/browser.mjs';
-import { assertNear, root, scratchPath, sondeOk } from './support.mjs';
+import { assertNear, buildDir, ok, root, scratchPath, sondeOk } from './support.mjs';
 
-const capture = (name) => path.join(root, 'tests/data/perf-script', name);
+export const capture = (name) => path.join(root, 'tests/data/perf-script', name);
 export const apache = capture('01-apache-two-events-fp.txt');
 export const server = capture('06-server-probes-stacks-ns.txt');
 
@@ -23,7 +23,8 @@ export function exportPage(inputs, ...args) {
   return file;
 }
 
-// A test for each browser, whose `open(file, hash)` gives a page. Any message on the console or request fails it.
+// A test for each browser, whose `open(file, hash)` gives a page. Any message on the console or
+// request fails it.
 export function pageTest(name, { skip, browsers = BROWSERS, ...options }, body) {
   for (const kind of browsers)
     test(`${name} (${kind})`, { skip: needsBrowser(kind) || skip }, async () => {
@@ -47,7 +48,7 @@ export function pageTest(name, { skip, browsers = BROWSERS, ...options }, body) 
         return page;
       };
       try {
-        await body(open, kind);
+        await body(open, BROWSERS.indexOf(kind));
       } finally {
         await context.close();
         assert.deepEqual(faults, []);
@@ -159,5 +160,30 @@ export function scriptOf(samples) {
     ),
   );
   fs.writeFileSync(file, lines.join(''));
+  return file;
+}
+
+// The text of perf script for samples that are a millisecond apart. `frames` has the root first.
+export function scriptOfStacks(samples, program = '/bin/app') {
+  const addresses = new Map();
+  const frameLine = (frame) => {
+    const [name, image = program] = frame.split('@');
+    if (!addresses.has(frame)) addresses.set(frame, 0x1001 + 0x100 * addresses.size);
+    return `\t${addresses.get(frame).toString(16)} ${name}+0x1 (${image})\n`;
+  };
+  const texts = samples.map(({ frames, pid = 10, tid = pid, event = 'cpu-clock' }, i) => {
+    const period = event === 'cpu-clock' ? 1_000_000 : 10;
+    const stack = frames.map(frameLine).reverse().join('');
+    return `app ${pid}/${tid} ${(1 + i / 1000).toFixed(6)}: ${period} ${event}:\n${stack}\n`;
+  });
+  const file = scratchPath('script.txt');
+  fs.writeFileSync(file, texts.join(''));
+  return file;
+}
+
+// A recording of cycles, instructions and cache-misses, which had counters for 1/2, 1/4 and 1/4 of the time.
+export function multiplexedRun(samples) {
+  const file = scratchPath('counters.sonde');
+  ok(path.join(buildDir, 'tests/make_run'), ['--counters', file, '0', `${samples}`]);
   return file;
 }

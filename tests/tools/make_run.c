@@ -1,6 +1,8 @@
-/* make_run PATH RANKS SAMPLES [JOB]: writes a made-up run with the real writer, as a folder of rank
- * files or, if RANKS is 0, as one recording. Each file has SAMPLES samples of 1 ms in four threads.
- * All ranks run one program, whose stacks are 8 to 30 frames deep and have a long tail. */
+/* make_run [--counters] PATH RANKS SAMPLES [JOB]: writes a made-up run with the real writer, as a
+ * folder of rank files or, if RANKS is 0, as one recording. Each file has SAMPLES samples of 1 ms
+ * in four threads. All ranks run one program, whose stacks are 8 to 30 frames deep and have a long
+ * tail. With --counters the samples are of three hardware events in turn, which were multiplexed.
+ */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -20,6 +22,25 @@ enum {
 
 static const char *const images[] = {"/usr/bin/app", "/usr/bin/app", "/usr/lib/libmpi.so.40",
                                      "/usr/lib/libopenblas.so.0"};
+
+static bool has_counters;
+
+static void add_events(struct dict *dict) {
+    static const struct {
+        const char *name;
+        uint64_t running_ms; /* of each second */
+    } counters[] = {{"cycles", 500}, {"instructions", 250}, {"cache-misses", 250}};
+    if (!has_counters) {
+        event_id event = dict_add_event(dict, "cpu-clock");
+        dict->events.at[event].flags = EVENT_NANOSECONDS;
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        event_id event = dict_add_event(dict, counters[i].name);
+        dict->events.at[event].enabled_ns = NS_PER_S;
+        dict->events.at[event].running_ns = counters[i].running_ms * NS_PER_MS;
+    }
+}
 
 static uint64_t mix(uint64_t value) {
     value = (value ^ value >> 32) * 0xd6e8feb86659fd93;
@@ -70,8 +91,7 @@ static struct dict *describe(int32_t rank, uint32_t rank_count, uint64_t samples
                                           .start_ns = start_ns,
                                           .end_ns = start_ns + (samples / THREADS + 1) * NS_PER_MS,
                                           .start_realtime_ns = 1700000000 * NS_PER_S});
-    event_id event = dict_add_event(dict, "cpu-clock");
-    dict->events.at[event].flags = EVENT_NANOSECONDS;
+    add_events(dict);
     dict->counters[COUNTER_STACKS_WHOLE] = samples;
     int32_t pid = 1000 + rank * THREADS;
     process_id process =
@@ -96,6 +116,7 @@ static struct error *write_samples(struct store_writer *writer, struct dict *dic
         uint64_t time_ns = origin->start_ns + i * (NS_PER_MS / THREADS) + mix(++serial) % 4000;
         vec_push(&batch.records, (struct record){.time_ns = time_ns,
                                                  .weight = NS_PER_MS,
+                                                 .event = i % dict->events.count,
                                                  .thread = 1 + i % THREADS,
                                                  .comm = origin->command,
                                                  .stack = *stack,
@@ -135,10 +156,13 @@ static struct error *write_run(const char *path, uint32_t ranks, uint64_t sample
 }
 
 int main(int argc, char **argv) {
+    has_counters = argc > 1 && !strcmp(argv[1], "--counters");
+    argc -= has_counters;
+    argv += has_counters;
     uint64_t ranks, samples;
     struct error *error =
         argc < 4 || !text_to_u64(argv[2], &ranks) || !text_to_u64(argv[3], &samples)
-            ? error_new("usage: make_run PATH RANKS SAMPLES [JOB]")
+            ? error_new("usage: make_run [--counters] PATH RANKS SAMPLES [JOB]")
             : write_run(argv[1], (uint32_t)ranks, samples, argc > 4 ? argv[4] : "job");
     if (!error)
         return EXIT_SUCCESS;
