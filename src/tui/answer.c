@@ -1,6 +1,7 @@
 #include "tui/answer.h"
 
 #include "analysis/query/heading.h"
+#include "analysis/query/summed_source.h"
 #include "analysis/views/view.h"
 #include "analysis/wall/wall_event.h"
 #include "base/text.h"
@@ -51,6 +52,7 @@ static struct error *apply_to_run(struct run *run, const struct question *questi
     leave_out_wall(run->dict, &filter);
     applied->filter = xmemdup(&filter, sizeof filter);
     TRY(wall_event_add(applied->filter, &run->source));
+    run->source = summed_source_create(run->source);
     TRY(run_set_filter(run, applied->filter));
     applied->words = xstrdup(buffer_string(&words));
     return NULL;
