@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/bpf/python_bpf.h"
 #include "capture/events/event_names.h"
+#include "model/python.h"
 #include "resolve/runtimes/python_build.h"
 #include "resolve/runtimes/python_decoder.h"
 #include "resolve/runtimes/remote.h"
@@ -71,6 +72,21 @@ static bool is_profile(const struct event_request *request) {
            request->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
+/* By names alone, as nothing more depends on it than when the BPF program is loaded. */
+static bool looks_like_python(const struct python_config *config) {
+    if (config->program)
+        return MATCHES(text_base_name(config->program), PYTHON_FILES, "*.py");
+    vec_each (event, &config->set->events) {
+        if (event->request || event->cpu != config->set->events.at[0].cpu)
+            continue;
+        AUTO_FREE char *link = xasprintf("/proc/%d/exe", event->tid);
+        AUTO_FREE char *program = realpath(link, NULL);
+        if (program && MATCHES(text_base_name(program), PYTHON_FILES))
+            return true;
+    }
+    return false;
+}
+
 /* Loading takes some tens of milliseconds, in which a program that runs already goes unread. */
 static struct error *start_bpf(struct python *python, const struct python_config *config,
                                bool is_expected) {
@@ -110,8 +126,7 @@ struct python *python_create(const struct python_config *config) {
     python->attr = perf_layout_add_attr(config->layout, &(struct perf_event_attr){0});
     python->agent_attr = python->clock_attr = NO_ATTR;
     struct agent_channel *channel = agents_python_channel(config->agents, &python->agent_attr);
-    bool is_named = config->program && MATCHES(text_base_name(config->program), "*python*", "*.py");
-    python->lack = start_bpf(python, config, channel || is_named);
+    python->lack = start_bpf(python, config, channel || looks_like_python(config));
     if (python->lack && channel) {
         error_destroy(python->lack);
         python->lack = NULL;

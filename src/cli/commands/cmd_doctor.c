@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "capture/bpf/python_bpf.h"
 #include "capture/events/event_spec.h"
 #include "capture/events/kernel.h"
 #include "capture/events/precision.h"
@@ -200,6 +201,16 @@ static void check_outcome(const struct checkup *checkup, const char *check, stru
     error_destroy(error);
 }
 
+static void check_bpf(const struct checkup *checkup) {
+    struct python_bpf *bpf = NULL;
+    struct error *error = python_bpf_create(0, &bpf);
+    if (!error)
+        error = python_bpf_load(bpf);
+    python_bpf_destroy(bpf);
+    check_outcome(checkup, "BPF", error ? error_wrap(error, "record Python with --python") : NULL,
+                  "for Python's frames with no option, and with -p");
+}
+
 static void check_tools(const struct checkup *checkup) {
     struct tracefs *tracefs = NULL;
     check_outcome(checkup, "probes", tracefs_open(&tracefs), "--probe, --sdt and tracepoints");
@@ -230,6 +241,7 @@ static struct error *run(struct invocation *invocation) {
     check_limits(&checkup);
     check_launcher(&checkup);
     check_tools(&checkup);
+    check_bpf(&checkup);
     check_processor(&checkup);
     check_kernel(&checkup);
     print_report(checkup.report, invocation->arguments, stdout);
