@@ -35,7 +35,9 @@
     /* more messages there, whose size has `subject` bits: the first two values */                 \
     X(MPI_SIZES, NUMBER, "tn")                                                                     \
     /* more messages between two ranks: the values of enum mpi_pair_value */                       \
-    X(MPI_PAIR, NUMBER, "nnnn")
+    X(MPI_PAIR, NUMBER, "nnnn")                                                                    \
+    /* `thread` has had `subject` more page faults; only where the kernel may not be sampled */    \
+    X(FAULTS, NUMBER, "")
 
 enum record_kind {
 #define X(name, subject, values) RECORD_##name,

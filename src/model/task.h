@@ -34,6 +34,7 @@ enum origin_flag {
     ORIGIN_BY_THREAD = 64,   /* operf was asked to keep threads apart */
     ORIGIN_BY_CPU = 128,     /* or CPUs */
     ORIGIN_MPI_CALLS = 256,  /* MPI calls were to be counted */
+    ORIGIN_SCHED = 512,      /* --sched was given */
 };
 
 /* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */

@@ -10,6 +10,7 @@ struct perf_arch {
 
     /* The rest is for processors whose stacks sonde unwinds, or on which it probes. */
     uint8_t pc;
+    uint8_t call_register;        /* holds a system call's first argument until it returns */
     uint64_t general_registers;   /* a bit for each */
     const uint8_t *dwarf_numbers; /* for each of those; NULL if they are the same */
     uint64_t vector_granules_bit; /* of the register that has the vector length, if any */

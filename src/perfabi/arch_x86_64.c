@@ -16,6 +16,7 @@ static bool is_perfs_mask(uint64_t mask) {
 const struct perf_arch perf_arch_x86_64 = {
     .sp = 7,
     .pc = 8,
+    .call_register = 5,
     .return_pops = true,
     .general_registers = 0xff01ff, /* without the flags and the segment registers */
     .dwarf_numbers =

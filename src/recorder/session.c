@@ -175,6 +175,7 @@ static void add_origin(struct session *session) {
     origin.stacks = modes[session->sampling.stacks];
     if (session->sampling.switches)
         origin.flags = ORIGIN_SWITCHES | (origin.scope == SCOPE_MACHINE ? ORIGIN_CPU_SWITCHES : 0);
+    origin.flags |= session->options->tracing.sched ? ORIGIN_SCHED : 0;
     if (session->launcher) {
         AUTO_FREE char *job = launcher_job();
         origin.job = dict_add_string(session->dict, job);
@@ -199,6 +200,15 @@ static event_id add_event(struct dict *dict, const struct event_request *request
     return id;
 }
 
+static void add_faults(void *context, struct resolver *resolver, const struct perf_record *record,
+                       const struct record *base) {
+    (void)context, (void)record;
+    struct record faults = *base;
+    faults.kind = RECORD_FAULTS;
+    faults.subject = SAMPLING_FAULT_PERIOD;
+    vec_push(&resolver_batch(resolver)->records, faults);
+}
+
 static void bind_requests(struct session *session) {
     AUTO(vec_free) VEC(struct resolver_binding) bindings = {0};
     for (uint32_t index = 0; index < session->requests.count; index++) {
@@ -206,6 +216,8 @@ static void bind_requests(struct session *session) {
         struct resolver_binding binding = {.event = NO_EVENT};
         if (index >= session->distinct_requests && bindings.count)
             binding = bindings.at[index - session->distinct_requests];
+        else if (request->attr.mmap)
+            binding.decode = add_faults;
         else if (!tracing_binding(session->tracing, index, session->dict, &binding) &&
                  !request->marks_only)
             binding.event = add_event(session->dict, request);

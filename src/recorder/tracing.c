@@ -110,8 +110,9 @@ static struct error *add_scheduler(struct tracing *tracing, const struct console
                                    const struct trace_scope *scope, request_list *requests) {
     tracing->wants_switches = true;
     if (!tracing->tracefs) {
-        console->note("without root, --sched shows when the target's own threads ran, but not "
-                      "where they blocked or who woke them");
+        console->note(
+            "without root, --sched shows when the target's own threads ran and where they "
+            "blocked, but not who woke them");
         return NULL;
     }
     if (!scope->whole_machine)

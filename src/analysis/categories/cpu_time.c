@@ -166,8 +166,8 @@ void cpu_time_describe(const struct cpu_time *time, const struct run *run, const
     if (percent_of(time->unseen_ns, time->total.weight) >= UNSEEN_WORTH_A_NOTE_PERCENT)
         report_note(report,
                     "%s%.1f%% of the time was in %s. Its amount is measured, but its owner is an "
-                    "estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% to "
-                    "System.",
+                    "estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% is "
+                    "unknown, and counts as System.",
                     prefix, percent_of(time->unseen_ns, time->total.weight),
                     is_denied ? "the kernel, which this user may not sample"
                               : "context switches, which give no samples",

@@ -7,12 +7,14 @@
 
 /* Such a gap may be one call or fault, and no part of what follows it. */
 #define LONG_GAP_NS (32 * NS_PER_MS)
+/* In a virtual machine. It is a tenth of this on others. */
+#define FAULT_COST_LIMIT_NS (3 * NS_PER_US)
 
 enum {
     QUIET_SAMPLES = 12, /* so many in a row without a gap end a spell */
     LIKE_GAP_RATIO = 8, /* to a spell's mean gap, up to which a long one is still its own */
     MANY_YIELDS = 3,
-    SLEEP_CREDIT_TICKS = 4,
+    CREDIT_TICKS = 4,
 };
 
 struct spell {
@@ -33,6 +35,7 @@ struct ledger {
     stack_id previous;
     stack_id yield, sleep;    /* where it was last seen to do so */
     uint64_t sleep_credit_ns; /* the most that its recent sleeps can have cost */
+    uint64_t fault_credit_ns; /* and its recent page faults */
     uint32_t yields;          /* since the previous sample */
     struct spell spell;
 };
@@ -151,7 +154,7 @@ static void add_sleep(struct unseen_kernel *search, const struct thread_interval
     search->listener->pay(search->listener, &at, ledger->sleep, 0);
     ledger->sleep_credit_ns =
         MIN(ledger->sleep_credit_ns + MIN(ledger->turn_ns, SWITCH_COST_LIMIT_NS),
-            SLEEP_CREDIT_TICKS * search->period_ns);
+            CREDIT_TICKS * search->period_ns);
     find_gap(search, &at, ledger->ran_ns);
     if (ledger->sleep && moves_file_data(search->dict, sleeps_cause(search->sleeps))) {
         ledger->spell.witness = ledger->sleep;
@@ -233,6 +236,13 @@ static void place_gap(struct unseen_kernel *search, const struct record *sample,
         if (!(ns -= yields_ns))
             return;
     }
+    if (ledger->fault_credit_ns && !is_inside_runtime(search, ledger->previous, stack)) {
+        uint64_t faults_ns = MIN(ns, ledger->fault_credit_ns);
+        pay(search, sample, 0, faults_ns);
+        ns -= faults_ns;
+        ledger->fault_credit_ns -= faults_ns;
+    }
+    ledger->fault_credit_ns = MIN(ledger->fault_credit_ns, CREDIT_TICKS * search->period_ns);
     if (ns >= LONG_GAP_NS) {
         spell->long_ns += ns;
         spell->longest_ns = MAX(spell->longest_ns, ns);
@@ -263,7 +273,7 @@ static void settle_gap(struct unseen_kernel *search, const struct record *sample
     ledger->gap_ns = ledger->yields = 0;
 }
 
-void unseen_kernel_add_sample(struct unseen_kernel *search, const struct record *sample) {
+static void add_sample(struct unseen_kernel *search, const struct record *sample) {
     struct ledger *ledger = &search->ledgers[sample->thread];
     if (search->owners && search->calls[sample->stack] == CALL_YIELD)
         ledger->yield = sample->stack;
@@ -274,6 +284,13 @@ void unseen_kernel_add_sample(struct unseen_kernel *search, const struct record 
                ledger->ran_ns + search->period_ns / 2 +
                    thread_states_running_ns(sleeps_states(search->sleeps), sample->thread,
                                             sample->time_ns));
+}
+
+void unseen_kernel_add_record(struct unseen_kernel *search, const struct record *record) {
+    if (record->kind == RECORD_FAULTS)
+        search->ledgers[record->thread].fault_credit_ns += record->subject * FAULT_COST_LIMIT_NS;
+    else if (record->kind == RECORD_SAMPLE && record->event == search->event)
+        add_sample(search, record);
 }
 
 /* The gaps that no sample ended. */
@@ -324,8 +341,7 @@ static void pay_out(const struct unseen_kernel *search, const struct accounts *a
 
 struct error *unseen_kernel_find(struct run *run, event_id event, const struct owner *owners,
                                  unseen_shares *ret) {
-    struct accounts accounts = {
-        {pay_account}, scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_SLEEPS, SCAN_UNFILTERED)};
+    struct accounts accounts = {{pay_account}, scan_begin(run, KINDS_UNSEEN, SCAN_UNFILTERED)};
     struct sleeps *sleeps = sleeps_create(run->dict);
     struct unseen_kernel *search =
         unseen_kernel_create(run->dict, event, owners, sleeps, &accounts.listener);
@@ -335,8 +351,7 @@ struct error *unseen_kernel_find(struct run *run, event_id event, const struct o
             continue;
         if (sleeps_feed(sleeps, accounts.scan.batch, record, &interval))
             unseen_kernel_add_interval(search, &interval, record);
-        if (record->kind == RECORD_SAMPLE)
-            unseen_kernel_add_sample(search, record);
+        unseen_kernel_add_record(search, record);
     }
     while (sleeps_finish(sleeps, &interval))
         unseen_kernel_add_interval(search, &interval, NULL);

@@ -5,10 +5,13 @@
  * account for only part of it. Falling asleep and waking take some of it, and that goes to the
  * sleep's stack. The rest is an estimate from the samples around each gap. Gaps that come close
  * together form a spell, which goes to its witnesses (see system_calls.h). A gap that is full of
- * yields goes to where the thread was last seen to yield. Any other belongs to nobody. */
+ * yields goes to where the thread was last seen to yield. What page faults may have taken belongs
+ * to nobody, like all the rest. */
 #pragma once
 #include "analysis/categories/owners.h"
 #include "analysis/sched/sleeps.h"
+
+#define KINDS_UNSEEN (KINDS_SLEEPS | KIND(RECORD_SAMPLE) | KIND(RECORD_FAULTS))
 
 struct unseen_share {
     thread_id thread;
@@ -46,6 +49,7 @@ void unseen_kernel_destroy(struct unseen_kernel *search);
 void unseen_kernel_add_interval(struct unseen_kernel *search,
                                 const struct thread_interval *interval,
                                 const struct record *record);
-void unseen_kernel_add_sample(struct unseen_kernel *search, const struct record *sample);
+/* And then with each record of KINDS_UNSEEN. */
+void unseen_kernel_add_record(struct unseen_kernel *search, const struct record *record);
 /* After the last interval. */
 void unseen_kernel_finish(struct unseen_kernel *search);

@@ -183,8 +183,10 @@ static void explain_gaps(struct report *report, const struct run *run, const str
     if (!waits->has_switches)
         report_note(report, "%s has no context switches: record with --sched", run->label);
     else if (!has_wakers)
-        report_note(report, "no wake-ups were recorded, so a sleep includes the wait for a CPU "
-                            "that follows it; as root, --sched records wakers");
+        report_note(
+            report,
+            "no wake-ups were recorded, so a sleep includes the wait for a CPU that follows it%s",
+            origins_any_has(run->dict, ORIGIN_SCHED) ? "" : "; as root, --sched records wakers");
     uint64_t estimated_ns = 0;
     vec_each (wait, &waits->entries)
         estimated_ns += wait->estimated_ns;

@@ -9,7 +9,6 @@
 
 enum {
     WAIT_ROWS = 5,
-    FRAMES_SHOWN = 3,
 };
 
 /* Of the main threads' time. */
@@ -114,7 +113,7 @@ static void add_waits(const struct dict *dict, const long_waits *longest, double
         long_wait_object(&text, dict, wait);
         table_text(table, text.count ? buffer_string(&text) : NULL);
         text.count = 0;
-        wait_text_place(&text, dict, wait_entry(dict, key->stack), FRAMES_SHOWN);
+        wait_text_place(&text, dict, wait_entry(dict, key->stack), LONG_WAIT_FRAMES);
         table_text(table, text.count ? buffer_string(&text) : unknown_name);
     }
 }

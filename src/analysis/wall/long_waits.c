@@ -13,6 +13,17 @@ static string_id kind_of(struct dict *dict, const struct cause *cause) {
     return cause->object;
 }
 
+/* A mutex is one problem, whoever called the function that locks it. */
+static uint32_t place_of(const struct dict *dict, const struct wait_key *key) {
+    symbol_id symbols[LONG_WAIT_FRAMES] = {0};
+    stack_id stack = wait_entry(dict, key->stack);
+    for (size_t i = 0; i < (key->cause.awaited == AWAITS_MUTEX ? 2 : COUNT_OF(symbols)); i++) {
+        symbols[i] = dict_stack_symbol(dict, stack);
+        stack = dict_stack_parent(dict, stack);
+    }
+    return map_hash(symbols, sizeof symbols);
+}
+
 static int compare_waits(const void *left, const void *right) {
     const struct long_wait *a = left, *b = right;
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->largest, b->largest);
@@ -39,9 +50,7 @@ void long_waits_find(const struct run *run, const struct waits *waits, const uin
             main_threads_delegate(dict, roles, wait))
             continue;
         struct long_wait *sum =
-            map_put(&sums, dict_stack_symbol(dict, wait_caller(dict, key->stack)),
-                    dict_stack_symbol(dict, wait_entry(dict, key->stack)), key->cause.awaited,
-                    kind_of(dict, &key->cause));
+            map_put(&sums, place_of(dict, key), key->cause.awaited, kind_of(dict, &key->cause));
         const struct cause *other = sum->largest ? &sum->largest->key.cause : &key->cause;
         sum->has_many_objects |=
             other->object != key->cause.object ||

@@ -1,11 +1,15 @@
 /* The waits that matter to a run: those of its main threads, and anyone's for a mutex, which is
- * never idleness. Waits of one function for one object are one, whichever thread it was. */
+ * never idleness. Waits at one place for one object are one, whichever thread it was. */
 #pragma once
 #include "analysis/wall/main_threads.h"
 
+enum {
+    LONG_WAIT_FRAMES = 5, /* that make a place */
+};
+
 struct long_wait {
     struct {
-        symbol_id caller, leaf;
+        uint32_t place; /* a hash of its innermost functions */
         enum awaited awaited;
         string_id object; /* of pipes and sockets, only the kind */
     } key;

@@ -113,7 +113,7 @@ static void take_busy(struct search *search, const u64_list *running_ns, uint64_
         if (search->roles[id])
             search->roles[id] = ROLE_SUPERVISOR;
         else if (running_ns->at[id] > busiest_ns / SLIGHT_DIVISOR)
-            search->roles[id] = ROLE_MAIN;
+            take(search, id);
     }
 }
 
@@ -127,8 +127,8 @@ uint8_t *main_threads_find(const struct run *run, const struct waits *waits) {
         take_roots(&search);
     for (thread_id id = search.queue.count ? count : 0; id < count; id++)
         take(&search, id);
-    take_awaited(&search);
     take_busy(&search, &waits->running_ns, run->end_ns - run->start_ns);
+    take_awaited(&search);
     for (thread_id id = 0; id < count; id++)
         vec_free(&search.threads[id].awaited);
     free(search.threads);

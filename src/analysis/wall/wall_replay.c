@@ -1,7 +1,6 @@
 #include "analysis/wall/wall_replay.h"
 
 #include "analysis/categories/cpu_time.h"
-#include "analysis/categories/unseen_kernel.h"
 #include "analysis/sched/switch_cost.h"
 #include "analysis/sched/wait_text.h"
 #include "base/clock.h"
@@ -130,18 +129,18 @@ static void add_interval(struct wall_replay *replay, const struct thread_interva
         unseen_kernel_add_interval(replay->unseen, interval, record);
 }
 
+/* Where the gaps are not looked into, a sample stands for all the running since the last one,
+ * unless that is far more than its period. */
 static void add_sample(struct wall_replay *replay, const struct record *sample) {
-    uint64_t owed_ns = unpaid_ns(replay, sample), ns = MIN(owed_ns, replay->sample_limit_ns);
+    uint64_t ns = sample->weight;
     pay_handover(replay, sample->thread, sample->comm, sample->stack, sample->time_ns);
-    if (replay->unseen) {
-        unseen_kernel_add_sample(replay->unseen, sample);
-        ns = sample->weight;
-    } else if (replay->dict->events.at[sample->event].flags & EVENT_NANOSECONDS &&
-               owed_ns / PERIODS_PER_SAMPLE > sample->weight) {
-        ns = sample->weight;
-    }
-    if (!replay->unseen)
+    if (!replay->unseen) {
+        bool is_clock = replay->dict->events.at[sample->event].flags & EVENT_NANOSECONDS;
+        uint64_t owed_ns = unpaid_ns(replay, sample);
+        if (!is_clock || owed_ns / PERIODS_PER_SAMPLE <= ns)
+            ns = MIN(owed_ns, replay->sample_limit_ns);
         pay(&replay->gaps, sample, 0, owed_ns - ns);
+    }
     pay(&replay->gaps, sample, sample->stack, ns);
 }
 
@@ -151,6 +150,8 @@ void wall_replay_feed(struct wall_replay *replay, const struct batch *batch,
     replay->accounts[record->thread].is_recorded |= record->kind != RECORD_WAKEUP;
     if (sleeps_feed(replay->sleeps, batch, record, &interval))
         add_interval(replay, &interval, record);
+    if (replay->unseen)
+        unseen_kernel_add_record(replay->unseen, record);
     if (record->kind == RECORD_SAMPLE && record->event == replay->event)
         add_sample(replay, record);
 }

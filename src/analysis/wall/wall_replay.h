@@ -3,10 +3,9 @@
  * categories/unseen_kernel.h says, and the wait for a CPU is spread over that. The rest has the
  * empty stack. */
 #pragma once
-#include "analysis/categories/owners.h"
-#include "analysis/sched/sleeps.h"
+#include "analysis/categories/unseen_kernel.h"
 
-#define KINDS_WALL (KINDS_SLEEPS | KIND(RECORD_SAMPLE))
+#define KINDS_WALL KINDS_UNSEEN
 
 struct wall_piece {
     thread_id thread;

@@ -51,6 +51,10 @@ struct event_request sampling_side_request(const struct sampling *sampling) {
     prepare_records(sampling, attr);
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->context_switch = sampling->switches;
+    if (sampling->switches && !sampling->support.may_sample_kernel) {
+        attr->config = PERF_COUNT_SW_PAGE_FAULTS;
+        attr->sample_period = SAMPLING_FAULT_PERIOD;
+    }
     attr->build_id = sampling->support.has_build_ids;
     attr->ksymbol = sampling->support.has_ksymbols;
     return request;
@@ -113,7 +117,7 @@ size_t sampling_roomy_size(const struct sampling *sampling, const request_list *
     vec_each (request, requests)
         if (has_stack(request))
             bytes_per_s += peak_rate(request) * (wanted_copy(sampling) + RECORD_OVERHEAD);
-        else if (request->attr.sample_period)
+        else if (request->attr.sample_period && !request->attr.mmap)
             bytes_per_s += software_rate * RECORD_OVERHEAD;
     return (size_t)MIN(bytes_per_s * wanted_hold_s, UINT32_MAX);
 }

@@ -6,6 +6,9 @@
 #include "capture/events/request.h"
 
 enum {
+    /* Where the kernel may not be sampled, the side event marks every so many page faults, so that
+     * their time is not taken for that of system calls. */
+    SAMPLING_FAULT_PERIOD = 32,
     SAMPLING_STACK_LIMIT = 65528, /* the kernel's */
 };
 

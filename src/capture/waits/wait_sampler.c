@@ -20,7 +20,9 @@ enum {
 
 struct message {
     struct sighting sighting;
-    uint64_t registers[2]; /* sp, then pc: the order of their numbers */
+    /* In the order of their numbers: the call's first argument, where vfork may keep its return
+     * address; sp; pc. */
+    uint64_t registers[3];
     uint8_t stack[STACK_LIMIT];
 };
 
@@ -92,15 +94,18 @@ static void add_sample(struct wait_sampler *sampler, struct feed_sink *sink,
                                  .tid = thread->tid,
                                  .cpu = UINT32_MAX,
                                  .time_ns = time_ns};
-    message->registers[0] = thread->sp;
-    message->registers[1] = thread->pc;
+    bool is_in_call = thread->call != BLOCKED_IN_FAULT;
+    message->registers[0] = thread->arguments[0];
+    message->registers[1] = thread->sp;
+    message->registers[2] = thread->pc;
     record.sample = (struct perf_sample){
         .ip = thread->pc,
         .raw = cursor_over(&message->sighting, sizeof message->sighting),
         .regs_abi =
             blocked_thread_is_32_bit(thread) ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64,
-        .regs_mask = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->pc,
-        .regs = cursor_over(message->registers, sizeof message->registers),
+        .regs_mask = (uint64_t)is_in_call << arch->call_register | UINT64_C(1) << arch->sp |
+                     UINT64_C(1) << arch->pc,
+        .regs = cursor_over(message->registers + !is_in_call, (2 + is_in_call) * sizeof(uint64_t)),
         .stack = cursor_over(message->stack, stack_size),
         .stack_wanted = thread->pc ? MAX(stack_size, 1) : 0,
     };

@@ -111,7 +111,7 @@ static const struct option_spec specs[] = {
      "folded: stacks for flame graph tools"},
     {"output", 'o', OPTION_TEXT, AT(output), "OUT", "the file to write, or - for stdout"},
     {"off-cpu", 0, OPTION_FLAG, AT(off_cpu), NULL,
-     "weigh folded stacks by nanoseconds spent waiting; needs record --sched"},
+     "weigh folded stacks by nanoseconds spent waiting"},
     {"mark-guessed", 0, OPTION_FLAG, AT(mark_guessed), NULL,
      "add [guessed] to such frames in folded stacks and script text; the other formats always mark "
      "them"},
