@@ -8,6 +8,7 @@
 #include "object/build_id.h"
 #include "object/debug_file.h"
 #include "object/die.h"
+#include "object/gopclntab.h"
 #include "object/line_program.h"
 #include "object/scopes.h"
 #include "object/sorted.h"
@@ -33,6 +34,8 @@ struct unit_range {
 
 struct lines {
     struct error *problem;
+    const struct gopclntab *go;
+    struct object *unopened; /* a Go program, until its DWARF is needed for C code */
     Dwarf *dwarf, *shared_dwarf;
     struct object *shared_file; /* what dwz moved out of several debug files */
     struct split_source split_source;
@@ -59,7 +62,7 @@ static struct object *holder_of(struct object *object) {
 }
 
 struct lines_size lines_size_of(struct object *object) {
-    const struct object *holder = holder_of(object);
+    const struct object *holder = gopclntab_of(object) ? NULL : holder_of(object);
     struct lines_size size = {0};
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; holder && (section = elf_nextscn(object_elf(holder), section));) {
@@ -157,8 +160,12 @@ static void destroy(void *value) {
 
 struct lines *lines_of(struct object *object, const char **problem) {
     struct object_part *part = object_part(object, OBJECT_LINES);
-    struct object *holder = part->destroy ? NULL : holder_of(object);
-    if (holder) {
+    const struct gopclntab *go = part->destroy ? NULL : gopclntab_of(object);
+    struct object *holder = part->destroy || go ? NULL : holder_of(object);
+    if (go) {
+        struct lines fresh = {.go = go, .unopened = object};
+        *part = (struct object_part){xmemdup(&fresh, sizeof fresh), destroy};
+    } else if (holder) {
         struct lines *fresh = xcalloc(1, sizeof *fresh);
         *part = (struct object_part){fresh, destroy};
         fresh->problem = error_wrap(open_dwarf(fresh, object, holder), "%s has no source lines",
@@ -245,8 +252,14 @@ static const struct line_row *row_at(const struct unit *unit, uint64_t addr, uin
 }
 
 uint64_t lines_find(struct lines *lines, uint64_t elf_addr, place_list *ret) {
-    uint64_t end = UINT64_MAX;
     ret->count = 0;
+    uint64_t end = lines->go ? gopclntab_places(lines->go, elf_addr, ret) : 0;
+    if (end)
+        return end;
+    if (lines->unopened && holder_of(lines->unopened))
+        error_destroy(open_dwarf(lines, lines->unopened, holder_of(lines->unopened)));
+    lines->unopened = NULL;
+    end = UINT64_MAX;
     struct unit *unit = unit_at(lines, elf_addr, &end);
     const struct line_row *row = unit ? row_at(unit, elf_addr, &end) : NULL;
     if (!row)

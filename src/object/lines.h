@@ -1,19 +1,10 @@
-/* Source lines and inlined calls, from an object's DWARF or its debug file's. A compilation unit is
- * read when an address first falls in it. Not thread-safe. */
+/* Source lines and inlined calls, from an object's DWARF or its debug file's, or from Go's table.
+ * A compilation unit is read when an address first falls in it. Not thread-safe. */
 #pragma once
-#include "base/vec.h"
 #include "object/object.h"
+#include "object/place.h"
 
 struct lines;
-
-/* A line in one function. Its strings live as long as the `lines`. */
-struct place {
-    const char *function; /* an inlined one's name; NULL for the function that was really called */
-    const char *file;     /* "" if it is not known */
-    uint32_t line;        /* 0 if it is not known */
-};
-
-typedef VEC(struct place) place_list;
 
 /* The object's DWARF or its debug file's, opened on first use and owned by the object. If it has
  * some that cannot be used, the result is NULL as for none, and `*problem` says why. */
