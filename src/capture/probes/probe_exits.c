@@ -13,7 +13,7 @@ struct survey {
     const struct probe_arch *arch;
     VEC(bool) reached;     /* by instruction: direct jumps lead there from the entry */
     bool has_unreached;    /* other than padding */
-    bool trusts_unreached; /* it is code, reached through a jump table or by an exception */
+    bool trusts_unreached; /* it is code, reached by a jump table, an exception or a panic */
     const struct instruction *go_entry;
 };
 
@@ -74,28 +74,6 @@ static bool has_calls(const struct function_code *code) {
     return false;
 }
 
-/* Hand-written functions may hold data, where a breakpoint would do harm, and after which the
- * disassembler may be out of step. False if there is any sign of that in what would be probed. */
-static bool survey_init(struct survey *survey, struct probe_file *file,
-                        const struct function_code *code) {
-    GElf_Shdr header;
-    *survey = (struct survey){
-        .file = file, .code = code, .arch = probe_arch_of(object_arch(file->object))};
-    survey->trusts_unreached =
-        object_section(file->object, ".gcc_except_table", &header) && has_calls(code);
-    mark_reached(survey);
-    vec_each (at, &code->instructions) {
-        if (!is_code(survey, at))
-            continue;
-        if (at->flow == FLOW_INVALID)
-            return false;
-        if (is_direct_jump(at) && function_code_holds(code, at->target) &&
-            !landing_at(&code->instructions, at->target))
-            return false;
-    }
-    return instruction_at(&code->instructions, code->main.start);
-}
-
 /* A Go function that finds its stack too small has it moved, and starts again. Only once in a call
  * does it get to the instruction that makes its frame. NULL if there is none such. */
 static const struct instruction *go_entry(const struct survey *survey) {
@@ -108,6 +86,30 @@ static const struct instruction *go_entry(const struct survey *survey) {
         if (at->addr + at->size == frame.end && probe_code_is_steppable(survey->file, at->addr))
             return at;
     return NULL;
+}
+
+/* Hand-written functions may hold data, where a breakpoint would do harm, and after which the
+ * disassembler may be out of step. False if there is any sign of that in what would be probed. */
+static bool survey_init(struct survey *survey, struct probe_file *file,
+                        const struct function_code *code) {
+    GElf_Shdr header;
+    *survey = (struct survey){
+        .file = file, .code = code, .arch = probe_arch_of(object_arch(file->object))};
+    survey->go_entry = go_entry(survey);
+    survey->trusts_unreached =
+        survey->go_entry ||
+        (object_section(file->object, ".gcc_except_table", &header) && has_calls(code));
+    mark_reached(survey);
+    vec_each (at, &code->instructions) {
+        if (!is_code(survey, at))
+            continue;
+        if (at->flow == FLOW_INVALID)
+            return false;
+        if (is_direct_jump(at) && function_code_holds(code, at->target) &&
+            !landing_at(&code->instructions, at->target))
+            return false;
+    }
+    return instruction_at(&code->instructions, code->main.start);
 }
 
 /* An instruction that the kernel cannot step is passed over, and so is one that is slow to probe.
@@ -220,7 +222,7 @@ const char *probe_exits_find(struct probe_file *file, const struct function_code
     AUTO(survey_deinit) struct survey survey;
     if (!survey_init(&survey, file, code))
         return UNDECODABLE;
-    const struct instruction *entry = survey.go_entry = go_entry(&survey);
+    const struct instruction *entry = survey.go_entry;
     ret->entry_addr = entry ? entry->addr : 0;
     const char *obstacle = entry ? NULL : find_entry(&survey, ret);
     for (size_t i = 0; i < code->instructions.count && !obstacle; i++)

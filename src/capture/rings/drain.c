@@ -278,6 +278,12 @@ static void recycle(struct drain *drain) {
     drain->blocks.count = kept;
 }
 
+void drain_hurry(struct drain *drain) {
+    pthread_mutex_lock(&drain->lock);
+    drain->pace.due_ns = 0;
+    pthread_mutex_unlock(&drain->lock);
+}
+
 void drain_collect(struct drain *drain) {
     eventfd_t rounds;
     eventfd_read(drain->ready_fd, &rounds);

@@ -19,6 +19,8 @@ void drain_destroy(struct drain *drain);
 
 /* Readable when it is time for drain_collect, which may also be called sooner. */
 int drain_fd(const struct drain *drain);
+/* Makes it time again at the next reading of the rings. */
+void drain_hurry(struct drain *drain);
 /* Reads the rings a last time, and lets drain_next give every record. */
 void drain_stop(struct drain *drain);
 

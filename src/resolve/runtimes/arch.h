@@ -26,6 +26,8 @@ struct runtime_arch {
                    struct unwind_row *row);
     /* Go's frame records are as C's, and so lead from a system stack to the goroutine's. */
     bool go_keeps_records;
+    /* With that: the offset of the first field that some Go code adds one to, or 0. */
+    uint32_t (*go_counted_field)(const uint8_t *code, size_t size);
     const struct hotspot_frames *hotspot; /* NULL if they are not known */
 };
 

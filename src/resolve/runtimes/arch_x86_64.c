@@ -7,6 +7,14 @@ static void go_row(const struct unwind_abi *abi, uint32_t size, bool is_fresh,
         row->registers[abi->fp] = (struct unwind_place){PLACE_AT_CFA, .value = -2 * UNWIND_WORD};
 }
 
+/* incq offset(%register) */
+static uint32_t go_counted_field(const uint8_t *code, size_t size) {
+    for (size_t at = 0; at + 7 <= size; at++)
+        if (code[at] == 0x48 && code[at + 1] == 0xff && (code[at + 2] & 0xf8) == 0x80)
+            return (uint32_t)unwind_code_word(code + at + 3);
+    return 0;
+}
+
 enum {
     RAX = 0,
     RBX = 3,
@@ -45,5 +53,6 @@ static const struct hotspot_frames hotspot = {
 const struct runtime_arch runtime_arch_x86_64 = {
     .go_row = go_row,
     .go_keeps_records = true,
+    .go_counted_field = go_counted_field,
     .hotspot = &hotspot,
 };

@@ -106,7 +106,6 @@ static bool read_method(const struct hotspot *vm, struct java_method *method) {
     method->code = body + vm->at[VM_BODY_HEADER_SIZE];
     method->code_size = witness_field(vm, &method->witness, body, VM_BODY_CODE_SIZE);
     read_lines(vm, body, method);
-    vec_extend(&method->lines, 1);
     return true;
 }
 
@@ -132,10 +131,10 @@ struct java_method *hotspot_methods_find(struct hotspot_methods *methods, uint64
 
 frame_id hotspot_methods_frame(struct hotspot_methods *methods, struct java_method *method,
                                uint32_t index) {
-    struct java_line *best = method->lines.at;
+    struct java_line *best = &method->no_line;
+    index = index == BYTECODE_ENTRY ? 0 : index;
     vec_each (line, &method->lines)
-        if (index != NO_BYTECODE && line->start <= index &&
-            (line->start > best->start || best->start > index))
+        if (index != BYTECODE_UNKNOWN && line->start <= index && line->start >= best->start)
             best = line;
     if (!best->frame)
         best->frame =

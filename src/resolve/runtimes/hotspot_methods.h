@@ -5,7 +5,8 @@
 #include "resolve/runtimes/hotspot.h"
 #include "resolve/runtimes/witness.h"
 
-#define NO_BYTECODE UINT32_MAX
+#define BYTECODE_ENTRY UINT32_MAX /* HotSpot's index for what comes before the first */
+#define BYTECODE_UNKNOWN (UINT32_MAX - 1)
 
 struct java_line {
     uint32_t start, line; /* `start` is an index into the bytecodes */
@@ -17,7 +18,8 @@ struct java_method {
     struct witness witness;
     uint64_t code, code_size; /* of its bytecodes; a native method has none */
     char *name, *file;
-    VEC(struct java_line) lines; /* never empty */
+    VEC(struct java_line) lines;
+    struct java_line no_line;
 };
 
 /* All zeroes but for the first three is empty. */
@@ -33,6 +35,6 @@ void hotspot_methods_deinit(struct hotspot_methods *methods);
 /* NULL unless a method is known to have been at `addr`. Borrowed until the next call. */
 struct java_method *hotspot_methods_find(struct hotspot_methods *methods, uint64_t addr,
                                          uint64_t time_ns);
-/* The frame of a method at a bytecode's index. With NO_BYTECODE, it has the method's first line. */
+/* The frame of a method at a bytecode's index. */
 frame_id hotspot_methods_frame(struct hotspot_methods *methods, struct java_method *method,
                                uint32_t index);

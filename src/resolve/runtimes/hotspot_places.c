@@ -16,7 +16,7 @@ struct scopes {
 
 static bool read_scopes(const struct hotspot *vm, const struct blob *blob, uint32_t scope,
                         struct scopes *ret) {
-    ret->at[0] = (struct blob_scope){blob->method, NO_BYTECODE};
+    ret->at[0] = (struct blob_scope){blob->method, BYTECODE_UNKNOWN};
     ret->count = !scope;
     for (; scope; scope = ret->at[ret->count++].outer)
         if (ret->count == INLINE_DEPTH_LIMIT || !blob_scope(vm, blob, scope, &ret->at[ret->count]))
@@ -64,6 +64,11 @@ static size_t count_shared(const struct scopes *a, const struct scopes *b) {
 static bool find_scopes(const struct hotspot_places *places, const struct blob *blob, uint64_t addr,
                         bool exact, struct scopes *ret, size_t *ret_certain) {
     const struct hotspot *vm = places->code->vm;
+    if (blob->kind == BLOB_COMPILED && addr < blob->frame_complete) {
+        ret->at[0] = (struct blob_scope){blob->method, BYTECODE_ENTRY};
+        ret->count = *ret_certain = 1;
+        return true;
+    }
     struct blob_point point =
         blob_next_point(vm, blob, addr + (exact && places->describes_all_code));
     bool is_described = places->describes_all_code || point.addr == addr;

@@ -34,6 +34,7 @@ typedef VEC(struct runtime_frame) runtime_frame_list;
 struct runtime_stack {
     runtime_frame_list frames; /* the user's, innermost first */
     enum counter outcome;      /* COUNTER_STACKS_WHOLE, or the reason why it is cut */
+    bool wants_haste;          /* the process was read, which is best done soon after a sample */
 };
 
 struct runtime {

@@ -1,10 +1,11 @@
 /* Go's frames are unwound by the sizes in its own table. Code that the runtime runs on a thread's
  * system stack, and C code, have their callers on the goroutine's stack, of which a sample has no
- * copy. The kernel's chain of frame pointers leads there. */
+ * copy. The kernel's chain of frame pointers leads there, unless C code has broken it. */
 #include "base/text.h"
 #include "object/functions.h"
 #include "object/gopclntab.h"
 #include "resolve/runtimes/arch.h"
+#include "resolve/runtimes/cgo_calls.h"
 #include "resolve/runtimes/runtime.h"
 #include "unwind/idiom.h"
 
@@ -42,6 +43,7 @@ struct go_process {
     const struct gopclntab *table;
     MAP(struct switch_site) switches;
     MAP(struct hidden_caller) callers;
+    struct cgo_calls cgo;
 };
 
 static enum role role_of(const struct go_frame *frame) {
@@ -131,6 +133,7 @@ static bool find_frame(const struct go_process *go, const struct unwind_entry *e
 static void *attach(const struct runtime_host *host, int32_t pid, const struct mapping *mapping) {
     struct object *object = mapped_image_object(mapping->image);
     struct go_process go = {host, pid, *mapping, object, gopclntab_of(object)};
+    go.cgo = (struct cgo_calls){host, pid, *mapping, go.table};
     if (!go.table)
         dict_warn(host->dict,
                   "%s was built by a Go that sonde does not know (it reads 64-bit programs from "
@@ -144,6 +147,7 @@ static void detach(void *process) {
     struct go_process *go = process;
     map_free(&go->switches);
     map_free(&go->callers);
+    cgo_calls_deinit(&go->cgo);
     free(go);
 }
 
@@ -222,19 +226,21 @@ static bool is_hiding_switch(struct go_process *go, const struct unwind_entry *e
 
 static void merge(void *process, const struct runtime_sample *sample,
                   const runtime_frame_list *frames, struct runtime_stack *ret) {
-    (void)sample;
+    struct go_process *go = process;
     vec_each (frame, frames) {
         vec_push(&ret->frames, *frame);
         if (frame == vec_last(frames) || !frame->entry || !frame[1].entry ||
-            !is_hiding_switch(process, frame->entry))
+            !is_hiding_switch(go, frame->entry))
             continue;
-        frame_id caller = find_hidden_caller(process, frame, frame > frames->at);
+        frame_id caller = find_hidden_caller(go, frame, frame > frames->at);
         if (!caller) {
             ret->outcome = COUNTER_CUT_OTHER_STACK;
             return;
         }
         vec_push(&ret->frames, (struct runtime_frame){caller});
     }
+    if (go->host->live && ret->outcome != COUNTER_STACKS_WHOLE)
+        cgo_calls_complete(&go->cgo, sample, ret);
 }
 
 const struct runtime runtime_go = {

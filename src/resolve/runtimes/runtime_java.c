@@ -266,9 +266,9 @@ static enum unwind_status leave_interpreted(struct java *java, const struct unwi
     if (method && at - method->code < method->code_size)
         vec_push(&java->frames,
                  hotspot_methods_frame(&java->methods, method, (uint32_t)(at - method->code)));
-    else if (method && !method->code_size)
-        vec_push(&java->frames, hotspot_methods_frame(&java->methods, method, NO_BYTECODE));
-    else if (is_built && !method)
+    else if (method && (!method->code_size || !frame->exact))
+        vec_push(&java->frames, hotspot_methods_frame(&java->methods, method, BYTECODE_UNKNOWN));
+    else if (is_built && !method && status == UNWIND_OK)
         vec_push(&java->frames, java->unknown);
     /* A compiled caller's frame was extended for the arguments. */
     if (status == UNWIND_OK)
@@ -373,11 +373,16 @@ static enum unwind_status step(void *process, const struct runtime_sample *sampl
     return UNWIND_OK;
 }
 
-/* For an address from a chain of frame pointers, which no step has seen. */
+/* For an address that no step has seen: from a chain, or a sample without registers. */
 static uint32_t name_alone(struct java *java, const struct unwind_entry *entry) {
     vec_push(&java->frames, 0);
     uint32_t tag = (uint32_t)java->frames.count;
     return name_blob(java, entry->addr, entry->exact) ? tag : 0;
+}
+
+static bool is_anonymous(const struct space *space, uint64_t addr) {
+    const struct mapping *mapping = space_find(space, addr);
+    return mapping && mapped_image_is_anonymous(mapping->image);
 }
 
 static void merge(void *process, const struct runtime_sample *sample,
@@ -387,6 +392,8 @@ static void merge(void *process, const struct runtime_sample *sample,
     java->time_ns = sample->record->time_ns;
     vec_each (frame, frames) {
         const struct unwind_entry *entry = frame->entry;
+        if (entry && !java->call_stub && is_anonymous(sample->space, entry->addr))
+            start(java);
         bool is_own = entry && hotspot_code_holds(&java->code, entry->addr);
         uint32_t tag = !is_own ? 0 : entry->tag ? entry->tag : name_alone(java, entry);
         if (!tag)
@@ -398,6 +405,7 @@ static void merge(void *process, const struct runtime_sample *sample,
         }
     }
     java->frames.count = 0;
+    ret->wants_haste |= java->is_known;
 }
 
 const struct runtime runtime_java = {

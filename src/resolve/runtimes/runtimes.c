@@ -40,6 +40,7 @@ struct runtimes {
     MAP(struct known_image) images;
     MAP(struct delivery) deliveries;
     runtime_frame_list spare;
+    bool wants_haste;
 
     /* The sample in hand. */
     struct residents *residents;
@@ -162,6 +163,7 @@ enum unwind_status runtimes_step(struct runtimes *runtimes, struct unwind_frame 
 }
 
 void runtimes_merge(struct runtimes *runtimes, struct runtime_stack *stack) {
+    stack->wants_haste = false;
     vec_each (resident, &runtimes->residents->list) {
         if (!resident->process || !resident->runtime->merge)
             continue;
@@ -171,6 +173,13 @@ void runtimes_merge(struct runtimes *runtimes, struct runtime_stack *stack) {
         resident->runtime->merge(resident->process, &runtimes->sample, &frames, stack);
         runtimes->spare = frames;
     }
+    runtimes->wants_haste |= stack->wants_haste;
+}
+
+bool runtimes_take_haste(struct runtimes *runtimes) {
+    bool wanted = runtimes->wants_haste;
+    runtimes->wants_haste = false;
+    return wanted;
 }
 
 bool runtimes_describe(struct object *object, uint64_t elf_addr, bool exact,

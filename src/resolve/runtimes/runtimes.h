@@ -21,6 +21,8 @@ bool runtimes_enter(struct runtimes *runtimes, struct space *space,
 enum unwind_status runtimes_step(struct runtimes *runtimes, struct unwind_frame *frame,
                                  struct unwind_entry *entry, uint64_t *slot);
 void runtimes_merge(struct runtimes *runtimes, struct runtime_stack *stack);
+/* Whether a merge has wanted haste since the last call. */
+bool runtimes_take_haste(struct runtimes *runtimes);
 
 bool runtimes_describe(struct object *object, uint64_t elf_addr, bool exact,
                        struct unwind_table *table, struct unwind_site *site);

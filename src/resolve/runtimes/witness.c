@@ -32,8 +32,9 @@ bool witness_holds(struct witness *witness, int32_t pid, uint64_t time_ns) {
     AUTO_FREE uint8_t *bytes = xmalloc(size);
     ssize_t got =
         process_vm_readv(pid, &(struct iovec){bytes, size}, 1, witness->parts, witness->count, 0);
+    witness->has_ended = got < 0 && errno == ESRCH;
     bool holds =
-        got < 0 ? errno == ESRCH : (size_t)got == size && !memcmp(bytes, witness->bytes.at, size);
+        witness->has_ended || ((size_t)got == size && !memcmp(bytes, witness->bytes.at, size));
     if (holds)
         witness->checked_ns = now_ns;
     return holds;

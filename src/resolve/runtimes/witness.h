@@ -18,6 +18,7 @@ struct witness {
     VEC(uint8_t) bytes;
     uint64_t checked_ns; /* on CLOCK_MONOTONIC: the bytes were still there */
     uint64_t doubted_ns; /* samples up to this time may be of what was there before */
+    bool has_ended;      /* the process had, at the last check */
 };
 
 void witness_deinit(struct witness *witness);

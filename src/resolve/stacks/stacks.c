@@ -299,7 +299,7 @@ static bool add_user_frames(struct stacks *stacks) {
 }
 
 /* Lets the process's runtimes edit the user's frames. Returns the new outcome. */
-static enum counter merge_runtimes(struct stacks *stacks, enum counter outcome) {
+static enum counter merge_runtimes(struct stacks *stacks, enum counter outcome, bool *guessed) {
     struct runtime_stack *merged = &stacks->merged;
     merged->outcome = outcome;
     merged->frames.count = 0;
@@ -309,8 +309,10 @@ static enum counter merge_runtimes(struct stacks *stacks, enum counter outcome) 
                  (struct runtime_frame){stacks->frames.at[stacks->frames.count + i],
                                         &stacks->walked.entries[i]});
     runtimes_merge(stacks->runtimes, merged);
-    vec_each (frame, &merged->frames)
+    vec_each (frame, &merged->frames) {
         vec_push(&stacks->frames, frame->id);
+        *guessed |= !frame->entry && stacks->dict->frames.at[frame->id].key.flags & FRAME_GUESSED;
+    }
     return merged->outcome;
 }
 
@@ -446,7 +448,7 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     bool guessed = add_user_frames(stacks);
     result.outcome = user_outcome(stacks, sample, &chains);
     if (stacks->has_runtime)
-        result.outcome = merge_runtimes(stacks, result.outcome);
+        result.outcome = merge_runtimes(stacks, result.outcome, &guessed);
     result.guessed = guessed && result.outcome == COUNTER_STACKS_WHOLE;
     const struct unwind_stack *copy = &stacks->unwinder.stack;
     if (!stacks->live || sample->stack_wanted < SMALL_COPY_BYTES)
@@ -461,16 +463,23 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     return result;
 }
 
+static bool is_in_jit(const struct dict *dict, stack_id stack) {
+    return dict->images.at[dict_symbol_image(dict, dict_stack_symbol(dict, stack))].kind ==
+           IMAGE_JIT;
+}
+
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
                                      const struct perf_record *record, bool precise) {
-    if (leaves_is_bare(&record->sample))
-        return (struct resolved_stack){leaves_resolve(stacks->leaves, space, record),
-                                       COUNTER_CUT_NOT_RECORDED};
+    bool is_bare = leaves_is_bare(&record->sample);
+    stack_id leaf = is_bare ? leaves_resolve(stacks->leaves, space, record) : 0;
+    stacks->has_runtime = (!is_bare || is_in_jit(stacks->dict, leaf)) &&
+                          runtimes_enter(stacks->runtimes, space, record, &stacks->unwinder);
+    if (is_bare && !stacks->has_runtime)
+        return (struct resolved_stack){leaf, COUNTER_CUT_NOT_RECORDED};
     stacks->space = space;
     stacks->precise = precise;
     stacks->frames.count = 0;
     sites_enter(stacks->sites, space, record->pid);
-    stacks->has_runtime = runtimes_enter(stacks->runtimes, space, record, &stacks->unwinder);
     struct resolved_stack result = collect_frames(stacks, record);
     result.id =
         intern(stacks, record->tid, result.outcome == COUNTER_STACKS_WHOLE ? 0 : STACK_TRUNCATED);

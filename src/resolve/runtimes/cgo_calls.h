@@ -1,0 +1,30 @@
+/* The Go callers of C code that keeps no frame pointer.
+ *
+ * They can be read from the goroutine's stack, but only later, when it may be in another call. Go
+ * counts each thread's calls into C. So if that count is the same before and after a sample, the
+ * callers that were read before it are the sample's. This serves calls that last a while. */
+#pragma once
+#include "object/gopclntab.h"
+#include "resolve/runtimes/runtime.h"
+#include "resolve/runtimes/witness.h"
+
+struct cgo_call {
+    int32_t key; /* the tid */
+    struct witness witness;
+    uint64_t read_ns;
+    u32_list callers; /* up to the goroutine's start; empty if they could not be read */
+};
+
+/* All zeroes but for the first four is empty. */
+struct cgo_calls {
+    const struct runtime_host *host;
+    int32_t pid;
+    struct mapping mapping;
+    const struct gopclntab *table;
+    MAP(struct cgo_call) threads;
+};
+
+void cgo_calls_deinit(struct cgo_calls *calls);
+/* Makes a stack that ends where Go has called C whole, if it can. */
+void cgo_calls_complete(struct cgo_calls *calls, const struct runtime_sample *sample,
+                        struct runtime_stack *stack);
