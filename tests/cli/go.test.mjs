@@ -1,0 +1,76 @@
+// Stripped Go programs, from Debian's release and a new one.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { describe, test } from 'node:test';
+import { assertCallers, assertLine, assertShares, needsX86, programFile } from './language_support.mjs';
+import { needsProbes } from './probes_support.mjs';
+import { buildDir, folded, needs, needsSampling, ok, record, report, scratchPath, share } from './support.mjs';
+
+const releases = [
+  { name: '1.19', go: '/usr/lib/go-1.19/bin/go', mode: 'exe' },
+  { name: '1.26', go: path.join(buildDir, 'runtimes/go-1.26/bin/go'), mode: 'pie' },
+];
+
+function build({ go, mode }) {
+  const program = scratchPath('shares');
+  const env = { CC: 'gcc', CGO_ENABLED: '1', GOCACHE: path.join(buildDir, 'runtimes/go-cache') };
+  const flags = [`-buildmode=${mode}`, '-buildvcs=false', '-ldflags=-s -w'];
+  ok(go, ['build', ...flags, '-o', program], { cwd: programFile('go'), env });
+  return program;
+}
+
+for (const release of releases)
+  describe(`Go ${release.name}`, { skip: needsSampling || needs(release.go) }, () => {
+    const program = build(release);
+
+    test('stacks cross cgo and the system stack, with lines and inlined calls', { skip: needsX86 }, () => {
+      const { file, stderr } = record(['-F', '2000', '--', program], { env: { WHAT: 'shares' } });
+      const all = folded(file);
+      const stacks = all.filter(({ frames }) => frames.includes('main.shares'));
+      assertShares(stacks, stderr, 'main.');
+      assertCallers(all, {
+        'main.shares': 'runtime.goexit;runtime.main;main.main',
+        'main.inlined': 'main.shares;main.inGo|main.calledBack',
+        'main._Cfunc_c_entry': 'main.shares;main.(long|short)InC',
+        'main.calledBack': 'main.throughC;main._Cfunc_c_calls_back;runtime.cgocall;.*cgocallback.*',
+        'runtime.(*mheap).allocSpan': 'runtime.[^;]+',
+        'runtime.(*mheap).alloc.func1': 'runtime.\\(\\*mheap\\).alloc(;runtime.systemstack)?',
+      });
+      const inC = stacks.filter(({ frames }) => frames.includes('main.longInC'));
+      assert.ok(share(inC, ({ frames }) => frames.includes('runtime.asmcgocall')) > 95);
+      assertLine(file, 'main.inlined', 'go/shares.go');
+    });
+
+    test('C code without frame pointers gets its own callers or none', { skip: needsX86 }, () => {
+      const stacks = folded(record(['--', program], { env: { WHAT: 'turns' } }).file);
+      const polls = ({ frames }) => frames.some((name) => name.endsWith('sched_getscheduler'));
+      const under = (caller) => stacks.filter(({ frames }) => frames.includes(caller));
+      assert.equal(share(under('main.computing'), polls), 0);
+      assert.ok(share(under('main.polling'), polls) > 10);
+      for (const caller of ['main.computing', 'main.polling'])
+        assert.ok(share(stacks, ({ frames }) => frames.includes(caller)) > 15, caller);
+    });
+
+    test('every call pairs, though stacks move and goroutines change threads', { skip: needsProbes }, () => {
+      const probes = ['--probe', 'main.descend', '--probe', 'main.request'];
+      const { file } = record([...probes, '--', program], { env: { WHAT: 'calls' } });
+      const { rows } = report(file, 'spans');
+      const [descend, request] = ['main.descend', 'main.request'].map((name) => rows.find((row) => row.name === name));
+      assert.deepEqual([descend.count, descend.unfinished, request.count, request.unfinished], [2000, 3, 21, 0]);
+      assert.ok(descend.min_ns >= 5e6, 'each call holds the sleep of its own goroutine');
+      assert.equal(descend.self_ns + request.self_ns, request.total_ns);
+    });
+
+    test('a table of an unknown format gives a note, and no Go names', () => {
+      const bytes = fs.readFileSync(program);
+      const header = /[\xf0\xf1]\xff\xff\xff\0\0[^\0][\b]/g;
+      for (const { index } of bytes.toString('latin1').matchAll(header)) bytes[index] = 0xe0;
+      const future = scratchPath('future');
+      // The program would refuse its own table, so it is left to end in the runtime's start.
+      fs.writeFileSync(future, bytes, { mode: 0o755 });
+      const { file, stderr } = record(['-F', '10000', '--', 'sh', '-c', 'for i in 1 2 3 4 5 6; do "$0"; done 2>&-; true', future]);
+      assert.match(stderr, /future was built by a Go that sonde does not know/);
+      assert.equal(share(folded(file), ({ frames }) => frames.some((name) => name.startsWith('runtime.'))), 0);
+    });
+  });
