@@ -257,6 +257,16 @@ TEST(serial_work_and_blocked_time_are_no_gain) {
     }
 }
 
+TEST(waiting_for_a_rank_that_hardly_runs_is_no_cost_of_mpi) {
+    struct job job = job_start(RANKS, 3, 3);
+    for (uint32_t step = 0; step < 4; step++) {
+        phase(&job, "flow", "fluid", 1, 20000, 20000, 0);
+        alone(&job, 0, NULL, "share", 800 * NS_PER_MS);
+    }
+    OUTCOME(outcome, &job);
+    assert_predicts(&job, &outcome);
+}
+
 TEST(a_few_samples_give_no_prediction) {
     struct job job = job_start(RANKS, 2, 1);
     phase(&job, "flow", "fluid", 1, 20000, 5000, 0);
@@ -312,6 +322,7 @@ int main(void) {
         cmocka_unit_test(the_cost_of_a_runtime_is_told_from_imbalance_and_noise),
         cmocka_unit_test(ranks_with_different_work_of_equal_length_are_even),
         cmocka_unit_test(serial_work_and_blocked_time_are_no_gain),
+        cmocka_unit_test(waiting_for_a_rank_that_hardly_runs_is_no_cost_of_mpi),
         cmocka_unit_test(a_few_samples_give_no_prediction),
         cmocka_unit_test(regions_that_overlap_give_no_prediction),
         cmocka_unit_test(a_worker_joins_the_caller_of_its_time_or_none),

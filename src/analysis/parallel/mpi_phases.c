@@ -14,6 +14,7 @@
 enum {
     MOST_SITES = 64, /* that can end a phase: those with the most time */
     NOISE_VARIANCES = 4,
+    MERGE_SLACK = 16,
 };
 
 /* The time that each rank spent in a part of the call tree: a branch of work, or a site's call. */
@@ -127,28 +128,44 @@ static double seconds_of(const struct search *search, const struct record *sampl
                : seconds * search->share->of(search->share, sample);
 }
 
-struct cell_time {
-    struct {
-        uint32_t part, rank;
-    } key;
-    double seconds;
-};
+static int compare_ranks(const void *left, const void *right) {
+    const struct rank_time *a = left, *b = right;
+    return COMPARE(a->rank, b->rank);
+}
 
+static void merge_times(struct part *part) {
+    vec_sort(&part->times, compare_ranks);
+    size_t kept = 0;
+    vec_each (time, &part->times) {
+        if (kept && part->times.at[kept - 1].rank == time->rank)
+            part->times.at[kept - 1].seconds += time->seconds;
+        else
+            part->times.at[kept++] = *time;
+    }
+    part->times.count = kept;
+}
+
+/* A rank's samples usually come together, which spares a table of all parts by all ranks. */
 static struct error *measure_parts(struct search *search) {
-    AUTO(map_free) MAP(struct cell_time) cells = {0};
     struct scan scan = scan_begin(search->samples->run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan_each (sample, &scan) {
         double seconds = seconds_of(search, sample);
-        if (seconds)
-            map_put(&cells, search->part_of_stack[sample->stack],
-                    search->rank_of_thread[sample->thread])
-                ->seconds += seconds;
+        if (!seconds)
+            continue;
+        struct part *part = &search->parts.at[search->part_of_stack[sample->stack]];
+        uint32_t rank = search->rank_of_thread[sample->thread];
+        if (part->times.count > 2 * search->leads->count + MERGE_SLACK)
+            merge_times(part);
+        if (!part->times.count || vec_last(&part->times)->rank != rank)
+            vec_push(&part->times, (struct rank_time){rank});
+        vec_last(&part->times)->seconds += seconds;
     }
-    vec_each (cell, &cells) {
-        struct part *part = &search->parts.at[cell->key.part];
-        vec_push(&part->times, (struct rank_time){cell->key.rank, cell->seconds});
-        part->sum += cell->seconds;
-        part->squares += cell->seconds * cell->seconds;
+    vec_each (part, &search->parts) {
+        merge_times(part);
+        vec_each (time, &part->times) {
+            part->sum += time->seconds;
+            part->squares += time->seconds * time->seconds;
+        }
     }
     return scan_end(&scan);
 }

@@ -6,6 +6,7 @@
 
 /* Of the imbalance, the part below which the same members cannot be called the slow ones. */
 #define STEADY_SHARE 0.5
+#define LEAST_UNSEEN_PERCENT 0.5
 
 void phase_list_free(phase_list *phases) {
     vec_each (phase, phases)
@@ -13,26 +14,44 @@ void phase_list_free(phase_list *phases) {
     vec_free(phases);
 }
 
+/* The kernel's unsampled time is unevenly shared between work and waiting. */
+static struct error *spread_unseen(struct phase_samples *samples) {
+    const struct breakdown *breakdown = samples->breakdown;
+    size_t count = samples->run->dict->threads.count;
+    AUTO_FREE uint64_t *work = xcalloc(count, sizeof *work);
+    AUTO_FREE uint64_t *wait = xcalloc(count, sizeof *wait);
+    struct scan scan = scan_begin(samples->run, KIND(RECORD_SAMPLE), SCAN_FOLD);
+    scan_each (sample, &scan)
+        if (sample->event == breakdown->time.event)
+            (phase_is_wait(samples, sample->stack) ? wait : work)[sample->thread] += sample->weight;
+    vec_each (row, &breakdown->rows) {
+        if (row->level != LEVEL_THREAD)
+            continue;
+        samples->work_scales[row->thread] = row->work_seconds / (double)MAX(work[row->thread], 1);
+        samples->wait_scales[row->thread] =
+            MAX(row->seconds - row->work_seconds, 0) / (double)MAX(wait[row->thread], 1);
+    }
+    return scan_end(&scan);
+}
+
 struct error *phase_samples_init(struct phase_samples *samples, struct run *run,
                                  const struct breakdown *breakdown) {
     size_t count = run->dict->threads.count;
-    double *work = xcalloc(count, sizeof *work), *wait = xcalloc(count, sizeof *wait);
-    *samples = (struct phase_samples){run, breakdown, work, wait};
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
-    scan_each (sample, &scan)
-        if (sample->event == breakdown->time.event)
-            (phase_is_wait(samples, sample->stack) ? wait : work)[sample->thread] +=
-                (double)sample->weight;
+    *samples = (struct phase_samples){run, breakdown, xcalloc(count, sizeof(double)),
+                                      xcalloc(count, sizeof(double))};
+    const struct cpu_time *time = &breakdown->time;
     double seconds = 0;
     vec_each (row, &breakdown->rows) {
         if (row->level != LEVEL_THREAD)
             continue;
         seconds += row->seconds;
-        work[row->thread] = row->work_seconds / MAX(work[row->thread], 1);
-        wait[row->thread] = MAX(row->seconds - row->work_seconds, 0) / MAX(wait[row->thread], 1);
+        samples->work_scales[row->thread] = samples->wait_scales[row->thread] =
+            cpu_time_seconds(time, row->thread, 1);
     }
-    samples->period_seconds = seconds / (double)MAX(breakdown->time.total.samples, 1);
-    return scan_end(&scan);
+    samples->period_seconds = seconds / (double)MAX(time->total.samples, 1);
+    return percent_of(time->unseen_ns, time->total.weight) > LEAST_UNSEEN_PERCENT
+               ? spread_unseen(samples)
+               : NULL;
 }
 
 void phase_samples_deinit(struct phase_samples *samples) {

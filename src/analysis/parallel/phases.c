@@ -7,6 +7,7 @@
 #include "analysis/parallel/stalls.h"
 #include "analysis/query/scan.h"
 #include "base/clock.h"
+#include "model/origins.h"
 
 #define CROWDED 0.1
 #define MOST_OVERRUN 1.05
@@ -52,6 +53,31 @@ static struct team *team_of(const struct model *model, thread_id thread) {
     return &model->teams[model->dict->threads.at[thread].process];
 }
 
+static void add_lead(struct model *model, const struct breakdown_row *row) {
+    team_of(model, row->thread)->lead = row;
+    model->is_lead[row->thread] = true;
+    vec_push(&model->leads, row->thread);
+}
+
+/* A rank that is blocked nearly all the time is no worker, yet the others wait for it. */
+static void add_idle_ranks(struct model *model, const struct breakdown *breakdown) {
+    AUTO(map_free) MAP(struct { int32_t key; }) ranks = {0};
+    vec_each (lead, &model->leads)
+        map_put(&ranks, dict_thread_process(model->dict, *lead)->rank);
+    string_id program = dict_thread_process(model->dict, model->leads.at[0])->name;
+    vec_each (row, &breakdown->rows) {
+        const struct process *process = dict_thread_process(model->dict, row->thread);
+        if (row->level != LEVEL_THREAD || team_of(model, row->thread)->lead ||
+            process->name != program)
+            continue;
+        if (process->rank != NO_RANK ? !map_get(&ranks, process->rank)
+                                     : breakdown_weights(breakdown, row)[CATEGORY_MPI] > 0) {
+            map_put(&ranks, process->rank);
+            add_lead(model, row);
+        }
+    }
+}
+
 /* Threads are in the order of their ids, so the main one wins a tie. */
 static void choose_leads(struct model *model, const struct balance *balance) {
     model->teams = xcalloc(model->dict->processes.count, sizeof *model->teams);
@@ -61,12 +87,9 @@ static void choose_leads(struct model *model, const struct balance *balance) {
         if (!team->lead || (*worker)->serial_seconds > team->lead->serial_seconds)
             team->lead = *worker;
     }
-    vec_each (worker, &balance->workers) {
-        if (team_of(model, (*worker)->thread)->lead != *worker)
-            continue;
-        model->is_lead[(*worker)->thread] = true;
-        vec_push(&model->leads, (*worker)->thread);
-    }
+    vec_each (worker, &balance->workers)
+        if (team_of(model, (*worker)->thread)->lead == *worker)
+            add_lead(model, *worker);
 }
 
 static struct phase *region_of(const struct model *model, const struct record *sample) {
@@ -259,6 +282,8 @@ static void predict(struct model *model, struct phases *phases) {
         MAX(clock_seconds(run->end_ns - run->start_ns), model->samples.breakdown->rows.at->seconds);
     if (phases->seconds < LEAST_SAMPLES * model->samples.period_seconds || even <= 0)
         phases->doubt = "there are too few samples. Run longer, or raise -F";
+    else if (model->mpi.has_sites && 2 * model->leads.count <= origins_whole(run->dict).rank_count)
+        phases->doubt = "too many of the job's ranks are missing to tell what the others wait for";
     else if (critical > MOST_OVERRUN * wall)
         phases->doubt = "the phases add up to more than the run. They overlap, or keep step with "
                         "the samples: try another -F";
@@ -309,10 +334,11 @@ static int compare_phases(const void *left, const void *right) {
                                 : COMPARE(a->body, b->body);
 }
 
-static void list_phases(struct model *model, phase_list *list) {
+static void list_phases(struct model *model, struct phases *phases) {
+    phase_list *list = &phases->list;
     list_regions(model, list);
     vec_each (phase, &model->mpi.phases) {
-        if (!model->mpi.has_sites || !phase_seconds(phase))
+        if (!phases->explain_run || !model->mpi.has_sites || !phase_seconds(phase))
             continue;
         vec_push(list, *phase);
         phase->slow = (u32_list){0};
@@ -325,6 +351,16 @@ static bool uses_mpi(const struct breakdown *breakdown) {
         if (breakdown->owners[stack].category == CATEGORY_MPI)
             return true;
     return false;
+}
+
+/* Whether ranks share their work among threads of their own, whose phases no stack shows. */
+static bool has_other_threads(const struct model *model, const struct balance *balance) {
+    double all = 0, others = 0;
+    vec_each (worker, &balance->workers) {
+        all += (*worker)->work_seconds;
+        others += model->is_lead[(*worker)->thread] ? 0 : (*worker)->work_seconds;
+    }
+    return others > STRAY_SHARE * all;
 }
 
 /* Processes that do not meet in MPI have no phases in common, unless a launcher made them a job. */
@@ -344,9 +380,11 @@ struct error *phases_init(struct phases *phases, struct run *run,
         return NULL;
     AUTO(model_deinit) struct model model = {{share_of_work}, run->dict};
     regions_init(&model.regions, run->dict, rules);
-    if (model.regions.list.count == 1 && !uses_mpi(breakdown))
-        return NULL;
     choose_leads(&model, balance);
+    add_idle_ranks(&model, breakdown);
+    if (model.regions.list.count == 1 &&
+        (!uses_mpi(breakdown) || has_other_threads(&model, balance)))
+        return NULL;
     TRY(phase_samples_init(&model.samples, run, breakdown));
     AUTO_FREE bool *is_outside = mpi_find_start_and_end(run->dict, breakdown->owners);
     TRY(stalls_init(&model.stalls, &model.samples, model.is_lead, is_outside));
@@ -359,7 +397,7 @@ struct error *phases_init(struct phases *phases, struct run *run,
     phases->explain_run = is_explained(&model, balance);
     if (phases->explain_run)
         predict(&model, phases);
-    list_phases(&model, &phases->list);
+    list_phases(&model, phases);
     return NULL;
 }
 

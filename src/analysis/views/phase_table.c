@@ -98,7 +98,7 @@ struct error *phase_table_add(struct run *run, const struct view_options *option
                     "is the run's speed-up if this work alone were even.");
     else if (!options->threshold)
         report_note(report, "No stack shows an OpenMP region%s.",
-                    only_regions ? "" : " or the caller of MPI");
+                    only_regions ? "" : ", or an MPI call that ends the work of a whole rank");
     phases_describe(&phases, report);
     cpu_time_describe(&breakdown.time, run, NULL, report);
     return NULL;
