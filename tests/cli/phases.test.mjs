@@ -45,6 +45,9 @@ for (const [compiler, policy] of [['gcc', 'active'], ['gcc', 'passive'], ['clang
     assert.equal(rows.length, 2);
     for (const row of rows) {
       assert.equal(row.threads, 2);
+      const pragma = lineOf('phases.c', `the ${row.function === 'fluid' ? 'first' : 'second'} region */`);
+      // GCC's body jumps to its one callee, and leaves no frame with the line.
+      assert.equal(row.line, compiler === 'gcc' ? null : pragma);
       assertNear(row.work_seconds, 0.15, 0.02, 'the mean work');
       assertNear(row.imbalance_seconds, 0.09, 0.02, 'the imbalance');
     }
@@ -62,7 +65,8 @@ for (const compiler of ['g++', 'clang++'])
     for (const [name, threads] of Object.entries(expected)) {
       const [row, ...others] = rows.filter(({ symbol }) => symbol?.startsWith(`grid::${name}(`));
       assert.deepEqual([row?.threads, others], [threads, []], `${name} in ${JSON.stringify(rows)}`);
-      assertNear(row.line, lineOf('regions.cc', `// ${name}`), 1, `the line of ${name}`);
+      // A body that only makes tasks may be in no stack.
+      if (name !== 'tasks' || row.line) assert.equal(row.line, lineOf('regions.cc', `// ${name}`), name);
     }
     const stacks = folded(file);
     const has = (frames, name) => frames.some((frame) => frame.includes(name));

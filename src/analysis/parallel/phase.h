@@ -10,7 +10,8 @@ struct phase {
     symbol_id body; /* of a region: the function that the compiler made of it, if it was seen */
     char call[48];  /* of an MPI phase: the function that is called, if it was named */
     bool is_region;
-    bool is_nested; /* in another region, whose figures include it */
+    bool has_call_line; /* of a region. GCC gives the call that opens it some earlier line */
+    bool is_nested;     /* in another region, whose figures include it */
     uint32_t members;
     bool are_members_assumed; /* it is the size of the pool, as only one thread was seen */
     double work_seconds;      /* the mean of the members */

@@ -37,11 +37,11 @@ struct phase_place phase_place_find(const struct dict *dict, const struct phase 
     bool is_near = body.file == call.file && body.line <= call.line + PRAGMA_LINES &&
                    call.line <= body.line + PRAGMA_LINES;
     bool is_opener = phase->site && (!body.line || !call.line || is_near);
-    if (name && !frame->location)
-        is_opener = false;
+
     if (!name && is_opener)
         name = xstrndup(dict_symbol_name(dict, caller), dict_symbol_stem_length(dict, caller));
-    struct location_key place = body.line || !is_opener ? body : call;
+    struct location_key place =
+        body.line || (phase->is_region && !phase->has_call_line) ? body : call;
     return (struct phase_place){name, dict_symbol_image(dict, phase->body ? phase->body : caller),
                                 place.file, place.line};
 }

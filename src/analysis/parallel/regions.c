@@ -3,6 +3,7 @@
 #include "analysis/parallel/omp_barriers.h"
 #include "analysis/parallel/rounds.h"
 #include "analysis/query/scan.h"
+#include "base/text.h"
 #include "model/outlined.h"
 
 static struct region_key key_of_call(const struct dict *dict, stack_id site) {
@@ -48,6 +49,8 @@ void regions_init(struct regions *regions, const struct dict *dict,
             region = call
                          ? add_region(regions, (struct region_key){0, call->body}, site, call->body)
                          : add_region(regions, key_of_call(dict, site), site, 0);
+            regions->list.at[region].has_call_line |=
+                text_starts_with(dict_symbol_name(dict, symbol), "__kmpc_");
         } else if (places[stack].worker_entry == stack) {
             region = add_region(regions, (struct region_key){0, symbol}, 0, symbol);
         }
@@ -181,7 +184,10 @@ static uint32_t count_most_alive(const struct dict *dict, const member_works *me
 static struct phase start_phase(const struct regions *regions, const struct dict *dict,
                                 const struct region_use *use, const member_works *pool) {
     const struct region *region = &regions->list.at[use->key.region];
-    struct phase phase = {region->site, region->body, .is_region = true,
+    struct phase phase = {region->site,
+                          region->body,
+                          .is_region = true,
+                          .has_call_line = region->has_call_line,
                           .is_nested = use->key.is_nested,
                           .members = count_most_alive(dict, &use->works)};
     if (phase.members == 1 && !phase.is_nested) {

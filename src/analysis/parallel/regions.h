@@ -15,6 +15,7 @@ struct region {
     } key;
     stack_id site;
     symbol_id body;
+    bool has_call_line;
 };
 
 /* One process's runs of a region. */

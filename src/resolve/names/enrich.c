@@ -1,5 +1,6 @@
 #include "resolve/names/enrich.h"
 
+#include "model/outlined.h"
 #include "object/jump_tables.h"
 #include "resolve/names/locations.h"
 #include "resolve/names/naming.h"
@@ -55,8 +56,9 @@ static void choose_code(struct plan *plan) {
     AUTO(map_free) MAP(struct sampled_function) functions = {0};
     for (frame_id frame = 0; frame < dict->frames.count; frame++) {
         symbol_id symbol = dict->frames.at[frame].symbol;
-        if (samples_of(plan, frame) && dict->symbols.at[symbol].size &&
-            dict_symbol_is_in_file(dict, symbol)) {
+        /* The first line of an OpenMP body is the only record of where GCC found its pragma. */
+        if ((samples_of(plan, frame) || symbol_is_outlined(dict, symbol)) &&
+            dict->symbols.at[symbol].size && dict_symbol_is_in_file(dict, symbol)) {
             struct sampled_function *function = map_put(&functions, symbol);
             function->samples += samples_of(plan, frame);
             function->frame = frame;
