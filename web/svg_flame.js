@@ -70,4 +70,6 @@
   detail.textContent = 'Click a box to zoom to it; Esc goes back.';
   find('');
   zoom(boxes[0]);
+  // The top of a tall graph is nearly empty.
+  if (boxes[0].y > 2 * window.innerHeight) detail.scrollIntoView();
 }

@@ -1,10 +1,10 @@
 #include "html/html_data.h"
 
+#include "analysis/query/filter_words.h"
 #include "analysis/query/thread_order.h"
 #include "analysis/stacks/rates.h"
 #include "html/html_code.h"
 #include "html/html_functions.h"
-#include "html/html_options.h"
 #include "html/write_each.h"
 #include "output/data/json_report.h"
 
@@ -252,7 +252,7 @@ void html_data(const struct page *page, struct buffer *out) {
     json_real(&json, "threshold", options->threshold);
     json_uint(&json, "limit", page_limit(page));
     AUTO(buffer_deinit) struct buffer code_options = {0};
-    html_options_of_code(page->runs.at[0].run->filter, &code_options);
+    filter_words_of_code(page->runs.at[0].run->filter, &code_options);
     json_string(&json, "codeOptions", buffer_string(&code_options));
     json_bool(&json, "hasSource", page->has_source);
     json_bool(&json, "bottomUp", options->bottom_up);

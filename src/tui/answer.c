@@ -1,5 +1,6 @@
 #include "tui/answer.h"
 
+#include "analysis/query/filter_words.h"
 #include "analysis/query/heading.h"
 #include "analysis/query/summed_source.h"
 #include "analysis/views/view.h"
@@ -41,7 +42,7 @@ static struct error *apply_to_run(struct run *run, const struct question *questi
                                   struct applied_filter *applied) {
     struct filter filter = question_filter(question);
     AUTO(buffer_deinit) struct buffer words = {0};
-    question_add_filter(&words, &filter);
+    filter_words(&filter, &words);
     /* The words have a question mark for whatever cannot be printed. */
     if (applied->words && !strcmp(applied->words, buffer_string(&words)) &&
         !strchr(applied->words, '?')) {

@@ -1,5 +1,6 @@
 #include "tui/browser.h"
 
+#include "analysis/query/filter_words.h"
 #include "base/text.h"
 #include "output/text/fit.h"
 #include "tui/menu.h"
@@ -115,7 +116,7 @@ static void draw(struct browser *browser) {
     size_t rows = terminal_rows();
     AUTO(filter_deinit) struct filter filter = question_filter(&screen->question);
     AUTO(buffer_deinit) struct buffer words = {0};
-    question_add_filter(&words, &filter);
+    filter_words(&filter, &words);
     AUTO_FREE char *title = title_of(browser, screen);
     AUTO_FREE char *filters =
         xasprintf(" Filter:%s", words.count ? buffer_string(&words) : " none");
@@ -256,7 +257,7 @@ static void tell_command(struct browser *browser) {
                          &request->inputs, &request->source_dirs);
     if (request->symfs) {
         buffer_text(&browser->message, " --symfs");
-        question_add_word(&browser->message, request->symfs);
+        filter_words_add(&browser->message, request->symfs);
     }
     buffer_printf(browser->commands, "%s\n", buffer_string(&browser->message));
 }

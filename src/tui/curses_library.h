@@ -9,9 +9,27 @@
 #define CURSES_FUNCTIONS(X)                                                                        \
     X(newterm)                                                                                     \
     X(endwin)                                                                                      \
-    X(delscreen) X(newwin) X(cbreak) X(noecho) X(keypad) X(curs_set) X(set_escdelay) X(has_colors) \
-        X(start_color) X(use_default_colors) X(init_pair) X(getmaxx) X(getmaxy) X(werase) X(wmove) \
-            X(wattrset) X(waddnstr) X(wrefresh) X(wgetch) X(clearok) X(tigetstr)
+    X(delscreen)                                                                                   \
+    X(newwin)                                                                                      \
+    X(cbreak)                                                                                      \
+    X(noecho)                                                                                      \
+    X(keypad)                                                                                      \
+    X(curs_set)                                                                                    \
+    X(set_escdelay)                                                                                \
+    X(has_colors)                                                                                  \
+    X(start_color)                                                                                 \
+    X(use_default_colors)                                                                          \
+    X(init_pair)                                                                                   \
+    X(getmaxx)                                                                                     \
+    X(getmaxy)                                                                                     \
+    X(werase)                                                                                      \
+    X(wmove)                                                                                       \
+    X(wattrset)                                                                                    \
+    X(waddnstr)                                                                                    \
+    X(wrefresh)                                                                                    \
+    X(wgetch)                                                                                      \
+    X(clearok)                                                                                     \
+    X(tigetstr)
 
 struct curses {
 #define X(name) typeof (&(name))(name);

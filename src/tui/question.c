@@ -1,7 +1,6 @@
 #include "tui/question.h"
 
-#include <inttypes.h>
-
+#include "analysis/query/filter_words.h"
 #include "base/text.h"
 
 static owned_text_list copy_names(const owned_text_list *names) {
@@ -82,55 +81,6 @@ char *question_pattern(const char *name) {
     return buffer_string(&pattern);
 }
 
-/* The question mark that stands for an unprintable byte matches it, too. */
-void question_add_word(struct buffer *out, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/=@%";
-    AUTO(buffer_deinit) struct buffer clean = {0};
-    text_append_printable(&clean, word);
-    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-    buffer_printf(out, " %s", quote);
-    for (const char *at = buffer_string(&clean); *at; at++)
-        buffer_bytes(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    buffer_text(out, quote);
-}
-
-static void add_names(struct buffer *out, const char *option, const owned_text_list *names) {
-    vec_each (name, names) {
-        buffer_printf(out, " --%s", option);
-        question_add_word(out, *name);
-    }
-}
-
-static void add_ranges(struct buffer *out, const char *option, const range_list *ranges) {
-    if (ranges->count)
-        buffer_printf(out, " --%s", option);
-    vec_each (range, ranges) {
-        buffer_printf(out, "%c%" PRId64, range == ranges->at ? ' ' : ',', range->first);
-        if (range->last != range->first)
-            buffer_printf(out, "-%" PRId64, range->last);
-    }
-}
-
-void question_add_filter(struct buffer *out, const struct filter *filter) {
-    add_names(out, "event", &filter->events);
-    add_ranges(out, "rank", &filter->ranks);
-    add_ranges(out, "pid", &filter->pids);
-    add_ranges(out, "tid", &filter->tids);
-    add_names(out, "comm", &filter->comms);
-    add_ranges(out, "cpu", &filter->cpus);
-    if (filter->has_time)
-        buffer_printf(out, " --time %.15g,", (double)filter->from_ns / 1e9);
-    if (filter->has_time && filter->to_ns != UINT64_MAX)
-        buffer_printf(out, "%.15g", (double)filter->to_ns / 1e9);
-    if (filter->with_idle)
-        buffer_text(out, " --idle");
-    add_names(out, "focus", &filter->focus);
-    add_names(out, "exclude", &filter->excluded);
-    add_names(out, "image", &filter->images);
-    add_names(out, "symbol", &filter->symbols);
-}
-
 void question_add_command(struct buffer *out, const struct question *question,
                           const struct view_options *usual, const text_list *inputs,
                           const text_list *source_dirs) {
@@ -139,14 +89,14 @@ void question_add_command(struct buffer *out, const struct question *question,
     buffer_text(out, is_flame ? "sonde export" : is_source ? "sonde annotate" : "sonde report");
     for (size_t run = 0; run < inputs->count; run++)
         if (question->run == ALL_RUNS || question->run == run)
-            question_add_word(out, inputs->at[run]);
+            filter_words_add(out, inputs->at[run]);
     if (is_flame)
         buffer_text(out, " --to svg -o flame.svg");
     else if (!is_source)
         buffer_printf(out, " --view %s", question->view);
     for (size_t i = 0; is_source && i < source_dirs->count; i++) {
         buffer_text(out, " --source-dir");
-        question_add_word(out, source_dirs->at[i]);
+        filter_words_add(out, source_dirs->at[i]);
     }
     struct view_options options = question_options(question, *usual);
     buffer_printf(out, "%s%s%s", options.inclusive ? " --inclusive" : "",
@@ -157,5 +107,5 @@ void question_add_command(struct buffer *out, const struct question *question,
     if (options.has_limit)
         buffer_printf(out, " --limit %zu", options.limit == SIZE_MAX ? 0 : options.limit);
     AUTO(filter_deinit) struct filter filter = question_filter(question);
-    question_add_filter(out, &filter);
+    filter_words(&filter, out);
 }

@@ -29,9 +29,6 @@ struct view_options question_options(const struct question *question, struct vie
 
 /* A pattern for just this name, to be freed. */
 char *question_pattern(const char *name);
-/* Each appends words for a shell, with a space before each. */
-void question_add_word(struct buffer *out, const char *word);
-void question_add_filter(struct buffer *out, const struct filter *filter);
 /* "sonde report ...", or the export or annotate command that shows the same. `inputs` has the words
  * that name each run; `source_dirs` is for annotate. */
 void question_add_command(struct buffer *out, const struct question *question,

@@ -1,4 +1,4 @@
-// The correlation of every pair of columns in a table of measurements, as a textbook would write it.
+// The correlation of every pair of columns in a table, as a textbook would write it.
 // Usage: correlate [ROWS [COLUMNS]]
 #include <math.h>
 #include <stdio.h>

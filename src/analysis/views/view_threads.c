@@ -106,6 +106,9 @@ static struct error *build(struct run *run, const struct view_options *options,
         report_note(report, "Times are seconds. Waiting is for a CPU, after a preemption or a "
                             "yield. The wait after a wake-up counts as sleeping, unless the "
                             "recording was made with --sched.");
+    if (filter_chooses_stacks(run->filter))
+        report_note(report,
+                    "These are the times of whole threads, whatever --focus and --exclude say.");
     if (has_unknown)
         report_warn(report, "Some records are missing, so part of the time is unknown.");
     return NULL;
