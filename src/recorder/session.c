@@ -126,6 +126,10 @@ static const char *default_event(const struct session *session) {
 
 static struct error *make_requests(struct session *session) {
     AUTO(text_list_free) owned_text_list tracepoints = {0};
+    vec_each (name, &session->options->events)
+        if (!strcmp(*name, "wall"))
+            return error_usage("a recording needs no -e for wall time: record as usual, then run "
+                               "'sonde report --event wall'");
     if (session->options->events.count)
         TRY(event_spec_parse_here(&session->options->events, &session->requests, &tracepoints));
     TRY(kernel_probe(&session->sampling.support));
