@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/vec.h"
-#include "capture/waits/descriptor_name.h"
 
 enum {
     MUTEX_CONTENDED = 2,
@@ -17,7 +17,10 @@ enum {
 };
 
 static void name_descriptor(const struct blocked_thread *thread, int fd, struct sighting *ret) {
-    descriptor_name(thread->pid, thread->tid, fd, ret->object, sizeof ret->object);
+    char link[64];
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", thread->tid, fd);
+    if (readlink(link, ret->object, sizeof ret->object - 1) == sizeof ret->object - 1)
+        memcpy(ret->object + sizeof ret->object - sizeof "...", "...", sizeof "...");
 }
 
 static void descriptor(const struct blocked_thread *thread, struct sighting *ret) {

@@ -4,12 +4,14 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "capture/rings/priority.h"
 #include "capture/waits/sleepers.h"
+#include "capture/waits/socket_names.h"
 #include "capture/waits/wait_object.h"
 #include "perfabi/arch.h"
 
@@ -37,6 +39,7 @@ struct wait_sampler {
 
     /* The thread's. */
     struct blocked_files files;
+    struct socket_names sockets;
     struct blocked_python *python;
     VEC(struct sleeper) chosen; /* as they were then */
     u32_list tids;
@@ -63,6 +66,7 @@ void wait_sampler_destroy(struct wait_sampler *sampler) {
         return;
     alloc_close(&sampler->stop_fd);
     sleepers_deinit(&sampler->sleepers);
+    socket_names_deinit(&sampler->sockets);
     blocked_files_deinit(&sampler->files);
     vec_free(&sampler->chosen);
     vec_free(&sampler->tids);
@@ -133,11 +137,24 @@ static void check_holder(struct wait_sampler *sampler, int32_t pid, struct sight
     }
 }
 
-static void look(struct wait_sampler *sampler, struct sleeper then) {
+/* Returns the socket's inode if its name is still to be learnt, else 0. */
+static uint64_t name_socket(const struct wait_sampler *sampler, struct sighting *sighting) {
+    uint64_t inode;
+    if (!socket_names_parse(sighting->object, &inode))
+        return 0;
+    const char *name = socket_names_get(&sampler->sockets, inode);
+    if (name)
+        snprintf(sighting->object, sizeof sighting->object, "%s", name);
+    return name ? 0 : inode;
+}
+
+/* Returns whether to look again: a socket's name is learnt afterwards, or brief waits for it would
+ * always be over too soon. */
+static bool look(struct wait_sampler *sampler, struct sleeper then) {
     struct blocked_thread thread = {then.pid, then.key};
     enum blocked_result result = blocked_thread_read(&sampler->files, then.pid, then.key, &thread);
     if (result == BLOCKED_AWAKE)
-        return;
+        return false;
     struct message *message = &sampler->message;
     struct sighting *sighting = &message->sighting;
     *sighting = (struct sighting){.kind = result == BLOCKED_SEEN ? SIGHTED_CALL : SIGHTED_REFUSED};
@@ -148,7 +165,7 @@ static void look(struct wait_sampler *sampler, struct sleeper then) {
         blocked_python_read(sampler->python, then.pid, then.key);
     }
 
-    uint64_t now_ns;
+    uint64_t now_ns, inode = name_socket(sampler, sighting);
     struct feed_sink *sink = drain_lock(sampler->drain, &now_ns);
     struct sleeper *sleeper = map_get(&sampler->sleepers.threads, then.key);
     bool has_slept_on = sleeper->switches == then.switches;
@@ -164,6 +181,7 @@ static void look(struct wait_sampler *sampler, struct sleeper then) {
         add_sample(sampler, sink, &thread, stack_size, now_ns);
     }
     drain_unlock(sampler->drain);
+    return inode && socket_names_learn(&sampler->sockets, then.key, inode);
 }
 
 /* Returns how long to wait for the next. */
@@ -180,7 +198,8 @@ static uint64_t tick(struct wait_sampler *sampler) {
     sampler->tick_ns = now_ns - sampler->last_tick_ns;
     sampler->last_tick_ns = now_ns;
     for (size_t i = 0; i < sampler->chosen.count; i++)
-        look(sampler, sampler->chosen.at[i]);
+        if (look(sampler, sampler->chosen.at[i]))
+            look(sampler, sampler->chosen.at[i]);
     return wait_ns;
 }
 
