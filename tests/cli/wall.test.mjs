@@ -47,7 +47,7 @@ describe('wall time', { skip: needsSampling }, () => {
   const recordings = new Map();
   function recordWaits(microseconds) {
     if (!recordings.has(microseconds)) {
-      const { file, stdout } = recordAsUser(['--', waits, `${microseconds}`, '1.4']);
+      const { file, stdout } = recordAsUser(['--', waits, `${microseconds}`, microseconds < 1000 ? '4' : '1.4']);
       recordings.set(microseconds, { file, ...JSON.parse(stdout) });
     }
     return recordings.get(microseconds);

@@ -5,7 +5,8 @@
 enum {
     PERIODS_STOOD_FOR = 32,
     POOL_SIZE = 8,
-    NEAR_CLASSES = 3,
+    CLASS_BITS = 2,
+    NEAR_CLASSES = 3 << CLASS_BITS, /* up to eight times as long or short */
 };
 
 struct sleeper {
@@ -17,7 +18,7 @@ struct sleeper {
     bool is_awake, is_seen;
 };
 
-/* Lengths within a factor of two are one class. */
+/* A long sleep is likelier to be seen, so only lengths within a quarter are one class. */
 struct stand_in {
     struct {
         thread_id thread;
@@ -93,6 +94,11 @@ static void add_sighting(struct sleeps *sleeps, const struct batch *batch,
     find_holder_stack(sleeps, &sleeper->latest);
 }
 
+static uint32_t class_of(uint64_t ns) {
+    uint32_t shift = 63 - CLASS_BITS - (uint32_t)__builtin_clzll(ns | 1 << CLASS_BITS);
+    return (shift << CLASS_BITS) + (uint32_t)(ns >> shift);
+}
+
 static struct stand_in *nearest_stand_in(const struct sleeps *sleeps, thread_id thread,
                                          uint32_t length_class) {
     struct stand_in *found = map_get(&sleeps->stand_ins, thread, length_class);
@@ -118,7 +124,7 @@ static void offer(struct stand_in *stand_in, const struct sleeper *sleeper) {
 static void find_cause(struct sleeps *sleeps, const struct thread_interval *sleep) {
     struct sleeper *sleeper = &sleeps->threads[sleep->thread];
     uint64_t ns = sleep->end_ns - sleep->start_ns;
-    uint32_t length_class = 63 - (uint32_t)__builtin_clzll(ns);
+    uint32_t length_class = class_of(ns);
     if (sleeper->is_seen) {
         find_holder_stack(sleeps, &sleeper->latest);
         sleeps->cause = sleeper->latest.cause;

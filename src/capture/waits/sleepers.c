@@ -15,7 +15,7 @@ enum {
     REFUSALS_BELIEVED = 2,
     BURST_TICKS = 24,
     TICKS_PER_SLEEP = 5,
-    BURST_RATE = 3, /* times as many ticks as lone ones, since many find nothing new */
+    BURST_RATE = 5, /* times as many ticks as lone ones, since many find nothing new */
 };
 
 static const uint64_t shortest_period_ns = 700 * NS_PER_US, longest_period_ns = 20 * NS_PER_MS;
