@@ -74,6 +74,10 @@ test('a call on another stack is cut at the switch, unless a frame pointer leads
   assertCallers(folded(recordCase(0.1, 'linked')), 'leaf', '[^[]*main;run_linked');
 });
 
+test('a stack pointer that is only restored is no switch', { skip: skip || needsX86 }, () => {
+  assertCallers(folded(recordCase(0.1, 'popped')), 'leaf', `${main};run_popped`);
+});
+
 test('a handler on an alternate stack is cut where the signal came', { skip }, () => {
   const { file } = record(['--', compileStacks('stacks'), '100', 'altstack']);
   assertCut(file, 'cut_other_stack', 'in_altstack', '(;[^;]+){2,3};handler;middle');

@@ -158,6 +158,11 @@ __asm__(".text; .globl over_helper; .type over_helper, @function; over_helper: .
         ".type in_helper, @function; in_helper: .cfi_startproc; dec %rdi; jnz in_helper; ret\n"
         ".cfi_endproc; .size in_helper, . - in_helper");
 
+/* As GCC pops a call's arguments, which looks like the end of a switch of stacks. */
+FRAME void run_popped(void) {
+    __asm__ volatile("mov %%rsp, %%rbp; call leaf; mov %%rbp, %%rsp" : : : "rbp", "memory");
+}
+
 FRAME void run_scratch(void) {
     while (cpu_seconds() < seconds)
         over_helper(1000000);
@@ -218,6 +223,7 @@ int main(int argc, char **argv) {
     CASE(switched);
     CASE(linked);
 #ifdef __x86_64__
+    CASE(popped);
     CASE(scratch);
     CASE(red_zone);
     CASE(far_red_zone);

@@ -176,6 +176,18 @@ static struct unwind_rule derived_rule(struct sites *sites, struct known_site *k
     return known->derived;
 }
 
+/* GCC also loads the stack pointer after a call just to pop its arguments. The machine code then
+ * proves the frame. */
+static void doubt_switch(struct sites *sites, struct known_site *known) {
+    struct unwind_window window;
+    if (!sites_read_window(mapped_image_object(known->key.image), known->key.addr, &window) ||
+        unwind_idiom_at(sites->abi->arch, &window) != IDIOM_SWITCH_BACK ||
+        derived_rule(sites, known).kind == RULE_NONE)
+        return;
+    known->site.rule = known->derived;
+    known->site.switched_stack = false;
+}
+
 /* NULL for code made at run time, of which nothing may be kept. */
 static struct known_site *known_site(struct sites *sites, const struct mapping *mapping,
                                      uint64_t addr, bool exact) {
@@ -188,6 +200,8 @@ static struct known_site *known_site(struct sites *sites, const struct mapping *
     known->site = read_site(sites, mapped_image_object(mapping->image), known->key.addr, exact);
     if (known->site.rule.kind == RULE_NONE)
         known->site.rule = derived_rule(sites, known);
+    else if (known->site.switched_stack)
+        doubt_switch(sites, known);
     return known;
 }
 
