@@ -3,7 +3,17 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import test from 'node:test';
 import { scriptOf } from './script_text.mjs';
-import { assertNear, folded, report, sonde, sondeOk, scratchPath } from './support.mjs';
+import {
+  assertNear,
+  compile,
+  folded,
+  needsSampling,
+  record,
+  report,
+  scratchPath,
+  sonde,
+  sondeOk,
+} from './support.mjs';
 
 let state = 7;
 const random = (n) => (state = (state * 48271) % 2147483647) % n;
@@ -77,4 +87,12 @@ test('a name that matches nothing is answered with near ones', () => {
   assert.match(warning('--image', 'libc'), /did you mean libc\.so\.6\?/);
   assert.match(warning('--comm', 'wroker'), /did you mean worker\?/);
   assert.doesNotMatch(warning('--focus', 'quaternion'), /did you mean/);
+});
+
+test('a focused report gives no figure that is of whole threads', { skip: needsSampling }, () => {
+  const { file } = record(['--', compile('two_tasks.c'), '0.05']);
+  assert.ok(report(file, 'summary').wall.length > 0);
+  assert.equal(report(file, 'summary', '--focus', 'steady').wall, undefined);
+  const { rows } = report(file, 'categories', '--focus', 'steady');
+  assert.ok(rows.length > 0 && rows.every((row) => row.running_seconds === null));
 });

@@ -53,6 +53,11 @@ static struct sums sum_main_threads(const struct run *run, const struct wall_tim
     return sums;
 }
 
+/* Time on a CPU is known by thread, and not by stack as waits are, so a focus would mix the two. */
+static bool is_of_whole_threads(const struct run *run) {
+    return !filter_chooses_stacks(run->filter);
+}
+
 static bool is_notable(const struct sums *sums) {
     return sums->all - sums->parts[WALL_RUNNING] > NOTABLE_SHARE * sums->all;
 }
@@ -144,6 +149,8 @@ void wall_add_summary(const struct run *run, const struct categories *categories
             report_note(report, "--view waits lists every wait, and --event wall weighs any view "
                                 "by elapsed time.");
     }
+    if (!is_of_whole_threads(run))
+        return;
     if (!for_text || is_notable(&sums)) {
         add_wall(categories, &sums, for_text, report);
         if (leads)
@@ -156,7 +163,7 @@ void wall_add_text(const struct run *run, const struct categories *categories,
                    const struct wall_times *times, struct report *report) {
     AUTO_FREE uint8_t *roles = main_threads_find(run, &times->waits);
     AUTO(sums_destroy) struct sums sums = sum_main_threads(run, times, roles);
-    if (is_notable(&sums))
+    if (is_of_whole_threads(run) && is_notable(&sums))
         add_wall(categories, &sums, true, report);
 }
 
@@ -177,7 +184,7 @@ void wall_add_cells(struct table *table, const struct wall_times *times,
     for (const struct breakdown_row *each = row; each < breakdown->rows.at + row->end; each++)
         if (each->level == LEVEL_THREAD)
             sums_add(&sums, times, each->thread);
-    bool is_known = times->waits.has_switches;
+    bool is_known = times->waits.has_switches && is_of_whole_threads(breakdown->run);
     for (size_t part = 0; part < WALL_PARTS; part++)
         table_real(table, is_known ? sums.parts[part] : NAN);
     for (size_t part = WALL_WAITING; part < WALL_PARTS; part++)
