@@ -21,7 +21,8 @@
 
 enum {
     PAUSE_NS = 100000,
-    PAUSES_OF_PATIENCE = 6000,
+    LONG_PAUSE_NS = 1000000,
+    PAUSES_OF_PATIENCE = 1000,
     PAGE = 4096, /* or a divisor of its size */
 };
 
@@ -69,9 +70,13 @@ void *channel_private_memory(void **memory, size_t size) {
     return earlier;
 }
 
-void channel_pause(void) {
+static void sleep_for(long ns) {
     KEEP_ERRNO;
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = ns}, NULL);
+}
+
+void channel_pause(void) {
+    sleep_for(PAUSE_NS);
 }
 
 static long open_own_file(int access) {
@@ -167,17 +172,19 @@ static uint32_t take_cell(bool may_wait) {
             return 0;
         }
         ring_doorbell();
-        channel_pause();
+        sleep_for(pauses ? LONG_PAUSE_NS : PAUSE_NS);
     }
 }
 
-/* A thread's descriptor lies at the top of its stack. The kernel does the copying, as it stops
- * without a fault where the stack ends; it counts only whole pieces, so there is one for each page.
+/* A thread's descriptor and its variables lie at the top of its stack. The kernel does the copying,
+ * as it stops without a fault where the stack ends; it counts only whole pieces, so there is one
+ * for each page.
  */
 static uint32_t copy_stack(uintptr_t stack_pointer, char *ret, size_t room) {
     struct iovec pieces[AGENT_BODY_SIZE / PAGE + 1];
     size_t count = 0;
-    uintptr_t end = stack_pointer + MIN(room, (uintptr_t)pthread_self() - stack_pointer);
+    uintptr_t end = stack_pointer + MIN(room, MIN((uintptr_t)pthread_self() - stack_pointer,
+                                                  (uintptr_t)&errno - stack_pointer));
     for (uintptr_t at = stack_pointer, next; at < end; at = next) {
         next = MIN((at | (PAGE - 1)) + 1, end);
         pieces[count++] = (struct iovec){(void *)at, next - at};

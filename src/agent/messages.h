@@ -13,7 +13,7 @@
 
 enum {
     AGENT_CHANNEL_OFFSET = 1 << 20,
-    AGENT_CELLS = 512,
+    AGENT_CELLS = 128, /* so few that, full, they do not crowd out the kernel's samples */
     AGENT_TICKETS = 1 << 22,
     AGENT_COUNTERS = 1 << 22,
     AGENT_BODY_SIZE = 64 << 10,

@@ -56,10 +56,10 @@ describe('record --heap', { skip: needsSampling }, () => {
     }
     assertNear(rows.churn.allocated_bytes, 8000 * MB, 1600 * MB, 'churn');
     assert.deepEqual([rows.churn.live_bytes, rows.churn.growth_bytes, rows.make_peak.live_bytes], [0, 0, 0]);
-    assertNear(weightOf(file, 'heap-peak', 'make_peak'), 150 * MB, 30 * MB, 'make_peak');
+    assertNear(weightOf(file, 'heap-peak', 'make_peak'), 300 * MB, 45 * MB, 'make_peak');
 
     const summary = report(file, 'summary');
-    assertNear(summary.heap.peak_bytes, 350 * MB, 50 * MB, 'the peak');
+    assertNear(summary.heap.peak_bytes, 300 * MB, 45 * MB, 'the peak');
     assert.ok(summary.heap.resident_bytes > 5 * MB);
     assert.deepEqual(summary.events.map(({ name, unit }) => `${name} ${unit}`), [
       'cpu-clock ns',

@@ -36,21 +36,22 @@ FREES(churn, malloc(4000))
 APART static void make_peak(void) {
     static void *blocks[1500];
     for (int i = 0; i < 1500; i++)
-        blocks[i] = malloc(MB / 10);
+        blocks[i] = malloc(MB / 5);
     for (int i = 0; i < 1500; i++)
         free(blocks[i]);
 }
 
-/* Each leak comes to 100 MB. The churn comes to 8,000 MB, and the peak adds 150 MB at the end. */
+/* After a peak of 300 MB, each leak comes to 100 MB and the churn to 8,000 MB. */
 static void mix(void) {
+    make_peak();
     for (int round = 0; round < 100; round++) {
         leak_large();
         for (int i = 0; i < 1000; i++)
             leak_small();
         for (int i = 0; i < 20000; i++)
             churn();
+        usleep(3000);
     }
-    make_peak();
 }
 
 static void *map(size_t size, int protection) {
