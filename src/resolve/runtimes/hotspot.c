@@ -95,7 +95,8 @@ static size_t find_field(const char *type, const char *name) {
     if (!strcmp(name, "_flags._flags"))
         name = "_flags";
     size_t i = 0;
-    while (i < VM_FIELD_COUNT && (strcmp(fields[i].type, type) || strcmp(fields[i].name, name)))
+    while (i < VM_FIELD_COUNT &&
+           (strcmp(fields[i].type, type) != 0 || strcmp(fields[i].name, name) != 0))
         i++;
     return i;
 }

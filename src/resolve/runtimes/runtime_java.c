@@ -47,6 +47,7 @@ enum return_kind {
     RETURN_NONE,
     RETURN_INTERPRETED,
     RETURN_COMPILED, /* from a Java method, to compiled code or the call stub */
+    RETURN_WRAPPER,  /* from a native method, or from the first of a virtual thread */
     RETURN_OTHER,    /* from a stub or a function of the virtual machine's */
 };
 
@@ -132,7 +133,9 @@ static enum return_kind return_kind(struct java *java, uint64_t addr) {
         return RETURN_COMPILED;
     struct unwind_window window = window_at(java, blob, addr);
     int64_t distance;
-    return unwind_call_before(java->host->arch, &window, &distance) ? RETURN_OTHER : RETURN_NONE;
+    if (!unwind_call_before(java->host->arch, &window, &distance))
+        return RETURN_NONE;
+    return blob->kind == BLOB_NATIVE_WRAPPER ? RETURN_WRAPPER : RETURN_OTHER;
 }
 
 static uint64_t value_of(const struct unwind_frame *frame, unsigned number) {
