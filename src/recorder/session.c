@@ -14,6 +14,7 @@
 #include "recorder/session_accounts.h"
 #include "recorder/target_options.h"
 #include "resolve/names/enrich.h"
+#include "resolve/runtimes/runtimes.h"
 #include "resolve/stacks/stacks.h"
 
 enum {
@@ -350,6 +351,8 @@ struct error *session_pump(struct session *session) {
         python_follow(session->python, session->resolver, record);
         agents_follow(session->options->agents, session->resolver, record);
     }
+    if (runtimes_take_haste(resolver_runtimes(session->resolver)))
+        drain_hurry(session->drain);
     return NULL;
 }
 
