@@ -164,7 +164,10 @@ static void write_tiles(const struct page_run *own, struct buffer *out) {
     if (run->end_ns > run->start_ns)
         write_tile("Wall time", units_ns((double)(run->end_ns - run->start_ns)).text, out);
     if (cpu_seconds > 0)
-        write_tile("CPU time", units_ns(cpu_seconds * 1e9).text, out);
+        write_tile(run->dict->events.at[own->breakdown.time.event].flags & EVENT_WALL
+                       ? "Time of all threads"
+                       : "CPU time",
+                   units_ns(cpu_seconds * 1e9).text, out);
     if (counts[LEVEL_NODE] > 1)
         write_count_tile("Nodes", counts[LEVEL_NODE], out);
     if (counts[LEVEL_PROCESS] > 1)
@@ -223,6 +226,8 @@ void html_summary(const struct page *page, const struct page_run *own, struct bu
         write_element(out, "<p class=warning><b>Warning:</b> ", *warning, "</p>\n");
     write_shares(page, &own->breakdown, out);
     write_card(report, "findings", write_terms, out);
+    write_card(report, "waits", write_grid, out);
+    write_card(report, "wall", write_grid, out);
     buffer_text(out, "<div class=columns><div>");
     write_card(report, "rows", write_grid, out);
     write_card(report, "images", write_grid, out);

@@ -28,6 +28,7 @@ struct wall_source {
     struct source *inner;
     struct wall_listener listener;
     struct owner *owners;
+    u32_list runnable;
     event_id event;
     uint64_t slice_ns;
 
@@ -95,7 +96,7 @@ static struct error *start(struct source *source, const struct query *query) {
     wall->replay = NULL;
     if (!(query->kinds & KIND(RECORD_SAMPLE)))
         return wall->inner->start(wall->inner, query);
-    wall->replay = wall_replay_create(source->dict, wall->owners, &wall->listener);
+    wall->replay = wall_replay_create(source->dict, wall->owners, &wall->runnable, &wall->listener);
     return wall->inner->start(wall->inner,
                               &(struct query){query->kinds | KINDS_WALL, 0, UINT64_MAX});
 }
@@ -150,6 +151,7 @@ static void destroy(struct source *source) {
     vec_free(&wall->pieces);
     vec_free(&wall->batch.records);
     free(wall->owners);
+    vec_free(&wall->runnable);
     wall->inner->destroy(wall->inner);
     free(wall);
 }
@@ -178,7 +180,6 @@ struct error *wall_event_add(const struct filter *filter, struct source **source
         .source = {dict, start, next, destroy},
         .inner = *source,
         .listener = {add_piece},
-        .owners = owners_find(dict, &rules, ATTRIBUTE_OWNER),
         .event = dict_add_event(dict, name),
         .slice_ns = MAX((dict_end_ns(dict) - dict_start_ns(dict)) / SLICES_PER_RUN, 2 * sample_ns),
     };
@@ -186,5 +187,7 @@ struct error *wall_event_add(const struct filter *filter, struct source **source
     event->description = dict_add_string(dict, "Each thread's elapsed time, running or not");
     event->flags = EVENT_NANOSECONDS | EVENT_WALL;
     *source = &wall->source;
+    TRY(wall_replay_add_stacks(wall->inner, &wall->runnable));
+    wall->owners = owners_find(dict, &rules, ATTRIBUTE_OWNER);
     return NULL;
 }

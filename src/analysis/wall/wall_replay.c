@@ -21,6 +21,7 @@ struct account {
 struct wall_replay {
     struct unseen_listener gaps;
     const struct dict *dict;
+    const u32_list *runnable;
     struct wall_listener *listener;
     struct sleeps *sleeps;
     struct unseen_kernel *unseen; /* NULL unless the clock missed the kernel */
@@ -61,12 +62,30 @@ static event_id time_event(const struct dict *dict) {
     return NO_EVENT;
 }
 
+struct error *wall_replay_add_stacks(struct source *source, u32_list *ret) {
+    struct dict *dict = source->dict;
+    frame_id frame =
+        dict_add_frame(dict, dict_add_symbol(dict, 0, "[runnable]", 0, 0, SYMBOL_NAMED), 0, 0);
+    vec_extend(ret, dict->stacks.count);
+    TRY(source->start(source, &(struct query){KIND(RECORD_BLOCKED), 0, UINT64_MAX}));
+    for (const struct batch *batch;;) {
+        TRY(source->next(source, &batch));
+        if (!batch)
+            return NULL;
+        vec_each (record, &batch->records)
+            if (record->kind == RECORD_BLOCKED && record->stack)
+                ret->at[record->stack] =
+                    dict_add_stack(dict, wait_caller(dict, record->stack), frame);
+    }
+}
+
 struct wall_replay *wall_replay_create(struct dict *dict, const struct owner *owners,
-                                       struct wall_listener *listener) {
+                                       const u32_list *runnable, struct wall_listener *listener) {
     struct wall_replay *replay = xmalloc(sizeof *replay);
     *replay =
         (struct wall_replay){.gaps = {pay},
                              .dict = dict,
+                             .runnable = runnable,
                              .listener = listener,
                              .sleeps = sleeps_create(dict),
                              .event = time_event(dict),
@@ -119,7 +138,7 @@ static void add_interval(struct wall_replay *replay, const struct thread_interva
     } else {
         stack_id stack = interval->activity == ACTIVITY_UNKNOWN ? 0 : interval->stack;
         if (account->handover_ns)
-            pay_handover(replay, interval->thread, interval->comm, wait_caller(replay->dict, stack),
+            pay_handover(replay, interval->thread, interval->comm, replay->runnable->at[stack],
                          interval->start_ns);
         replay->listener->add(replay->listener,
                               &(struct wall_piece){interval->thread, interval->comm, stack,

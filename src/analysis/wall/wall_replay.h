@@ -21,9 +21,13 @@ struct wall_listener {
 
 struct wall_replay;
 
+/* Gives each function that was seen asleep a callee "[runnable]", for its waits for a CPU. `*ret`
+ * has that stack by the id of the sleep's, or else 0. */
+MUST_CHECK struct error *wall_replay_add_stacks(struct source *source, u32_list *ret);
+
 /* All is borrowed. */
 struct wall_replay *wall_replay_create(struct dict *dict, const struct owner *owners,
-                                       struct wall_listener *listener);
+                                       const u32_list *runnable, struct wall_listener *listener);
 /* Accepts NULL. */
 void wall_replay_destroy(struct wall_replay *replay);
 /* Takes every record of KINDS_WALL, unfolded. */
