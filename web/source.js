@@ -24,6 +24,7 @@ import { currentSeries } from './samples.js';
  * @property {string} text
  * @property {number[]} [self]
  * @property {number} [jump] the index of its target
+ * @property {string} [issue] of its loop, which it is a cause of
  * @property {number} depth of the loops around it
  * @property {number[]} lines pairs of file and line: its own, then those of the inlined calls
  *
@@ -237,7 +238,7 @@ function codePanes(run, { files, instructions }, event) {
     instructions
       .slice(Math.max(i - CONTEXT_INSTRUCTIONS, 0), i + CONTEXT_INSTRUCTIONS)
       .some(({ self, address }) => self || address === setting('at'));
-  const assemblyRows = instructions.flatMap(({ address, text, self, jump, depth }, i) => {
+  const assemblyRows = instructions.flatMap(({ address, text, self, jump, depth, issue }, i) => {
     if (!isListed(i))
       return i === 0 || instructionRows.has(i - 1)
         ? [listingBreak('⋯ instructions without samples')]
@@ -255,7 +256,13 @@ function codePanes(run, { files, instructions }, event) {
       { onclick: choose(address), class: targets.has(i) && 'target' },
       heatCells(self, hottestInstruction),
       handle(address.slice(2), self),
-      h('td', { class: 'code loop', style: `--depth:${Math.min(depth, 6)}` }, text, arrow),
+      h(
+        'td',
+        { class: 'code loop', style: `--depth:${Math.min(depth, 6)}` },
+        text,
+        arrow,
+        issue && h('mark', { class: 'issue' }, `◀ ${issue}`),
+      ),
     );
     instructionRows.set(i, row);
     return [row];
@@ -328,7 +335,8 @@ function codeCard(run, event) {
     codePanes(run, code, event),
     note(
       `Percentages are of ${events.length > 1 ? 'each event' : events[0]} in the whole run. ` +
-        'Each bar beside an instruction is a loop around it, and ▸ marks the target of a jump. ',
+        'Each bar beside an instruction is a loop around it, ▸ marks the target of a jump, ' +
+        'and ◀ a cause of what slows its loop. ',
       code.files.length > 0 &&
         !page.hasSource &&
         'Export with --embed-source to see the text of the lines.',
@@ -391,6 +399,27 @@ export function sourceSection(run) {
 }
 
 /** @param {import('./data.js').Run} run */
+function adviceCard(run) {
+  const table = run.reports.loops.tables.advice;
+  if (table.rows.length === 0) return null;
+  const [image, symbol, address, message, evidence] = [
+    'image',
+    'symbol',
+    'address',
+    'message',
+    'evidence',
+  ].map((key) => fieldOf(table, key));
+  const items = table.rows.map((row) => {
+    const target = codeAddress(run, image(row), symbol(row), address(row));
+    return [
+      h('dt', {}, message(row)),
+      h('dd', {}, evidence(row), ' ', target && link(target, 'Show its instructions')),
+    ];
+  });
+  return card('Advice', h('dl', { class: 'findings' }, items.flat()));
+}
+
+/** @param {import('./data.js').Run} run */
 export function loopsSection(run) {
   const report = run.reports.loops;
   const table = report.tables.rows;
@@ -399,6 +428,7 @@ export function loopsSection(run) {
     codeAddress(run, image(row), symbol(row), address(row)),
   );
   return [
+    adviceCard(run),
     card('Loops', reportTable('loops', table, { columns }), notesOf(report)),
     reportCard('Coverage', 'loop-coverage', report, 'coverage'),
   ];

@@ -54,6 +54,9 @@ static void write_instruction(struct json *json, const struct annotation *annota
         json_uint(json, "jump", target);
     uint32_t loop = result->loops.loop_of.at[index];
     json_uint(json, "depth", loop == NO_LOOP ? 0 : result->loops.all.at[loop].depth);
+    const char *issue = diagnosis_mark(annotation_diagnosis(result, index), (uint32_t)index);
+    if (issue)
+        json_string(json, "issue", issue);
     json_begin_array(json, "lines");
     for (const struct location_key *at =
              annotation_place(annotation, function->steps[index].location);
