@@ -72,10 +72,17 @@ struct error *llvm_mca_run(const char *triple, const char *processor, const char
         struct error *error = tool_run(argv, input, &report);
         if (!error)
             break;
-        if (is_plain || error->system_code != ENOENT)
+        if (error->system_code != ENOENT)
             return error;
         error_destroy(error);
+        if (is_plain)
+            return error_new("install llvm-mca, which is in the package llvm-19");
     }
     *ret = llvm_mca_parse(buffer_string(&report));
     return NULL;
+}
+
+struct error *llvm_mca_check(void) {
+    struct simulation unused;
+    return llvm_mca_run("", "", "", &unused);
 }

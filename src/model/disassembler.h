@@ -24,7 +24,7 @@ struct disassembler {
     /* As disasm_run. */
     struct error *(*decode)(enum arch arch, struct disasm_piece *pieces, size_t count,
                             struct strtab *strings);
-    /* The names are LLVM's. If no simulator is installed, the error's system_code is ENOENT. */
+    /* The names are LLVM's. If no simulator is installed, the error names its package. */
     struct error *(*simulate)(const char *triple, const char *processor, const char *assembly,
                               struct simulation *ret);
 };

@@ -20,7 +20,7 @@ struct modelled_cost {
     const char *processor; /* LLVM's name for it; static. NULL if the recording does not say */
 };
 
-/* The error's system_code is ENOENT if llvm-mca is not installed. */
+/* Fails if llvm-mca is not installed. */
 MUST_CHECK struct error *loop_cost_model(const struct code_profile *code,
                                          const struct hot_function *function,
                                          const struct turn *turn, const struct chain *chain,

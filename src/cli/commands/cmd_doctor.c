@@ -12,6 +12,7 @@
 #include "capture/rings/buffers.h"
 #include "cli/command.h"
 #include "cli/print.h"
+#include "load/llvm_mca.h"
 #include "object/disasm.h"
 #include "resolve/names/debuginfod.h"
 #include "resolve/tasks/launcher.h"
@@ -222,6 +223,7 @@ static void check_tools(const struct checkup *checkup) {
     check_outcome(checkup, "disassembler", disasm_run(ARCH_HOST, &piece, 1, &strings),
                   "for annotate, loops and the exits of probed functions");
     vec_free(&piece.instructions);
+    check_outcome(checkup, "llvm-mca", llvm_mca_check(), "for the cycles that a loop's turn takes");
     check_outcome(checkup, "ncurses", terminal_check(), "for browse");
     check_outcome(checkup, "debuginfod", debuginfod_check(), "for symbolize, from DEBUGINFOD_URLS");
 }
