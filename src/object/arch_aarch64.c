@@ -117,7 +117,9 @@ static uint32_t bound_before(struct cursor code, size_t load) {
 /* `ldr entry, [table, index]`, `adr base, label`, `add to, base, entry` and `br to`. Entries of a
  * byte or two all lead somewhere in the function, so a table needs its bound. */
 static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list *ret) {
-    uint64_t formed[AARCH64_REGISTERS] = {0};
+    const uint64_t unknown = UINT64_MAX;
+    uint64_t formed[AARCH64_REGISTERS];
+    memset(formed, 0xff, sizeof formed);
     struct jump_table table = {0};
     size_t load = 0;
     for (size_t at = 0; at < code.left / 4; at++) {
@@ -127,12 +129,13 @@ static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list 
         if (aarch64_is_adr(word) || aarch64_is_adrp(word)) {
             formed[aarch64_destination(word)] = aarch64_address(word, addr + 4 * at);
         } else if (aarch64_is_add(word)) {
-            formed[aarch64_destination(word)] = source ? source + aarch64_immediate(word) : 0;
-        } else if ((word & 0x3f200c00) == 0x38200800 && word >> 30 < 3 && source) {
+            formed[aarch64_destination(word)] =
+                source == unknown ? unknown : source + aarch64_immediate(word);
+        } else if ((word & 0x3f200c00) == 0x38200800 && word >> 30 < 3 && source != unknown) {
             table = (struct jump_table){.addr = source, .entry_size = 1u << (word >> 30)};
             load = at;
         } else if (is_extended || (word & 0xffe00000) == 0x8b000000) {
-            table.base = source;
+            table.base = source == unknown ? 0 : source;
             table.shift = word >> 10 & 7;
             table.is_signed = table.entry_size == 4 || (is_extended && word >> 15 & 1);
         } else if ((word & 0xfffffc1f) == 0xd61f0000 && table.addr && table.base &&

@@ -90,7 +90,7 @@ static size_t jump_after(struct cursor code, size_t offset, unsigned number) {
 }
 
 /* `jmp *table(,%index,8)`; or `lea table(%rip),%base`, and later `movslq (%base,%index,4),%to`
- * and `jmp *%to`. */
+ * and `jmp *%to`; or, from GCC at -O0, `cltq; lea table(%rip),%rdx; add %rdx,%rax; jmp *%rax`. */
 static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list *ret) {
     uint64_t formed[GENERAL_REGISTERS] = {0};
     for (size_t offset = 0; offset < code.left; offset++) {
@@ -102,6 +102,12 @@ static void find_jump_tables(struct cursor code, uint64_t addr, jump_table_list 
                                               .count = bound_before(code, offset)});
         } else if ((rex & 0xfb) == 0x48 && opcode == 0x8d && (operands & 0xc7) == 5) {
             formed[number] = addr + offset + 7 + (uint64_t)(int32_t)cursor_u32(&at);
+        } else if (rex == 0x48 && opcode == 0x98 && operands == 0x48 && skip(&at, "\x8d\x15", 2)) {
+            uint64_t table = addr + offset + 9 + (uint64_t)(int32_t)cursor_u32(&at);
+            size_t jump = skip(&at, "\x48\x01\xd0", 3) ? jump_after(code, offset + 12, 0) : 0;
+            if (jump)
+                vec_push(ret, (struct jump_table){addr + jump, table, table,
+                                                  bound_before(code, offset), 4, 0, true});
         } else if ((rex & 0xf8) == 0x48 && opcode == 0x63 && (operands & 0x87) == 4) {
             uint8_t indexing = cursor_u8(&at);
             uint64_t table = formed[(rex & 1) << 3 | (indexing & 7)];

@@ -14,9 +14,10 @@ export const lineOf = (comment) =>
     .findIndex((line) => line.includes(`/* ${comment} */`)) + 1;
 
 // A recording with a sample every `step` bytes of a binary, which is not run. It keeps no code.
-export function sampleCode(binary, step = 4) {
+// `machine` is the further arguments of tests/tools/sample_code.c.
+export function sampleCode(binary, step = 4, ...machine) {
   const file = scratchPath('sampled.sonde');
-  ok(path.join(buildDir, 'tests/sample_code'), [binary, file, `${step}`]);
+  ok(path.join(buildDir, 'tests/sample_code'), [binary, file, `${step}`, ...machine]);
   return file;
 }
 

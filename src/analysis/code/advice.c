@@ -80,8 +80,8 @@ void advice_write_rebuild(const struct build *build, enum issue issue, struct bu
     else if (build->has_wide_target)
         buffer_text(out, "Build it without -mprefer-vector-width=128.");
     else
-        buffer_printf(out, "If it need not run on older processors, build it there with %s.",
-                      build_native_flag(build));
+        buffer_printf(out, "If it need not run on older processors, build it there with %s%s.",
+                      lacks_vectoriser(build) ? "-O3 " : "", build_native_flag(build));
 }
 
 static void write_unoptimised(const struct advice *advice, struct buffer *out) {
@@ -109,6 +109,11 @@ static void write_strided(const struct advice *advice, struct buffer *out) {
     } else if (diagnosis->nesting == NESTING_TRANSPOSED) {
         buffer_text(out, "strides through one array while it steps through another, so no order of "
                          "the nest suits both. Work in tiles, of 16 by 16 elements or so.");
+    } else if (!access->run_bytes) {
+        buffer_printf(out,
+                      "loads whole vectors, and keeps only a few elements of each. Keep what it "
+                      "uses in an array of its own, as by one array for each member of a %s.",
+                      dialect->structure);
     } else if (access->stride && access->stride <= (uint64_t)4 * CACHE_LINE_BYTES) {
         buffer_printf(
             out,
@@ -130,6 +135,10 @@ static void write_indirect(const struct advice *advice, struct buffer *out) {
         buffer_text(out,
                     "follows links, so each load waits for the one before. Keep the items in an "
                     "array in the order of their use, or follow several lists at once.");
+    else if (first_cause(advice, ISSUE_INDIRECT)->has_own_pointer)
+        buffer_text(out,
+                    "reaches each item through a pointer of its own. Store the items themselves in "
+                    "one array, in the order of their use, and index that.");
     else if (first_cause(advice, ISSUE_INDIRECT)->motion.kind == MOTION_SCRAMBLED)
         buffer_text(out, "waits for memory at addresses that it computes, as from a hash. Make the "
                          "table smaller, or compute addresses some turns ahead and prefetch them.");

@@ -83,7 +83,8 @@ struct aarch64_operands {
     uint32_t last_element_bytes;
     bool is_vector, has_lane, has_constant, is_shifted_right;
     int64_t constant;
-    uint32_t shift; /* to the left, of the last register or the constant */
+    uint32_t multiple; /* of an SVE count, less one */
+    uint32_t shift;    /* to the left, of the last register or the constant */
 };
 
 struct aarch64_register {
@@ -177,6 +178,8 @@ static struct aarch64_operands split_aarch64_operands(const char *text, struct o
         } else if (*at == '#' && !operands.has_constant) {
             operands.has_constant = true;
             operands.constant = (int64_t)strtoull(at + 1, NULL, 0);
+        } else if (text_starts_with(at, "mul #")) {
+            operands.multiple = (uint32_t)strtoul(at + 5, NULL, 0) - 1;
         } else if (starts_with_any(at, "lsl uxt sxt ")) {
             operands.shift = aarch64_shift(at);
         } else {
@@ -202,7 +205,8 @@ static void describe_aarch64_transfer(const struct instruction *instruction,
     else if (named && !operands->is_vector)
         each = named;
     ret->bytes = each * (uint32_t)operands->count;
-    ret->element_bytes = (uint8_t)MIN(operands->element_bytes, each);
+    ret->element_bytes =
+        (uint8_t)(named && ret->is_scalable ? named : MIN(operands->element_bytes, each));
     ret->is_pair = operands->count > 1;
     if (name[0] == 'l') {
         operation_set_linear(ret, OPERAND_MEMORY, 1, 0, 0, 0);
@@ -223,7 +227,7 @@ static bool describe_aarch64_sum(const char *name, const struct aarch64_operands
     uint64_t constant = (uint64_t)operands->constant * scale;
     uint64_t sign = starts_with_any(name, "sub neg dec ") ? UINT64_MAX : 1;
     uint32_t lane_bytes = strlen(name) == 4 ? aarch64_letter_bytes(name[3]) : 0;
-    uint64_t lanes = lane_bytes ? LEAST_SCALABLE_BYTES / lane_bytes : 0;
+    uint64_t lanes = lane_bytes ? LEAST_SCALABLE_BYTES / lane_bytes * (operands->multiple + 1) : 0;
     if (operands->is_shifted_right)
         return false;
     if (text_is_among(name, " mov sxtw uxtw "))
@@ -271,6 +275,7 @@ static enum action aarch64_action(const char *name, const struct aarch64_operand
 static void describe_aarch64_arithmetic(const char *name, const struct aarch64_operands *operands,
                                         struct operation *ret) {
     ret->action = aarch64_action(name, operands);
+    ret->adds_in_order = !strcmp(name, "fadda");
     for (size_t i = 1; i < operands->count; i++)
         operation_add_source(ret, operands->at[i]);
     if (text_is_among(name, " fmad fmsb fnmad fnmsb ")) {

@@ -268,8 +268,9 @@ static enum action x86_simd_action(const char *name) {
         {"cvtsd2ss cvtpd2ps ", ACTION_NARROW},
         {"cvt ", ACTION_CONVERT},
         {"comi ucomi ptest test ", ACTION_COMPARE},
-        {"shuf pshuf unpck punpck palignr perm movlh movhl ", ACTION_SHUFFLE},
         {"blendv pblendv ", ACTION_SELECT},
+        {"shuf pshuf unpck punpck palignr perm movlh movhl blend pblend insertf inserti ",
+         ACTION_SHUFFLE},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (starts_with_any(name, kinds[i].prefixes))

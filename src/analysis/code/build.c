@@ -4,9 +4,9 @@
 #include "base/text.h"
 
 enum {
-    /* Of an unoptimised function's instructions, at least these use its stack frame... */
-    FRAME_PERCENT = 20,
-    FRAME_PERCENT_IF_TOLD = 5, /* ...or these, if its flags say so too */
+    /* Of an unoptimised function's instructions, at least these use its stack frame. */
+    FRAME_PERCENT = 5,
+    STRAIGHT_FRAME_PERCENT = 20, /* if it has neither flags nor loops to go by */
     INHERITING_PERCENT = 34, /* of its blocks, at most these use a register that they did not set */
 };
 
@@ -124,10 +124,10 @@ static bool is_unoptimised(const struct build *build, const struct hot_function 
         in_frame += values->steps[i].is_in_frame;
     double frame_percent = percent_of(in_frame, function->instructions.count);
     if (build->level)
-        return build->level == '0' && frame_percent >= FRAME_PERCENT_IF_TOLD;
+        return build->level == '0' && frame_percent >= FRAME_PERCENT;
     for (size_t i = 1; i < loops->graph.count; i++)
         inheriting += inherits_register(build->arch, values, &loops->graph.at[i]);
-    if (frame_percent < FRAME_PERCENT ||
+    if (frame_percent < (loops->all.count ? FRAME_PERCENT : STRAIGHT_FRAME_PERCENT) ||
         percent_of(inheriting, loops->graph.count) > INHERITING_PERCENT)
         return false;
     return loops->all.count ? !has_rotated_loop(function, loops)

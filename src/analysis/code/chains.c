@@ -33,7 +33,7 @@ static double latency_of(const struct operation *operation) {
         return !operation_moves(operation);
     case ACTION_ADD:
     case ACTION_EXTREME:
-        return operation->is_float ? 3 : 1;
+        return operation->adds_in_order ? 6 : operation->is_float ? 3 : 1;
     case ACTION_PRODUCT:
     case ACTION_MULTIPLY:
         return 3;
@@ -208,6 +208,7 @@ static void describe(const struct tracer *tracer, struct chain *chain) {
         kind = action;
         chain->is_float |= operation->is_float;
         chain->is_vector |=
+            !operation->adds_in_order &&
             arch->read(&tracer->function->instructions.at[instruction]).work == WORK_VECTOR;
     }
     chain->is_extreme = kind == ACTION_EXTREME;

@@ -12,6 +12,7 @@ enum {
     SHORT_TURN = 16,      /* instructions; in so few, any of them matters */
     NOTICED_PERCENT = 10, /* of a loop's samples, at the causes of an issue */
     PROMINENT_PERCENT = 30,
+    DOMINANT_PERCENT = 55,
     SCALAR_VECTOR_PERCENT = 25, /* as when products are vectors, and are summed one by one */
     BRANCHY_TURN = 40,      /* instructions; compilers make no vectors of more, if they branch */
     BLOCKED_SUMS = 4,       /* so many at once show that somebody has tuned the loop */
@@ -189,8 +190,13 @@ static bool is_indirect(struct examiner *examiner) {
         follows_data |= access->motion.kind == MOTION_LOADED;
         vec_push(&result->causes[ISSUE_INDIRECT], access->instruction);
     }
+    /* Searches and parsers are full of such accesses, and most of them hit. */
+    const struct turn *turn = examiner->turn;
+    bool is_control =
+        (turn->has_branches || turn->calls) && !turn->vectors.scalar_float && !turn->vectors.vector;
     return do_accesses_matter(examiner, ISSUE_INDIRECT) &&
-           (follows_data || percent_at(examiner, ISSUE_INDIRECT) >= 2 * PROMINENT_PERCENT);
+           ((follows_data && !is_control) ||
+            percent_at(examiner, ISSUE_INDIRECT) >= DOMINANT_PERCENT);
 }
 
 static bool is_math(const struct dict *dict, symbol_id symbol) {
@@ -281,7 +287,9 @@ static bool waits_for_chain(struct examiner *examiner) {
     vec_each (member, &chain->members)
         vec_push(&result->causes[ISSUE_CHAIN], *member);
     return is_bound_by_chain(result) && !chain->is_vector &&
-           (chain->is_float || chain->chases || !examiner->turn->has_branches);
+           (chain->is_float || !chain->is_reduction || chain->passes_memory) &&
+           (chain->is_float || !examiner->turn->has_branches ||
+            result->causes[ISSUE_INDIRECT].count);
 }
 
 static bool converts(struct examiner *examiner) {
@@ -313,11 +321,12 @@ static void blame_arithmetic(struct examiner *examiner, enum issue issue, bool i
 }
 
 /* Whether its turns could run side by side, as far as the code shows. */
-static bool suits_vectors(const struct examiner *examiner) {
+static bool suits_vectors(const struct examiner *examiner, bool may_look_up) {
     const struct turn *turn = examiner->turn;
     size_t streams = 0;
     vec_each (access, &turn->accesses) {
-        if (access->pattern > PATTERN_UNIT)
+        if (access->pattern > PATTERN_UNIT &&
+            !(may_look_up && access->motion.kind == MOTION_BOUNDED))
             return false;
         streams += access->pattern == PATTERN_UNIT;
     }
@@ -335,7 +344,7 @@ static bool is_scalar(struct examiner *examiner) {
         return false;
     blame_arithmetic(examiner, ISSUE_SCALAR, false);
     return examiner->result->causes[ISSUE_SCALAR].count && !is_vector_loop(&turn->vectors) &&
-           turn->is_counted && suits_vectors(examiner) &&
+           turn->is_counted && suits_vectors(examiner, false) &&
            examiner->result->chains.float_reductions < BLOCKED_SUMS &&
            (!turn->has_branches || examiner->result->loop->body.count <= BRANCHY_TURN);
 }
@@ -358,8 +367,11 @@ static bool is_narrow(struct examiner *examiner) {
     uint32_t shuffles = 0;
     vec_each (index, &examiner->turn->path)
         shuffles += operation_at(examiner, *index)->action == ACTION_SHUFFLE;
+    /* Partial sums that the source spells out stay as many. */
+    if (examiner->result->chains.float_reductions > 1 && is_bound_by_chain(examiner->result))
+        return false;
     return use->vector > shuffles && use->bits && use->bits < diagnoses->machine_bits &&
-           2 * use->vector > vector_use_arithmetic(use) && suits_vectors(examiner) &&
+           2 * use->vector > vector_use_arithmetic(use) && suits_vectors(examiner, true) &&
            !examiner->is_packaged &&
            (!diagnoses->build.has_wide_target ||
             build_has_flag(&diagnoses->build, "-mprefer-vector-width=128"));

@@ -3,6 +3,7 @@
 enum {
     DEPTH_LIMIT = 200,
     SMALL_TABLE = 4096,       /* entries */
+    HASH_FACTOR = 1 << 20,    /* only a hash multiplies by more */
     FIRST_STRIDE_OFFSET = 40, /* in gfortran's descriptor of an array */
     STRIDE_DEPTH = 4,         /* of the atoms between that and a loop's step */
 };
@@ -107,6 +108,9 @@ static struct motion masked(struct motions *motions, const struct atom *atom) {
     struct motion motion = motion_of(motions, atom->key.operands[0]);
     if (motion.kind && atom->key.limit < SMALL_TABLE)
         return (struct motion){MOTION_BOUNDED};
+    if (motion.kind &&
+        llabs((int32_t)values_sum(motions->values, atom->key.operands[0]).factors[0]) > HASH_FACTOR)
+        return (struct motion){MOTION_SCRAMBLED};
     return computed(motions, atom);
 }
 
@@ -128,7 +132,8 @@ static struct motion find_motion(struct motions *motions, uint32_t id) {
         return masked(motions, &atom);
     case ATOM_MIXED: {
         struct motion motion = computed(motions, &atom);
-        return motion.kind == MOTION_IRREGULAR ? (struct motion){MOTION_SCRAMBLED} : motion;
+        return motion.kind && motion.kind != MOTION_BOUNDED ? (struct motion){MOTION_SCRAMBLED}
+                                                            : motion;
     }
     case ATOM_COMPUTED:
         return computed(motions, &atom);

@@ -42,6 +42,7 @@ struct operation {
     uint8_t element_bytes; /* of the numbers that it works on; 0 if not known */
     bool is_float;
     bool has_no_vector_form;
+    bool adds_in_order; /* a vector's lanes, one after another */
 
     /* If an operand is memory. */
     uint8_t base, index;

@@ -4,6 +4,9 @@
 
 enum {
     COLD_RATIO = 8, /* a block is cold if its instructions have this much less than the mean */
+    VECTOR_BYTES = 16,
+    PICKING_RATIO = 3, /* of the bytes loaded to those used; at 2, it may only narrow numbers */
+    LONGEST_PICKING_TURN = 300,
     LARGEST_STRIDE = 1 << 30,
 };
 
@@ -13,16 +16,22 @@ struct way {
     double merit; /* of the best way from the header through it */
 };
 
+/* As on the way by which sqrt sets errno. */
+static bool has_idle_call(const struct hot_function *function, const struct block *block) {
+    for (uint32_t i = block->first; i <= block_last(block); i++)
+        if (function->instructions.at[i].flow == FLOW_CALL && !function->steps[i].called.weight)
+            return true;
+    return false;
+}
+
 static double merit_of(const struct hot_function *function, size_t column,
                        const struct block *block, double mean) {
     double merit = 0;
     for (uint32_t i = block->first; i <= block_last(block); i++) {
         const struct code_step *step = &function->steps[i];
         merit += (double)(step->tallies[column].weight + step->called.weight) - mean / COLD_RATIO;
-        if (function->instructions.at[i].flow == FLOW_CALL && !step->called.weight)
-            merit -= COLD_RATIO * mean; /* as sqrt's way to set errno */
     }
-    return merit;
+    return has_idle_call(function, block) ? -COLD_RATIO * mean : merit;
 }
 
 static void find_path(struct turn *turn, const struct hot_function *function, size_t column,
@@ -71,13 +80,6 @@ static bool tests_counter(struct motions *motions, const struct block *block) {
     return true;
 }
 
-static bool leads_to_idle_call(const struct hot_function *function, const struct block *block) {
-    for (uint32_t i = block->first; i <= block_last(block); i++)
-        if (function->instructions.at[i].flow == FLOW_CALL && !function->steps[i].called.weight)
-            return true;
-    return false;
-}
-
 static void read_branches(struct turn *turn, const struct hot_function *function,
                           struct motions *motions) {
     const struct loops *loops = motions->values->loops;
@@ -85,17 +87,24 @@ static void read_branches(struct turn *turn, const struct hot_function *function
     turn->is_counted = true;
     vec_each (block, &loops->graph) {
         if (loops->nest.loop_of.at[block - loops->graph.at] != motions->loop ||
-            leads_to_idle_call(function, block))
+            has_idle_call(function, block))
             continue;
         size_t within = 0;
         vec_each (next, &block->next) {
             if (loops->nest.loop_of.at[*next] == motions->loop)
-                within += !leads_to_idle_call(function, &loops->graph.at[*next]);
+                within += !has_idle_call(function, &loops->graph.at[*next]);
             else
                 turn->is_counted &= !exits++ && tests_counter(motions, block);
         }
         turn->has_branches |= within > 1;
     }
+}
+
+static bool has_own_pointer(struct motions *motions, value_id address) {
+    struct sum sum = values_sum(motions->values, address);
+    struct atom_key atom = motions->values->atoms.at[sum.atoms[0]].key;
+    return !sum.atoms[1] && sum.factors[0] == 1 && atom.kind == ATOM_LOADED &&
+           motion_of(motions, atom.operands[0]).kind == MOTION_FIXED;
 }
 
 static void add_access(struct turn *turn, struct motions *motions, uint32_t instruction) {
@@ -104,6 +113,7 @@ static void add_access(struct turn *turn, struct motions *motions, uint32_t inst
     struct access access = {instruction, operation->bytes};
     if (!step->is_in_frame) {
         access.motion = motion_of(motions, step->address);
+        access.has_own_pointer = has_own_pointer(motions, step->address);
         access.start = motion_start(motions, step->address);
     }
     if (access.motion.stride > LARGEST_STRIDE || access.motion.stride < -LARGEST_STRIDE)
@@ -136,15 +146,57 @@ static bool have_same_terms(const struct values *values, value_id a, value_id b)
     return !memcmp(&left, &right, sizeof left);
 }
 
+static bool moves_with(const struct values *values, const struct access *a,
+                       const struct access *b) {
+    return a->motion.kind == b->motion.kind && a->motion.stride == b->motion.stride &&
+           have_same_terms(values, a->start, b->start);
+}
+
+/* A compiler may load whole vectors and shuffle out the few elements that it wants. Gives how many
+ * vectors come of the loads that move with `access`, or 0 if they are not shuffled. */
+static uint32_t count_picked(const struct turn *turn, const struct values *values,
+                             const struct access *access) {
+    bool holds[OPERAND_COUNT] = {0}, is_shuffled = false;
+    uint32_t picked = 0;
+    const struct access *next = turn->accesses.at;
+    vec_each (index, &turn->path) {
+        const struct operation *operation = &values->steps[*index].operation;
+        holds[OPERAND_NONE] = holds[OPERAND_MEMORY] = false;
+        if (operation_loads(operation) || operation_stores(operation))
+            holds[OPERAND_MEMORY] = moves_with(values, next++, access);
+        bool passes_on = !operation_stores(operation) &&
+                         (operation_moves(operation) || operation->action == ACTION_SHUFFLE);
+        uint32_t taken = 0;
+        for (size_t i = 0; i < MOST_SOURCES; i++)
+            taken += holds[operation->sources[i]];
+        picked += passes_on ? 0 : taken;
+        is_shuffled |= taken && operation->action == ACTION_SHUFFLE;
+        holds[operation->targets[0]] = holds[operation->targets[1]] = passes_on && taken;
+    }
+    return is_shuffled ? picked : 0;
+}
+
+static bool find_picking(const struct turn *turn, const struct values *values,
+                         struct access *access) {
+    const struct operation *operation = &values->steps[access->instruction].operation;
+    if (access->bytes < VECTOR_BYTES || !operation_loads(operation) || !turn->vectors.bits ||
+        turn->path.count > LONGEST_PICKING_TURN)
+        return false;
+    uint64_t used = (uint64_t)count_picked(turn, values, access) * turn->vectors.bits / 8;
+    uint64_t period = (uint64_t)llabs(access->motion.stride);
+    if (!used || period < PICKING_RATIO * used)
+        return false;
+    access->wastes_lines = true;
+    return true;
+}
+
 /* Tells unit stride from the rest by what the access and its companions cover of one step. */
 static void measure_stride(const struct turn *turn, const struct values *values,
                            struct access *access) {
     int64_t period = llabs(access->motion.stride);
     AUTO(vec_free) VEC(struct extent) extents = {0};
     vec_each (other, &turn->accesses) {
-        if (other->motion.kind != access->motion.kind ||
-            other->motion.stride != access->motion.stride ||
-            !have_same_terms(values, other->start, access->start))
+        if (!moves_with(values, other, access))
             continue;
         int64_t offset = (int32_t)(values_sum(values, other->start).constant -
                                    values_sum(values, access->start).constant);
@@ -167,6 +219,9 @@ static void measure_stride(const struct turn *turn, const struct values *values,
     if (period && covered >= period)
         access->pattern = PATTERN_UNIT;
     access->stride = (uint64_t)(period % runs ? period : period / runs);
+    const struct operation *operation = &values->steps[access->instruction].operation;
+    if (operation->index >= OPERAND_VECTOR) /* each lane has an address */
+        access->stride = access->stride * operation->element_bytes / MAX(access->bytes, 1);
     access->wastes_lines =
         access->run_bytes < CACHE_LINE_BYTES &&
         2 * covered <= (period ? MIN(period, runs * CACHE_LINE_BYTES) : runs * CACHE_LINE_BYTES);
@@ -191,6 +246,7 @@ void turn_init(struct turn *turn, const struct hot_function *function, size_t co
             function->instructions.at[*index].flow == FLOW_INVALID)
             turn->path.count = 0;
     read_branches(turn, function, motions);
+    turn->vectors = vector_use_of(function->arch, &function->instructions, &turn->path);
     vec_each (index, &turn->path) {
         const struct operation *operation = &values->steps[*index].operation;
         if (operation_loads(operation) || operation_stores(operation))
@@ -203,10 +259,9 @@ void turn_init(struct turn *turn, const struct hot_function *function, size_t co
                              operation->action == ACTION_CONVERT;
     }
     vec_each (access, &turn->accesses)
-        if (access->pattern == PATTERN_STRIDED)
+        if (access->pattern == PATTERN_STRIDED && !find_picking(turn, values, access))
             measure_stride(turn, values, access);
     count_spills(turn, values);
-    turn->vectors = vector_use_of(function->arch, &function->instructions, &turn->path);
 }
 
 void turn_deinit(struct turn *turn) {

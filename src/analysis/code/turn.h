@@ -25,8 +25,9 @@ struct access {
     value_id start; /* its address in the first turn */
     /* With the accesses that move along with it, as in an unrolled loop or a structure. */
     uint64_t stride;       /* bytes from one run of them to the next; 0 if not known */
-    uint32_t run_bytes;    /* the longest run */
+    uint32_t run_bytes;    /* the longest run; 0 if shuffles pick from whole vectors */
     bool wastes_lines;     /* they use at most half of the cache lines that they touch */
+    bool has_own_pointer;  /* an indirect one whose address is the next of an array of pointers */
     bool has_assumed_unit; /* see motion_is_along_first_dimension */
 };
 

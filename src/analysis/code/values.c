@@ -204,7 +204,9 @@ static void evaluate(struct evaluator *evaluator, struct evaluated *step, value_
     }
     if (operation_loads(operation))
         state[OPERAND_MEMORY] =
-            step->slot ? state[step->slot] : load(values, step->address, operation->bytes);
+            step->slot ? state[step->slot]
+                       : load(values, step->address,
+                              operation->is_scalable ? operation->element_bytes : operation->bytes);
     value_id *sources = step->sources;
     for (size_t i = 0; i < MOST_SOURCES; i++)
         sources[i] = state[operation->sources[i]];

@@ -1,6 +1,5 @@
 /* The loops of the sampled functions, by their own samples, why they are slow, and how much of
  * the run they cover. */
-#include <errno.h>
 #include <math.h>
 
 #include "analysis/code/advice.h"
@@ -128,9 +127,7 @@ static void model_rows(struct survey *survey, const struct disassembler *disasse
         struct error *error = loop_cost_model(&survey->code, row->function, &diagnosis->turn,
                                               &diagnosis->chains.longest, disassembler, &row->cost);
         if (error) {
-            report_note(report, "For the cycles that a turn takes, %s.",
-                        error->system_code == ENOENT ? "install llvm-mca (the package llvm-19)"
-                                                     : error->message);
+            report_note(report, "There are no cycles for a turn: %s.", error->message);
             error_destroy(error);
             return;
         }
@@ -163,6 +160,7 @@ static void add_advice(struct survey *survey, struct report *report) {
     table->text_limit = ADVICE_TEXT_ROWS;
     table_column(table, "kind", .flags = COLUMN_DATA_ONLY);
     table_column(table, "address", .type = COLUMN_ADDRESS, .flags = COLUMN_DATA_ONLY);
+    table_column(table, "image", .flags = COLUMN_DATA_ONLY);
     table_column(table, "symbol", .flags = COLUMN_DATA_ONLY);
     table_column(table, "gain_percent", .type = COLUMN_REAL, .flags = COLUMN_DATA_ONLY);
     table_column(table, "message");
@@ -179,6 +177,7 @@ static void add_advice(struct survey *survey, struct report *report) {
         table_row(table, 0);
         table_text(table, issue_name(diagnosis->issues.at[0]));
         table_int(table, (int64_t)diagnosis->loop->addr);
+        table_text(table, dict_image_name(dict, dict_symbol_image(dict, advice->function->symbol)));
         table_text(table, dict_symbol_name(dict, advice->function->symbol));
         table_real(table, diagnosis->gain_percent);
         table_text(table, buffer_string(&message));

@@ -69,6 +69,8 @@ static void add_lines(struct random_run *run) {
         return;
     vec_push(&code->bytes, 0xc3);
     vec_push(&code->lines, (struct code_line){0, outer});
+    vec_push(&code->cases, (struct code_case){2, 1});
+    code->producer = dict_add_string(dict, "GNU C17 -O2");
 }
 
 static void add_thread(struct random_run *run) {
@@ -208,6 +210,8 @@ void describe_dict(const struct dict *dict, struct buffer *out) {
     }
     vec_each (code, &dict->codes) {
         buffer_printf(out, "code %s %x", dict_symbol_name(dict, code->key), code->bytes.at[0]);
+        buffer_printf(out, " %s %zu %u", dict_text(dict, code->producer), code->cases.count,
+                      code->cases.at[0].target);
         describe_location(dict, code->lines.at[0].location, out);
     }
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
