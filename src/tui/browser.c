@@ -24,7 +24,7 @@ static const char help[] =
     "Filters\n"
     "  e  event    T  thread    R  rank    r  run    u  undo all filters\n"
     "Moving\n"
-    "  Arrows or h j k l, Page Up and Down, Space, Home, End\n"
+    "  Arrows or h j k l, Page Up and Down, Space, Home, End; > and < sideways\n"
     "  /  search    n  next    N  previous    z  in the graph, zoom in or out\n"
     "  Backspace, Esc or b  back to the screen before\n"
     "Other\n"

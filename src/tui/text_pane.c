@@ -1,6 +1,7 @@
 #include "tui/text_pane.h"
 
 #include "base/text.h"
+#include "output/text/fit.h"
 #include "output/text/text_report.h"
 #include "tui/terminal.h"
 
@@ -16,7 +17,33 @@ struct text_pane {
     VEC(struct line) lines;
     struct strtab names;
     size_t first_shown, height;
+    size_t shift; /* how many characters are out of sight at the left */
+    bool is_cut;  /* at the right, when it was last drawn */
 };
+
+/* Appends a line less its first `skipped` characters, with its inks or without. */
+static void copy_line(const char *text, size_t skipped, bool with_inks, struct buffer *out) {
+    while (*text) {
+        const char *start = text;
+        bool is_ink = text_next_char(&text) == '\033';
+        if (is_ink)
+            text += strspn(text, "[0123456789") + 1;
+        if (is_ink ? with_inks : !skipped)
+            buffer_bytes(out, start, (size_t)(text - start));
+        skipped -= !is_ink && skipped;
+    }
+}
+
+static void draw_line(struct text_pane *own, size_t row, unsigned look, const char *text) {
+    AUTO(buffer_deinit) struct buffer inked = {0}, plain = {0};
+    copy_line(text, own->shift, true, &inked);
+    copy_line(text, own->shift, false, &plain);
+    terminal_put(row, 0, SIZE_MAX, look, buffer_string(&inked));
+    if (fit_width(buffer_string(&plain)) > terminal_columns()) {
+        terminal_put(row, terminal_columns() - 1, 1, look | LOOK_BOLD, ">");
+        own->is_cut = true;
+    }
+}
 
 static void draw(struct pane *pane, size_t top, size_t height) {
     struct text_pane *own = (struct text_pane *)pane;
@@ -29,15 +56,20 @@ static void draw(struct pane *pane, size_t top, size_t height) {
     first = MIN(first, own->lines.count - MIN(own->lines.count, height));
     own->first_shown = first;
     own->height = height;
+    own->is_cut = false;
     const struct line *lines = own->lines.at, *headed = &lines[MIN(first + margin, cursor)];
     size_t pinned = headed->first_heading < first ? MIN(headed->heading_count, cursor - first) : 0;
     for (size_t row = 0; row < height && first + row < own->lines.count; row++)
-        terminal_put(top + row, 0, SIZE_MAX, first + row == cursor ? LOOK_REVERSE : 0,
-                     lines[row < pinned ? headed->first_heading + row : first + row].text);
+        draw_line(own, top + row, first + row == cursor ? LOOK_REVERSE : 0,
+                  lines[row < pinned ? headed->first_heading + row : first + row].text);
 }
 
 static bool press(struct pane *pane, int key) {
-    const struct text_pane *own = (struct text_pane *)pane;
+    struct text_pane *own = (struct text_pane *)pane;
+    if (key == '<' || key == '>') {
+        own->shift = key == '<' ? 0 : own->shift + (own->is_cut ? terminal_columns() / 4 : 0);
+        return true;
+    }
     size_t last = MAX(own->lines.count, 1) - 1, page = MAX(own->height, 3) - 2;
     size_t up = key == PRESSED_UP        ? 1
                 : key == PRESSED_PAGE_UP ? page
@@ -56,12 +88,7 @@ static bool holds(const struct line *line, const char *word, bool by_name) {
     if (by_name && line->subject.function && strcasestr(line->subject.function, word))
         return true;
     AUTO(buffer_deinit) struct buffer shown = {0};
-    for (const char *at = line->text; *at; at += *at != '\0') {
-        if (*at == '\033')
-            at += strcspn(at, "m");
-        else
-            buffer_char(&shown, *at);
-    }
+    copy_line(line->text, 0, false, &shown);
     return strcasestr(buffer_string(&shown), word);
 }
 

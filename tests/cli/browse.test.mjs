@@ -75,6 +75,21 @@ describe('sonde browse', { skip: needs('tmux') }, () => {
     assert.equal(screen.split('\n').length, 31);
   });
 
+  it('scrolls sideways to what is too wide', async (t) => {
+    const terminal = await browse(t, `${input} --view symbols`);
+    terminal.tmux('resize-window', '-x', '24', '-y', '10');
+    await terminal.shows(/ evil\?>$/m);
+    await terminal.press('>', / evil\?\]2;own>$/m);
+  });
+
+  it('survives any keys', async (t) => {
+    const keys = 's f t g v i c a F X e T R r u n N p z ? > Enter Enter Up Down Down Left Right End Home b'.split(' ');
+    let state = 19;
+    const pick = () => keys[(state = (state * 48271) % 2147483647) % keys.length];
+    const terminal = await browse(t, `${input} ${scriptOf([['main']])}`);
+    await terminal.press(`/e Enter ${Array.from({ length: 600 }, pick).join(' ')} q`, /ended 0/);
+  });
+
   it('chooses among runs', async (t) => {
     const other = scriptOf(repeat(7, ['main', 'other']));
     const terminal = await browse(t, `${input} ${other} --view symbols`);
