@@ -37,6 +37,13 @@ uint64_t hotspot_read(const struct hotspot *vm, uint64_t addr, enum hotspot_fiel
     return remote_read(vm->pid, addr + vm->at[field], &value, vm->sizes[field]) ? value : 0;
 }
 
+uint64_t hotspot_witness(const struct hotspot *vm, struct witness *witness, uint64_t addr,
+                         enum hotspot_field field) {
+    uint64_t value = 0;
+    witness_read(witness, vm->pid, addr + vm->at[field], &value, vm->sizes[field]);
+    return value;
+}
+
 uint64_t hotspot_get(const struct hotspot *vm, struct cursor copy, enum hotspot_field field) {
     cursor_bytes(&copy, vm->at[field]);
     return cursor_uint(&copy, vm->sizes[field]);

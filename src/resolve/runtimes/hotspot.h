@@ -3,6 +3,7 @@
 #pragma once
 #include "base/cursor.h"
 #include "object/object.h"
+#include "resolve/runtimes/witness.h"
 
 enum {
     HOTSPOT_OLDEST = 17,
@@ -93,6 +94,9 @@ enum hotspot_state hotspot_init(struct hotspot *vm, int32_t pid, struct object *
 
 /* A field of the structure at `addr` in the process, or with 0 a static one. 0 if unreadable. */
 uint64_t hotspot_read(const struct hotspot *vm, uint64_t addr, enum hotspot_field field);
+/* The same, and the witness keeps it. */
+uint64_t hotspot_witness(const struct hotspot *vm, struct witness *witness, uint64_t addr,
+                         enum hotspot_field field);
 /* A field of a copy of a structure; 0 if it is too short. */
 uint64_t hotspot_get(const struct hotspot *vm, struct cursor copy, enum hotspot_field field);
 /* A terminated string, cut to fit; empty if unreadable. */

@@ -77,13 +77,6 @@ static uint64_t block_of(const struct hotspot_code *cache, uint64_t addr) {
     return 0;
 }
 
-static uint64_t witness_field(const struct hotspot *vm, struct blob *blob, uint64_t addr,
-                              enum hotspot_field field) {
-    uint64_t value = 0;
-    witness_read(&blob->witness, vm->pid, addr + vm->at[field], &value, vm->sizes[field]);
-    return value;
-}
-
 static bool read_range(const struct hotspot *vm, uint64_t start, uint64_t end, blob_bytes *ret) {
     if (end - start > BLOB_SIZE_LIMIT)
         return false;
@@ -116,7 +109,7 @@ static bool read_description(const struct hotspot *vm, struct blob *blob) {
 }
 
 static bool read_compiled(const struct hotspot *vm, struct blob *blob) {
-    witness_field(vm, blob, blob->start, VM_COMPILED_ID);
+    hotspot_witness(vm, &blob->witness, blob->start, VM_COMPILED_ID);
     if (!read_range(vm, blob->start, blob->end, &blob->copy))
         return false;
     struct cursor copy = cursor_over(blob->copy.at, blob->copy.count);
@@ -128,10 +121,10 @@ static bool read_compiled(const struct hotspot *vm, struct blob *blob) {
 
 static bool read_blob(const struct hotspot *vm, uint64_t block, struct blob *blob) {
     uint64_t start = blob->start = block + vm->at[VM_BLOCK_SIZE];
-    if (!witness_field(vm, blob, block, VM_BLOCK_USED))
+    if (!hotspot_witness(vm, &blob->witness, block, VM_BLOCK_USED))
         return false;
-    blob->end = start + witness_field(vm, blob, start, VM_BLOB_SIZE);
-    hotspot_read_text(vm, witness_field(vm, blob, start, VM_BLOB_NAME), blob->name,
+    blob->end = start + hotspot_witness(vm, &blob->witness, start, VM_BLOB_SIZE);
+    hotspot_read_text(vm, hotspot_witness(vm, &blob->witness, start, VM_BLOB_NAME), blob->name,
                       sizeof blob->name);
     blob->kind = !strcmp(blob->name, "nmethod")          ? BLOB_COMPILED
                  : !strcmp(blob->name, "native nmethod") ? BLOB_NATIVE_WRAPPER

@@ -24,13 +24,6 @@ void hotspot_methods_deinit(struct hotspot_methods *methods) {
     map_free(&methods->known);
 }
 
-static uint64_t witness_field(const struct hotspot *vm, struct witness *witness, uint64_t addr,
-                              enum hotspot_field field) {
-    uint64_t value = 0;
-    return witness_read(witness, vm->pid, addr + vm->at[field], &value, vm->sizes[field]) ? value
-                                                                                          : 0;
-}
-
 /* To be freed. NULL if it is unreadable or no name. */
 static char *read_symbol(const struct hotspot *vm, struct witness *witness, uint64_t symbol) {
     char text[SYMBOL_LIMIT];
@@ -54,12 +47,12 @@ static char *read_constant(const struct hotspot *vm, struct witness *witness, ui
 
 static bool read_names(const struct hotspot *vm, uint64_t body, struct java_method *method) {
     struct witness *witness = &method->witness, unkept = {0};
-    uint64_t pool = witness_field(vm, witness, body, VM_BODY_POOL);
+    uint64_t pool = hotspot_witness(vm, witness, body, VM_BODY_POOL);
     AUTO_FREE char *name =
-        read_constant(vm, witness, pool, witness_field(vm, witness, body, VM_BODY_NAME));
-    uint64_t class = witness_field(vm, witness, pool, VM_POOL_CLASS);
+        read_constant(vm, witness, pool, hotspot_witness(vm, witness, body, VM_BODY_NAME));
+    uint64_t class = hotspot_witness(vm, witness, pool, VM_POOL_CLASS);
     AUTO_FREE char *owner =
-        read_symbol(vm, witness, witness_field(vm, witness, class, VM_CLASS_NAME));
+        read_symbol(vm, witness, hotspot_witness(vm, witness, class, VM_CLASS_NAME));
     if (!name || !owner)
         return false;
     /* The name of a hidden class, such as a lambda's, ends in an address that differs by run. */
@@ -100,11 +93,11 @@ static void read_lines(const struct hotspot *vm, uint64_t body, struct java_meth
 }
 
 static bool read_method(const struct hotspot *vm, struct java_method *method) {
-    uint64_t body = witness_field(vm, &method->witness, method->key, VM_METHOD_BODY);
+    uint64_t body = hotspot_witness(vm, &method->witness, method->key, VM_METHOD_BODY);
     if (!body || !read_names(vm, body, method))
         return false;
     method->code = body + vm->at[VM_BODY_HEADER_SIZE];
-    method->code_size = witness_field(vm, &method->witness, body, VM_BODY_CODE_SIZE);
+    method->code_size = hotspot_witness(vm, &method->witness, body, VM_BODY_CODE_SIZE);
     read_lines(vm, body, method);
     return true;
 }
