@@ -71,6 +71,11 @@ test('a JVM that is already running is read alike', { skip: skip || needsRoot },
   }
 });
 
+test('samples without stacks are named too', { skip }, () => {
+  const { file } = record(['--stacks', 'none', '--', `${debian}/bin/java`, 'Shares', '0.3', library]);
+  assert.ok(share(ofWorker(file), ({ frames }) => frames.at(-1) === 'Shares.heavy') > 10);
+});
+
 test('an unknown release gives a note, and no Java names', { skip }, () => {
   // A copy of the library that describes one of its fields under another name.
   const folder = path.join(scratch, 'future');
