@@ -11,6 +11,7 @@ const keys = [
   ['f', 'functions'],
   ['j', 'next row'],
   ['c', 'callers'],
+  ['s', 'summary'],
   ['f', 'functions again'],
   ['i', 'with callees'],
   ['t', 'tree'],

@@ -27,6 +27,13 @@ void answerer_deinit(struct answerer *answerer) {
     vec_each (applied, &answerer->applied)
         forget_filter(applied);
     vec_free(&answerer->applied);
+    report_destroy(answerer->summary);
+    free(answerer->summary_key);
+}
+
+/* Words have a question mark for whatever cannot be printed, and then prove nothing. */
+static bool are_same_words(const char *known, const char *words) {
+    return known && !strcmp(known, words) && !strchr(words, '?');
 }
 
 /* Once asked for, `wall` stays among a run's events. A report has it only by name. */
@@ -43,9 +50,7 @@ static struct error *apply_to_run(struct run *run, const struct question *questi
     struct filter filter = question_filter(question);
     AUTO(buffer_deinit) struct buffer words = {0};
     filter_words(&filter, &words);
-    /* The words have a question mark for whatever cannot be printed. */
-    if (applied->words && !strcmp(applied->words, buffer_string(&words)) &&
-        !strchr(applied->words, '?')) {
+    if (are_same_words(applied->words, buffer_string(&words))) {
         filter_deinit(&filter);
         return NULL;
     }
@@ -110,29 +115,58 @@ static struct error *answer_source(const struct answerer *answerer, struct run *
     return error;
 }
 
+static struct error *build_report(const struct answerer *answerer, const struct question *question,
+                                  struct report **ret) {
+    bool has_all = question->run == ALL_RUNS;
+    struct view_options options = question_options(question, answerer->options);
+    const struct view *view;
+    TRY(view_find(question->view, &view));
+    return view_build(view, answerer->runs + (has_all ? 0 : question->run),
+                      has_all ? answerer->run_count : 1, &options, ret);
+}
+
+static struct pane *report_pane(const struct report *report, size_t width, const char *function) {
+    struct pane *pane = text_pane_of_report(report, width, function);
+    if (report->warnings.count && !function)
+        pane->cursor = 0; /* lest they scroll out of sight unread */
+    return pane;
+}
+
+static struct error *update_summary(struct answerer *answerer, const struct question *question) {
+    AUTO(buffer_deinit) struct buffer key = {0};
+    buffer_printf(&key, "%zu ", question->run);
+    question_add_command(&key, question, &answerer->options, &(text_list){0}, &(text_list){0});
+    if (are_same_words(answerer->summary_key, buffer_string(&key)))
+        return NULL;
+    struct report *report;
+    TRY(build_report(answerer, question, &report));
+    report_destroy(answerer->summary);
+    free(answerer->summary_key);
+    answerer->summary = report;
+    answerer->summary_key = xstrdup(buffer_string(&key));
+    return NULL;
+}
+
 struct error *answer(struct answerer *answerer, const struct question *question,
                      const char *function, size_t width, struct pane **ret) {
     TRY(answerer_apply(answerer, question));
-    bool has_all = question->run == ALL_RUNS;
-    struct run *const *runs = answerer->runs + (has_all ? 0 : question->run);
     struct view_options options = question_options(question, answerer->options);
     if (question_is(question, VIEW_FLAME))
-        return flame_pane_create(runs, &options, function, ret);
+        return flame_pane_create(&answerer->runs[question->run], &options, function, ret);
     if (question_is(question, VIEW_SOURCE))
-        return answer_source(answerer, runs[0], function, width, ret);
-    const struct view *view;
-    struct report *report;
-    TRY(view_find(question->view, &view));
-    TRY(view_build(view, runs, has_all ? answerer->run_count : 1, &options, &report));
-    struct table *rows = report_find_table(report, "rows");
-    if (!question_is(question, "summary")) {
-        shorten_heading(report);
-        if (rows && !options.has_limit)
-            rows->text_limit = MOST_ROWS;
+        return answer_source(answerer, answerer->runs[question->run], function, width, ret);
+    if (question_is(question, "summary")) {
+        TRY(update_summary(answerer, question));
+        *ret = report_pane(answerer->summary, width, function);
+        return NULL;
     }
-    *ret = text_pane_of_report(report, width, function);
-    if (report->warnings.count && !function)
-        (*ret)->cursor = 0; /* lest they scroll out of sight unread */
+    struct report *report;
+    TRY(build_report(answerer, question, &report));
+    shorten_heading(report);
+    struct table *rows = report_find_table(report, "rows");
+    if (rows && !options.has_limit)
+        rows->text_limit = MOST_ROWS;
+    *ret = report_pane(report, width, function);
     report_destroy(report);
     return NULL;
 }

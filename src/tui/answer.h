@@ -13,6 +13,10 @@ struct answerer {
         struct filter *filter;
         char *words;
     }) applied;
+    /* The latest summary, which is the one view that reads every sample again, and what it answers.
+     */
+    struct report *summary;
+    char *summary_key;
 };
 
 void answerer_deinit(struct answerer *answerer);

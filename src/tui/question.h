@@ -10,7 +10,7 @@
 
 struct question {
     const char *view; /* static */
-    size_t run;       /* or ALL_RUNS, side by side */
+    size_t run;       /* or, in a view of report, ALL_RUNS side by side */
     struct filter filter;
     char *function, *image; /* the pattern that this view alone is about; may be NULL */
     bool inclusive, bottom_up;

@@ -57,6 +57,7 @@ test('the text and the page say what is in focus', () => {
   const page = scratchPath('page.html');
   sondeOk(['export', input, '--focus', 'solve', '--to', 'html', '-o', page]);
   assert.ok(fs.readFileSync(page, 'utf8').includes(sentence));
+  assert.match(fs.readFileSync(page, 'utf8'), /This page is filtered.*--focus solve/);
 });
 
 test('diff sees no growth outside the focus', () => {
