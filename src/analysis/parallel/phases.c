@@ -338,7 +338,8 @@ static void list_phases(struct model *model, struct phases *phases) {
     phase_list *list = &phases->list;
     list_regions(model, list);
     vec_each (phase, &model->mpi.phases) {
-        if (!phases->explain_run || !model->mpi.has_sites || !phase_seconds(phase))
+        if (!phases->explain_run || !model->mpi.has_sites ||
+            phase_seconds(phase) < model->samples.period_seconds)
             continue;
         vec_push(list, *phase);
         phase->slow = (u32_list){0};
