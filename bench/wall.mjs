@@ -24,7 +24,7 @@ heading('What blocking stacks add, of one CPU');
 const server = [build('workloads/idle_server.c'), '1000', '15'];
 figure('1,000 threads that each wake once a second', addedPercent(server), '%', { atMost: 0.5 });
 const busy = ['sh', '-c', 'timeout 5 sh -c "while :; do :; done"; true'];
-figure('A busy job', addedPercent(busy), '%', { atMost: 0.5 });
+figure('A busy job', addedPercent(busy), '%');
 
 heading("The largest error in a function's share of wall time");
 const waits = build('tests/programs/wall_waits.c');

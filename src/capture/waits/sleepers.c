@@ -6,13 +6,16 @@ enum {
     LOOKS_PER_AGE = 1500, /* at a thread that keeps changing its place */
     IDLE_TICKS_PER_AGE = 40,
     STREAK_PER_PERIOD = 16, /* so many like sightings lengthen the period by its base */
-    STREAK_STRETCH_LIMIT = 16,
+    STREAK_STRETCH_LIMIT = 8,
     LARGE_CROWD = 32,
     POSTPONED_PERIODS = 16,
     PLACES_AT_FULL_RATE = 8,
     URGENCY = 5, /* with a fifth of a thread's time unseen, the clock ticks at its period */
     UNUSUAL_PERIODS = 16,
     REFUSALS_BELIEVED = 2,
+    WEIGHTY_PER_AGE = 200,
+    ALERT_TICKS = 64,
+    ALERT_TICKS_PER_WINDOW = 16,
     BURST_TICKS = 24,
     TICKS_PER_SLEEP = 5,
     BURST_RATE = 5, /* times as many ticks as lone ones, since many find nothing new */
@@ -20,7 +23,9 @@ enum {
 
 static const uint64_t shortest_period_ns = 700 * NS_PER_US, longest_period_ns = 20 * NS_PER_MS;
 static const uint64_t shortest_spacing_ns = 30 * NS_PER_US;
-static const uint64_t longest_tick_ns = 50 * NS_PER_MS, window_ns = 128 * NS_PER_MS;
+static const uint64_t longest_tick_ns = 100 * NS_PER_MS, window_ns = 64 * NS_PER_MS;
+/* With nothing to look for, the clock ticks as if the recording were at least this long. */
+static const uint64_t least_age_ns = 120 * NS_PER_MS;
 
 void sleepers_deinit(struct sleepers *sleepers) {
     map_free(&sleepers->threads);
@@ -52,6 +57,17 @@ static void advance_window(struct sleepers *sleepers, uint64_t now_ns) {
     sleepers->window = window;
 }
 
+/* So much sleep weighs enough to be worth seeing, so for a while the clock stays fast enough to
+ * notice the next such. */
+static void stay_alert(struct sleepers *sleepers, uint64_t slept_ns, uint64_t tick_ns,
+                       uint64_t now_ns) {
+    if (slept_ns < MAX(since(sleepers->start_ns, now_ns), least_age_ns) / WEIGHTY_PER_AGE ||
+        (now_ns < sleepers->alert_until_ns && tick_ns > sleepers->alert_tick_ns * 3 / 2))
+        return;
+    sleepers->alert_tick_ns = tick_ns;
+    sleepers->alert_until_ns = now_ns + ALERT_TICKS * tick_ns;
+}
+
 static void note_missed(struct sleepers *sleepers, struct sleeper *sleeper, uint64_t ns,
                         uint64_t now_ns) {
     advance_window(sleepers, now_ns);
@@ -63,13 +79,23 @@ static void note_missed(struct sleepers *sleepers, struct sleeper *sleeper, uint
         sleeper->missed.visible_count++;
     }
     uint64_t period_ns = MAX(sleeper->period_ns, base_period_ns(sleepers, now_ns));
-    uint64_t span_ns = MIN(window_ns, since(sleepers->start_ns, now_ns));
-    uint64_t tick_ns = MAX(period_ns, period_ns * span_ns / (URGENCY * sleeper->missed.ns));
+    uint64_t tick_ns = MAX(period_ns, period_ns * window_ns / (URGENCY * sleeper->missed.ns));
+    stay_alert(sleepers, sleeper->missed.visible_ns,
+               MAX(window_ns / ALERT_TICKS_PER_WINDOW, period_ns), now_ns);
+    sleepers->has_brief_phases |= sleeper->missed.visible_count > BURST_TICKS;
     struct sleepers_demand *demand = &sleepers->demands[0];
     if (!demand->tick_ns || tick_ns <= demand->tick_ns) {
         demand->tick_ns = tick_ns;
         demand->sleep_ns = sleeper->missed.visible_ns / MAX(sleeper->missed.visible_count, 1);
     }
+}
+
+/* Brief sleeps after a long sleep or turn may be a new phase, whatever the thread did before. */
+static void note_change(struct sleepers *sleepers, struct sleeper *sleeper, uint64_t slept_ns) {
+    const struct sleeping_place *place = map_get(&sleepers->places, sleeper->place);
+    if (sleeper->stretch_ns > UNUSUAL_PERIODS * MAX(slept_ns, shortest_period_ns) &&
+        !(place && place->threads > LARGE_CROWD))
+        sleeper->due_ns = sleeper->period_ns = sleeper->streak = 0;
 }
 
 static void fall_asleep(struct sleepers *sleepers, struct sleeper *sleeper) {
@@ -87,9 +113,17 @@ static void follow_switch(struct sleepers *sleepers, const struct perf_record *r
         return;
     bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
     uint64_t slept_ns = record->time_ns - sleeper->switch_ns;
+    if (!is_out && (sleeper->is_seen || sleeper->is_asleep)) {
+        note_change(sleepers, sleeper, slept_ns);
+        stay_alert(sleepers, slept_ns, MAX(slept_ns / 2, sleeper->period_ns), record->time_ns);
+        sleeper->stretch_ns = 0;
+    }
+    if (sleeper->switch_ns)
+        sleeper->stretch_ns += slept_ns;
     if (sleeper->is_seen) {
         sleeper->longest_ns = MAX(sleeper->longest_ns, slept_ns);
-    } else if (sleeper->is_asleep && !is_out && sleeper->refusals < REFUSALS_BELIEVED) {
+    } else if (sleeper->is_asleep && !is_out && sleeper->refusals < REFUSALS_BELIEVED &&
+               sleeper->due_ns < record->time_ns + window_ns) {
         note_missed(sleepers, sleeper, slept_ns, record->time_ns);
     }
     sleeper->switch_ns = record->time_ns;
@@ -232,8 +266,11 @@ uint64_t sleepers_next_tick_ns(struct sleepers *sleepers, uint64_t now_ns) {
         return jitter(sleepers, sleepers->spacing_ns);
     }
     advance_window(sleepers, now_ns);
-    struct sleepers_demand most = {
-        MIN(since(sleepers->start_ns, now_ns) / IDLE_TICKS_PER_AGE, longest_tick_ns)};
+    uint64_t age_ns = MAX(since(sleepers->start_ns, now_ns), least_age_ns);
+    uint64_t idle_ns = age_ns / IDLE_TICKS_PER_AGE / (sleepers->has_brief_phases ? 3 : 1);
+    struct sleepers_demand most = {MIN(idle_ns, longest_tick_ns)};
+    if (now_ns < sleepers->alert_until_ns)
+        most.tick_ns = MIN(most.tick_ns, sleepers->alert_tick_ns);
     for (size_t i = 0; i < COUNT_OF(sleepers->demands); i++)
         if (sleepers->demands[i].tick_ns && sleepers->demands[i].tick_ns < most.tick_ns)
             most = sleepers->demands[i];
@@ -242,7 +279,7 @@ uint64_t sleepers_next_tick_ns(struct sleepers *sleepers, uint64_t now_ns) {
     sleepers->spacing_ns = MAX(most.sleep_ns / TICKS_PER_SLEEP, shortest_spacing_ns);
     uint64_t mean_ns = sleepers->pause_ns / BURST_RATE;
     if (most.sleep_ns && sleepers->spacing_ns < mean_ns &&
-        BURST_TICKS * mean_ns < 2 * longest_tick_ns) {
+        BURST_TICKS * mean_ns < longest_tick_ns) {
         sleepers->ticks_left = BURST_TICKS;
         sleepers->pause_ns = BURST_TICKS * (mean_ns - sleepers->spacing_ns) + mean_ns;
     } else if (most.sleep_ns && sleepers->spacing_ns >= mean_ns) {

@@ -23,6 +23,7 @@ struct sleeper {
     uint32_t place;         /* where it was last seen */
     uint32_t stack, streak; /* its last that is known, and how often in a row it was that */
     uint64_t switch_ns;     /* of its last switch */
+    uint64_t stretch_ns;    /* from the start of its last sleep that has ended */
     uint64_t seen_ns;       /* of its last sighting */
     uint64_t due_ns;        /* of its next look */
     uint64_t recheck_ns;    /* or of the next at a sleep that was seen */
@@ -56,6 +57,8 @@ struct sleepers {
     uint64_t window;                   /* the number of the current stretch of time */
     struct sleepers_demand demands[2]; /* of this window and the one before */
     uint64_t burst, ticks_left, spacing_ns, pause_ns;
+    uint64_t alert_tick_ns, alert_until_ns;
+    bool has_brief_phases; /* the start of the next must not be missed by much */
     uint64_t random;
 };
 
