@@ -1,6 +1,6 @@
 """Turns a module's syntax tree back into text, in pure Python some 30 frames deep.
 
-Prints the seconds of its fastest round. A round lasts long enough to hold several samples.
+Prints the CPU seconds of its fastest round. A round holds about ten samples at the default rate.
 """
 import argparse
 import ast
@@ -11,10 +11,9 @@ with open(argparse.__file__, encoding="utf-8") as source:
 
 
 def one_round():
-    start = time.perf_counter()
-    for _ in range(10):
-        ast.unparse(tree)
-    return time.perf_counter() - start
+    start = time.thread_time()
+    ast.unparse(tree)
+    return time.thread_time() - start
 
 
-print("took", min(one_round() for _ in range(8)))
+print("took", min(one_round() for _ in range(40)))

@@ -28,6 +28,9 @@ for (const { way, skip, record: recordThisWay } of ways) {
     assert.ok(report(file, 'waits').rows.some((row) => row.object === 'GIL'));
     assert.match(sondeOk(['report', file, '--view', 'waits']).stdout, /nap < measure < <module>/);
     assert.ok(Number(sondeOk(['report', file]).stdout.match(/^ *([\d.]+) +Python$/m)?.[1]) > 80);
+    const annotated = sondeOk(['annotate', file, '--symbol', 'spin']).stdout;
+    assert.match(annotated, /\d\.\d\d .*the hot line/);
+    assert.doesNotMatch(annotated, /Warning/);
   });
 
   test(`by ${way}: an unknown release has native frames and a note`, { skip }, () => {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/table/units.h"
+#include "model/python.h"
 
 void annotation_instruction_text(const struct code_profile *code,
                                  const struct hot_function *function, size_t index,
@@ -95,7 +96,9 @@ static void describe_lacks(const struct annotation *annotation, struct report *r
         const char *name = dict_symbol_name(dict, function->symbol);
         bool has_code = map_get(&dict->codes, function->symbol);
         bool lacks_lines = annotation->options.with_source && !result->source.files.count;
-        if (!has_code && (annotation->options.with_assembly || lacks_lines))
+        bool wants_code = annotation->options.with_assembly &&
+                          !python_is_image(dict, dict_symbol_image(dict, function->symbol));
+        if (!has_code && (wants_code || lacks_lines))
             count_lack(code_profile_can_have_code(&annotation->code, function) ? &gone
                                                                                : &unreadable,
                        name);

@@ -41,12 +41,11 @@ static void take_fingerprint(const char *path, time_t built, struct source_file 
     error_destroy(error);
 }
 
-static file_id add_file(const struct locator *locator, const char *path) {
-    struct dict *dict = locator->dict;
+file_id locations_add_file(struct dict *dict, const char *path, time_t built) {
     size_t known = dict->files.count;
     file_id file = map_intern(&dict->files, dict_add_string(dict, path));
     if (file == known)
-        take_fingerprint(path, object_modified(locator->object), &dict->files.at[file]);
+        take_fingerprint(path, built, &dict->files.at[file]);
     return file;
 }
 
@@ -59,7 +58,7 @@ location_id locator_find(struct locator *locator, symbol_id symbol, uint64_t elf
         const struct place *place = &locator->places.at[i];
         if (place->function)
             symbol = dict_add_symbol(dict, image, place->function, 0, 0, SYMBOL_INLINED);
-        file_id file = add_file(locator, place->file);
+        file_id file = locations_add_file(dict, place->file, object_modified(locator->object));
         location = map_intern(&dict->locations, symbol, file, place->line, location);
     }
     return location;

@@ -18,3 +18,6 @@ void locator_deinit(struct locator *locator);
 
 /* The location of an address in the function `symbol`; 0 if it has none. */
 location_id locator_find(struct locator *locator, symbol_id symbol, uint64_t elf_addr);
+
+/* Adds a source file, with a fingerprint of its text unless that was written after `built`. */
+file_id locations_add_file(struct dict *dict, const char *path, time_t built);

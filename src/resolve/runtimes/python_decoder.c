@@ -4,7 +4,9 @@
 #include <xxhash.h>
 
 #include "agent/python/reading.h"
+#include "base/clock.h"
 #include "model/python.h"
+#include "resolve/names/locations.h"
 #include "resolve/runtimes/python_lines.h"
 #include "resolve/runtimes/source_frame.h"
 
@@ -74,6 +76,9 @@ static frame_id add_frame(struct python_decoder *decoder, struct dict *dict,
     uint64_t place = (uint64_t)XXH32(file, strlen(file), 0) << 20 ^ function->first_line;
     symbol_id symbol = dict_add_symbol(dict, source_frame_image(dict, PYTHON_IMAGE),
                                        *name ? name : "<unnamed>", place, 0, SYMBOL_NAMED);
+    /* A process that ran before the recording may have read an older text. */
+    if (*file && dict->origins.count && dict->origins.at[0].scope == SCOPE_COMMAND)
+        locations_add_file(dict, file, (time_t)(dict->origins.at[0].start_realtime_ns / NS_PER_S));
     uint32_t line = 0;
     if (function->lines_size || function->minor < 10)
         line = python_lines_find(cursor_over(buffer_string(&decoder->lines) + function->lines_start,

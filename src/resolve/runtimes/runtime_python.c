@@ -20,6 +20,7 @@ enum role {
     ROLE_NOT_ASKED,
     ROLE_FOREIGN,
     ROLE_CONDITION,  /* pthread_cond_wait and its like */
+    ROLE_ANONYMOUS,  /* made at run time, and nameless */
     ROLE_TRAMPOLINE, /* of python -X perf */
     /* The interpreter's: */
     ROLE_WORK,
@@ -66,6 +67,8 @@ static void detach(void *process) {
 static enum role find_role(const struct interpreter *python, const struct symbol *symbol) {
     const char *raw_name = dict_text(python->dict, symbol->key.raw_name);
     AUTO_FREE char *name = xstrndup(raw_name, strcspn(raw_name, ".@"));
+    if (!strcmp(name, "[jit]"))
+        return ROLE_ANONYMOUS;
     if (symbol->key.image != python->image)
         return MATCHES(name, "*pthread_cond_*wait*") ? ROLE_CONDITION
                : text_starts_with(name, "py::")      ? ROLE_TRAMPOLINE
@@ -179,7 +182,8 @@ static void add_natives(struct interpreter *python, size_t first, size_t end, bo
         helpers--;
     for (size_t i = first; i < end; i++) {
         enum role role = role_at(python, i);
-        bool is_glue = role == ROLE_GLUE || role == ROLE_NAMELESS;
+        bool is_glue =
+            role == ROLE_GLUE || role == ROLE_NAMELESS || (role == ROLE_ANONYMOUS && i == first);
         if (waits_for_gil(python, i)) {
             image_id image = source_frame_image(python->dict, PYTHON_IMAGE);
             vec_push(&ret->frames, (struct runtime_frame){
