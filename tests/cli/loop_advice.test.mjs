@@ -123,6 +123,11 @@ for (const [compiler, flags, expected] of [
   });
 }
 
+test('gfortran without flags or debug information is unoptimised', recording, () => {
+  const { file } = record(['--', build('gfortran', '-g0'), '0.1', 'f_norm', 'f_jacobi', 'f_shaped']);
+  assert.ok(findings(file).some(({ kind }) => kind === 'unoptimised_build'));
+});
+
 test('narrow vectors need a known, wider machine and a build of your own', { skip: needs(x86) }, () => {
   const program = compile(kernels, { compiler: x86, flags: ['-O3', '-g'] });
   const packaged = path.join(scratchPath('env'), 'site-packages/kernels');
@@ -140,6 +145,11 @@ test('no flag is named that the build has', { skip: needs(x86) }, () => {
   const advice = rows.map((row) => row.advice).filter(Boolean);
   assert.ok(advice.length > 10);
   assert.doesNotMatch(advice.join('\n'), /-O3|-march|-ffast-math|-fopenmp|-fno-math-errno/);
+
+  // Scalar integer code looks alike for every processor, so only the flags tell.
+  const scalar = compile(kernels, { compiler: x86, flags: ['-g', '-O1', '-march=haswell'] });
+  const [mix] = report(sampleCode(scalar, 1, ...zen3), 'loops', '--symbol', 'mix_integers').rows;
+  assert.match(mix.advice, /Build it with -O3, as/);
 });
 
 test('llvm-mca gives the cycles of a turn and their limit', { skip: needs(x86, 'llvm-mca', 'objdump') }, () => {

@@ -1,5 +1,6 @@
-/* An ELF file: its symbols, stubs, unwind ranges, IFUNCs and DWARF. */
+/* An ELF file: its symbols, stubs, unwind ranges, IFUNCs, jump tables and DWARF. */
 #include "object/functions.h"
+#include "object/jump_tables.h"
 #include "object/lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -20,6 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         if (lines && lines_find(lines, addr, &places) <= addr)
             abort();
     }
+    AUTO(vec_free) jump_case_list cases = {0};
+    jump_tables_read(object, cursor_over(bytes, MIN(size, 0x2000)), 0, &cases);
     functions_destroy(functions);
     object_destroy(object);
     return 0;

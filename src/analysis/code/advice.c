@@ -185,7 +185,8 @@ static void write_division(const struct advice *advice, struct buffer *out) {
     } else if (diagnosis->has_fixed_divisor) {
         buffer_text(out, "A divisor does not change, so take its reciprocal before the loop and "
                          "multiply, which rounds differently.");
-    } else if (turn->roots && diagnosis->loop->has_call && build->compiler != COMPILER_RUSTC) {
+    } else if (turn->roots && diagnosis->loop->has_call && build->compiler != COMPILER_RUSTC &&
+               !has_fast_math(build) && !build_has_flag(build, "-fno-math-errno")) {
         buffer_text(out, "Build with ");
         write_missing_flags(advice, "-fno-math-errno", out);
         buffer_text(out, ", so that several roots can be taken at once.");
@@ -208,6 +209,10 @@ static void write_division(const struct advice *advice, struct buffer *out) {
 
 static void write_reordering(const struct advice *advice, struct buffer *out) {
     const struct dialect *dialect = dialect_of(advice);
+    if (has_fast_math(build_in(advice)) && lacks_vectoriser(build_in(advice))) {
+        buffer_text(out, "Build it with -O3, which keeps partial results in a vector.");
+        return;
+    }
     buffer_text(out, "If another order of rounding will do, keep several partial results");
     if (dialect->simd_sum) {
         buffer_text(out, ", or ");

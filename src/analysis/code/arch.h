@@ -36,7 +36,9 @@ struct code_arch {
     uint8_t stack_pointer, frame_pointer; /* operands */
     /* Whether compilers use it only when they are told that the processor has wide vectors. */
     bool (*needs_wide_vectors)(const struct instruction *instruction);
-    uint32_t usual_vector_bits;              /* the most that compilers choose when they are told */
+    /* The width that is worth building for on a machine with vectors of `bits`. */
+    uint32_t (*useful_vector_bits)(uint32_t bits);
+    const char *narrow_targets;              /* the values of -march that have no wide vectors */
     const char *native_flag;                 /* which tells GCC and clang */
     const char *triple;                      /* for llvm-mca; NULL if it is not asked */
     const struct processor_name *processors; /* the first match counts; ends with a NULL */

@@ -263,7 +263,7 @@ static enum action aarch64_action(const char *name, const struct aarch64_operand
         {"eor ror crc32 umulh ", ACTION_MIX, ACTION_OTHER},
         {"cs cinc cneg fcsel bsl bit bif sel ", ACTION_SELECT, ACTION_SELECT},
     };
-    for (size_t i = 0; i < COUNT_OF(kinds) && strcmp(name, "fnmul"); i++)
+    for (size_t i = 0; i < COUNT_OF(kinds) && strcmp(name, "fnmul") != 0; i++)
         if (starts_with_any(name, kinds[i].prefixes))
             return operands->at[0] >= OPERAND_VECTOR ? kinds[i].vector : kinds[i].general;
     if (text_starts_with(name, "fcvt") &&
@@ -339,6 +339,11 @@ static bool needs_wide_vectors(const struct instruction *instruction) {
     return isa && !strcmp(isa, "SVE");
 }
 
+/* The Neoverse V1 has two units for SVE's 256 bits, and four for NEON's 128. */
+static uint32_t useful_vector_bits(uint32_t bits) {
+    return bits == 256 ? 128 : bits;
+}
+
 /* By implementer and part, as /proc/cpuinfo has them. */
 static const struct processor_name processors[] = {
     {"0x41-0xd03", "cortex-a53"},   {"0x41-0xd05", "cortex-a55"},  {"0x41-0xd07", "cortex-a57"},
@@ -356,7 +361,8 @@ const struct code_arch code_arch_aarch64 = {
     .stack_pointer = AARCH64_STACK_POINTER,
     .frame_pointer = AARCH64_FRAME_POINTER,
     .needs_wide_vectors = needs_wide_vectors,
-    .usual_vector_bits = 2048,
+    .useful_vector_bits = useful_vector_bits,
+    .narrow_targets = " armv8-a armv8.1-a armv8.2-a generic ",
     .native_flag = "-mcpu=native",
     .triple = "aarch64-linux-gnu",
     .processors = processors,

@@ -7,6 +7,7 @@ const struct code_arch code_arch_i686 = {
     .stack_pointer = X86_STACK_POINTER,
     .frame_pointer = X86_FRAME_POINTER,
     .needs_wide_vectors = x86_needs_wide_vectors,
-    .usual_vector_bits = 256,
+    .useful_vector_bits = x86_useful_vector_bits,
+    .narrow_targets = X86_NARROW_TARGETS,
     .native_flag = "-march=native",
 };

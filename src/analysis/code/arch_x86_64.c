@@ -416,6 +416,11 @@ bool x86_needs_wide_vectors(const struct instruction *instruction) {
     return instruction->mnemonic[0] == 'v' && strstr(instruction->operands, "mm");
 }
 
+/* Compilers keep to 256 bits where there are 512. */
+uint32_t x86_useful_vector_bits(uint32_t bits) {
+    return MIN(bits, 256);
+}
+
 /* By vendor, family and model, as /proc/cpuinfo has them. */
 static const struct processor_name processors[] = {
     {"AuthenticAMD-23-[0-9]", "znver1"},
@@ -462,7 +467,8 @@ const struct code_arch code_arch_x86_64 = {
     .stack_pointer = X86_STACK_POINTER,
     .frame_pointer = X86_FRAME_POINTER,
     .needs_wide_vectors = x86_needs_wide_vectors,
-    .usual_vector_bits = 256,
+    .useful_vector_bits = x86_useful_vector_bits,
+    .narrow_targets = X86_NARROW_TARGETS,
     .native_flag = "-march=native",
     .triple = "x86_64-linux-gnu",
     .processors = processors,

@@ -2,6 +2,8 @@
 #pragma once
 #include "analysis/code/arch.h"
 
+#define X86_NARROW_TARGETS " x86-64 x86-64-v2 i686 k8 nocona core2 nehalem westmere "
+
 enum {
     X86_FRAME_REGISTERS = 1 << 4 | 1 << 5, /* sp and bp */
 };
@@ -12,5 +14,6 @@ enum {
 };
 
 struct operation x86_operation_of(const struct instruction *instruction);
+uint32_t x86_useful_vector_bits(uint32_t bits);
 bool x86_needs_wide_vectors(const struct instruction *instruction);
 struct reading x86_read_instruction(const struct instruction *instruction);

@@ -6,8 +6,11 @@
 enum {
     /* Of an unoptimised function's instructions, at least these use its stack frame. */
     FRAME_PERCENT = 5,
-    STRAIGHT_FRAME_PERCENT = 20, /* if it has neither flags nor loops to go by */
+    HEAVY_FRAME_PERCENT = 15, /* if there is little else to go by */
+    RELOAD_PERCENT = 2,
     INHERITING_PERCENT = 34, /* of its blocks, at most these use a register that they did not set */
+    FEW_REGISTERS = 13,
+    TELLING_INSTRUCTIONS = 50, /* in fewer, one volatile counter would look the same */
 };
 
 static bool matches_any(const char *text, const char *globs) {
@@ -72,6 +75,15 @@ static char level_of(const char *producer) {
     return level;
 }
 
+static bool names_wide_target(const struct build *build) {
+    const char *flag = strstr(build->producer, " -mcpu=");
+    flag = flag ? flag : strstr(build->producer, " -march=");
+    const char *value = flag ? strchr(flag, '=') + 1 : NULL;
+    AUTO_FREE char *target = value ? xstrndup(value, strcspn(value, " ")) : NULL;
+    return strstr(build->producer, " -mavx") ||
+           (target && !text_is_among(target, build->arch->narrow_targets));
+}
+
 static bool inherits_register(const struct code_arch *arch, const struct values *values,
                               const struct block *block) {
     bool is_set[OPERAND_COUNT] = {[OPERAND_NONE] = true, [OPERAND_MEMORY] = true};
@@ -87,51 +99,94 @@ static bool inherits_register(const struct code_arch *arch, const struct values 
     return false;
 }
 
-/* An optimiser moves a loop's test to its end, and enters it from the top. */
-static bool has_rotated_loop(const struct hot_function *function, const struct loops *loops) {
-    vec_each (loop, &loops->all) {
+/* An optimiser moves a loop's test to its end, enters it from the top, and counts in registers. */
+static bool has_optimised_loop(const struct hot_function *function, const struct values *values) {
+    vec_each (loop, &values->loops->all) {
         bool is_jumped_to = false;
+        size_t in_frame = 0;
         vec_each (instruction, &function->instructions)
             is_jumped_to |= instruction->flow == FLOW_JUMP && instruction->target == loop->addr;
-        if (!is_jumped_to)
+        vec_each (index, &loop->body)
+            in_frame += values->steps[*index].is_in_frame;
+        if (!is_jumped_to || percent_of(in_frame, loop->body.count) < FRAME_PERCENT)
             return true;
     }
     return false;
 }
 
-/* Whether it stores an argument in its frame, and loads it again before any call. */
-static bool reloads_argument(const struct hot_function *function, const struct values *values) {
-    const struct block *entry = &values->loops->graph.at[0];
-    AUTO(map_free) MAP(struct { uint32_t key; }) stored = {0};
-    for (uint32_t i = 0; i < entry->count && function->instructions.at[i].flow != FLOW_CALL; i++) {
+/* As percentages of a function's instructions. */
+struct frame_use {
+    double accesses, by_frame_pointer;
+    double reloads; /* of what it stored or loaded since the last call or branch */
+};
+
+static struct frame_use frame_use_of(const struct code_arch *arch,
+                                     const struct hot_function *function,
+                                     const struct values *values) {
+    AUTO(map_free) MAP(struct { uint32_t key; }) at_hand = {0};
+    struct frame_use use = {0};
+    double each = percent_of(1, function->instructions.count);
+    for (uint32_t i = 0; i < function->instructions.count; i++) {
         const struct evaluated *step = &values->steps[i];
-        if (operation_loads(&step->operation) && map_get(&stored, step->slot) &&
+        enum flow flow = function->instructions.at[i].flow;
+        use.accesses += step->is_in_frame ? each : 0;
+        use.by_frame_pointer +=
+            step->is_in_frame && step->operation.base == arch->frame_pointer ? each : 0;
+        if (operation_loads(&step->operation) && map_get(&at_hand, step->slot) &&
             !step->operation.is_pair)
+            use.reloads += each;
+        if (step->slot)
+            map_put(&at_hand, step->slot);
+        if (flow != FLOW_NEXT && flow != FLOW_JUMP)
+            map_clear(&at_hand);
+    }
+    return use;
+}
+
+/* Whether some loop uses so many registers that an optimiser would have to spill. */
+static bool has_crowded_loop(const struct values *values) {
+    vec_each (loop, &values->loops->all) {
+        bool is_used[OPERAND_COUNT] = {0};
+        size_t used = 0;
+        vec_each (index, &loop->body) {
+            const struct operation *operation = &values->steps[*index].operation;
+            const uint8_t operands[] = {operation->targets[0], operation->sources[0],
+                                        operation->base};
+            for (size_t i = 0; i < COUNT_OF(operands); i++) {
+                used += operands[i] >= OPERAND_GENERAL && !is_used[operands[i]];
+                is_used[operands[i]] = true;
+            }
+        }
+        if (used > FEW_REGISTERS)
             return true;
-        if (step->slot && operation_stores(&step->operation))
-            map_put(&stored, step->slot);
     }
     return false;
 }
 
 /* Unoptimised code keeps every variable in memory, so each statement starts with empty registers.
- */
+ * The counters that gfortran and OpenMP add are in registers even so, and then it shows by loading
+ * the same things over and over while registers are free. */
 static bool is_unoptimised(const struct build *build, const struct hot_function *function,
                            const struct values *values) {
     const struct loops *loops = values->loops;
-    size_t in_frame = 0, inheriting = 0;
-    for (size_t i = 0; i < function->instructions.count; i++)
-        in_frame += values->steps[i].is_in_frame;
-    double frame_percent = percent_of(in_frame, function->instructions.count);
+    struct frame_use use = frame_use_of(build->arch, function, values);
     if (build->level)
-        return build->level == '0' && frame_percent >= FRAME_PERCENT;
+        return build->level == '0' && use.accesses >= FRAME_PERCENT;
+    vec_each (instruction, &function->instructions) /* only an optimiser aligns with long no-ops */
+        if (text_starts_with(instruction->mnemonic, "nop") && *instruction->operands)
+            return false;
+    if (loops->all.count && use.by_frame_pointer >= HEAVY_FRAME_PERCENT &&
+        use.reloads >= RELOAD_PERCENT && function->instructions.count >= TELLING_INSTRUCTIONS &&
+        !has_crowded_loop(values))
+        return true;
+    size_t inheriting = 0;
     for (size_t i = 1; i < loops->graph.count; i++)
         inheriting += inherits_register(build->arch, values, &loops->graph.at[i]);
-    if (frame_percent < (loops->all.count ? FRAME_PERCENT : STRAIGHT_FRAME_PERCENT) ||
-        percent_of(inheriting, loops->graph.count) > INHERITING_PERCENT)
+    if (percent_of(inheriting, loops->graph.count) > INHERITING_PERCENT ||
+        has_optimised_loop(function, values))
         return false;
-    return loops->all.count ? !has_rotated_loop(function, loops)
-                            : reloads_argument(function, values);
+    return loops->all.count ? use.reloads >= RELOAD_PERCENT || use.by_frame_pointer >= FRAME_PERCENT
+                            : use.reloads > 0 && use.accesses >= HEAVY_FRAME_PERCENT;
 }
 
 struct build build_of(const struct dict *dict, const struct hot_function *function,
@@ -145,6 +200,7 @@ struct build build_of(const struct dict *dict, const struct hot_function *functi
                                                                 : COMPILER_UNKNOWN;
     build.level = build.compiler ? level_of(build.producer) : 0;
     build.is_unoptimised = is_unoptimised(&build, function, values);
+    build.has_wide_target = names_wide_target(&build);
     vec_each (instruction, &function->instructions)
         build.has_wide_target |= build.arch->needs_wide_vectors(instruction);
     return build;

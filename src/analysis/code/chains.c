@@ -76,7 +76,7 @@ static int64_t turns_between(const struct tracer *tracer, const struct access *s
     struct sum a = values_sum(values, store->start), b = values_sum(values, load->start);
     int64_t gap = (int32_t)(a.constant - b.constant), stride = load->motion.stride;
     a.constant = b.constant;
-    if (!stride || stride != store->motion.stride || memcmp(&a, &b, sizeof a) || gap % stride)
+    if (!stride || stride != store->motion.stride || memcmp(&a, &b, sizeof a) != 0 || gap % stride)
         return -1;
     return gap / stride >= !stores_first ? gap / stride : -1;
 }

@@ -16,7 +16,7 @@ enum {
     SCALAR_VECTOR_PERCENT = 25, /* as when products are vectors, and are summed one by one */
     BRANCHY_TURN = 40,      /* instructions; compilers make no vectors of more, if they branch */
     BLOCKED_SUMS = 4,       /* so many at once show that somebody has tuned the loop */
-    SMALL_CALLEE_RATIO = 8, /* of its time to the loop's own */
+    SMALL_CALLEE_RATIO = 4, /* of its time to the loop's own */
     SMALL_CALLEE_BYTES = 160,
     REMAINDER_RATIO = 2, /* of a vector loop's time to its remainder's */
     LEAST_CHAIN_CYCLES = 3,
@@ -168,6 +168,12 @@ static bool may_be_contiguous(const struct examiner *examiner, const struct acce
     return motion_of(&outer, values->steps[access->instruction].address).kind == MOTION_STEADY;
 }
 
+/* Searches and parsers are full of strided and indirect accesses, and most of them hit. */
+static bool is_control(const struct turn *turn) {
+    return (turn->has_branches || turn->calls) && !turn->vectors.scalar_float &&
+           !turn->vectors.vector;
+}
+
 static bool is_strided(struct examiner *examiner) {
     struct diagnosis *result = examiner->result;
     if (!find_nesting(examiner) || (result->chains.reductions >= BLOCKED_SUMS &&
@@ -177,7 +183,9 @@ static bool is_strided(struct examiner *examiner) {
         if (!result->nesting && access->pattern == PATTERN_STRIDED && access->wastes_lines &&
             access->run_bytes < CACHE_LINE_BYTES / 2 && !may_be_contiguous(examiner, access))
             vec_push(&result->causes[ISSUE_STRIDED], access->instruction);
-    return do_accesses_matter(examiner, ISSUE_STRIDED);
+    return do_accesses_matter(examiner, ISSUE_STRIDED) &&
+           (result->nesting || !is_control(examiner->turn) ||
+            percent_at(examiner, ISSUE_STRIDED) >= DOMINANT_PERCENT);
 }
 
 static bool is_indirect(struct examiner *examiner) {
@@ -190,12 +198,8 @@ static bool is_indirect(struct examiner *examiner) {
         follows_data |= access->motion.kind == MOTION_LOADED;
         vec_push(&result->causes[ISSUE_INDIRECT], access->instruction);
     }
-    /* Searches and parsers are full of such accesses, and most of them hit. */
-    const struct turn *turn = examiner->turn;
-    bool is_control =
-        (turn->has_branches || turn->calls) && !turn->vectors.scalar_float && !turn->vectors.vector;
     return do_accesses_matter(examiner, ISSUE_INDIRECT) &&
-           ((follows_data && !is_control) ||
+           ((follows_data && !is_control(examiner->turn)) ||
             percent_at(examiner, ISSUE_INDIRECT) >= DOMINANT_PERCENT);
 }
 
@@ -213,14 +217,29 @@ static bool is_math(const struct dict *dict, symbol_id symbol) {
     return text_is_among(stem, functions);
 }
 
+/* Whether its code was read, and has no loop and no call. */
+static bool runs_straight(const struct code_profile *code, symbol_id symbol) {
+    vec_each (function, &code->functions) {
+        if (function->symbol != symbol)
+            continue;
+        vec_each (instruction, &function->instructions)
+            if (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_RETURN &&
+                (instruction->flow != FLOW_BRANCH || instruction->target <= instruction->addr))
+                return false;
+        return function->instructions.count;
+    }
+    return false;
+}
+
 static bool is_small_function(const struct examiner *examiner, const struct code_step *step) {
     const struct dict *dict = examiner->code->run->dict;
     return step->sampled_callee && step->sampled_callee != examiner->function->symbol &&
            dict->symbols.at[step->sampled_callee].size <= SMALL_CALLEE_BYTES &&
            !build_is_runtime(dict, dict_symbol_image(dict, step->sampled_callee)) &&
            !strchr(dict_symbol_name(dict, step->sampled_callee), '@') &&
-           step->called.weight <=
-               SMALL_CALLEE_RATIO * time_of(examiner, examiner->result->loop->self).weight;
+           (runs_straight(examiner->code, step->sampled_callee) ||
+            step->called.weight <=
+                SMALL_CALLEE_RATIO * time_of(examiner, examiner->result->loop->self).weight);
 }
 
 /* Gives the time in the calls that cause the issue, which counts if it is much of the loop's. */
@@ -533,7 +552,7 @@ void diagnoses_init(struct diagnoses *diagnoses, const struct code_profile *code
     AUTO(values_deinit) struct values values;
     values_init(&values, function, loops);
     diagnoses->build = build_of(dict, function, &values);
-    diagnoses->machine_bits = MIN(origins_whole(dict).vector_bits, arch->usual_vector_bits);
+    diagnoses->machine_bits = arch->useful_vector_bits(origins_whole(dict).vector_bits);
     struct examiner examiner = {
         code, function, diagnoses, &values,
         .is_packaged = build_is_packaged(dict, dict_symbol_image(dict, function->symbol))};

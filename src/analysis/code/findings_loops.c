@@ -5,6 +5,7 @@
 
 enum {
     HOT_PERCENT = 10,
+    WARM_PERCENT = 1, /* below it, only code that the recording kept is read */
     LEAST_SAMPLES = 20,
     MOST_FINDINGS = 3,
     /* Bytes of code. More would hold up the summary. */
@@ -64,10 +65,11 @@ static void choose_functions(struct code_profile *code) {
         image_id image = dict_symbol_image(dict, function->symbol);
         uint64_t size = dict->symbols.at[function->symbol].size;
         bool hot = is_hot(code, function->self[code->time_column]);
-        function->is_chosen = size <= (hot ? LARGEST_FUNCTION : budget) &&
-                              (hot || map_get(&dict->codes, function->symbol)) &&
-                              !build_is_runtime(dict, image) &&
-                              (hot || !build_is_packaged(dict, image));
+        function->is_chosen =
+            size <= (hot ? LARGEST_FUNCTION : budget) &&
+            (percent_in(code, function->self[code->time_column]) >= WARM_PERCENT ||
+             map_get(&dict->codes, function->symbol)) &&
+            !build_is_runtime(dict, image) && (hot || !build_is_packaged(dict, image));
         budget -= function->is_chosen && !hot ? size : 0;
     }
     code_profile_prune(code);
