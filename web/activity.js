@@ -191,6 +191,11 @@ function stripsCard(scope) {
           'strips',
         ),
       ),
+      page.hidesStacks &&
+        states.length > 0 &&
+        note(
+          'A strip’s height is all the time that its thread ran. Only its colours are of the stacks that pass the filters.',
+        ),
       shared &&
         note(
           `The ${run.strips.length - 1} threads with the most work have a strip each, and one more shows the mean of the others.`,

@@ -84,6 +84,7 @@
  * @property {number} threshold
  * @property {number} limit 0 for none
  * @property {string} codeOptions those of the export that hide functions and stacks
+ * @property {boolean} hidesStacks by those, or by --focus or --exclude
  * @property {boolean} bottomUp
  * @property {boolean} hasSource the text of source lines was asked for
  * @property {{name: string, color: string}[]} categories

@@ -20,7 +20,7 @@ function summaryColumns(table) {
     return { ...column, above: null, title: { samples: undefined, percent: `${event} %` }[key] };
   });
   const isName = (/** @type {{type: string, key?: string}} */ { type, key }) =>
-    type === 'symbol' || type === 'image' || key === 'name';
+    type === 'symbol' || type === 'image' || key === 'name' || key === 'category';
   return [...columns.filter(isName), ...columns.filter((column) => !isName(column))];
 }
 

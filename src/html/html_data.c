@@ -252,7 +252,9 @@ void html_data(const struct page *page, struct buffer *out) {
     json_real(&json, "threshold", options->threshold);
     json_uint(&json, "limit", page_limit(page));
     AUTO(buffer_deinit) struct buffer code_options = {0};
-    filter_words_of_code(page->runs.at[0].run->filter, &code_options);
+    const struct filter *filter = page->runs.at[0].run->filter;
+    filter_words_of_code(filter, &code_options);
+    json_bool(&json, "hidesStacks", filter_chooses_code(filter) || filter_chooses_stacks(filter));
     json_string(&json, "codeOptions", buffer_string(&code_options));
     json_bool(&json, "hasSource", page->has_source);
     json_bool(&json, "bottomUp", options->bottom_up);

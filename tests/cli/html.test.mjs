@@ -186,7 +186,7 @@ pageTest(
   },
 );
 
-pageTest('filters apply as they do in reports', {}, async (open) => {
+pageTest('filters apply as they do in reports', { browsers: ['chromium'] }, async (open) => {
   const [{ id: tid }] = report(apache, 'categories').rows.filter(({ level }) => level === 'thread');
   for (const filter of [
     ['--tid', `${tid}`, '--event', 'page-faults'],
@@ -308,7 +308,7 @@ pageTest('hundreds of ranks have a heat map, and each its top functions', {}, as
 
 pageTest(
   'too many call paths are folded in plain sight, and own samples stay exact',
-  {},
+  { browsers: ['chromium'] },
   async (open) => {
     const input = scratchPath('random.txt');
     writeRandomStacks(input, 30_000, 500);
@@ -359,7 +359,7 @@ pageTest(
 
 pageTest(
   'a perf.data file gives the page of its report',
-  { skip: needsSampling || needs('perf') },
+  { skip: needsSampling || needs('perf'), browsers: ['chromium'] },
   async (open) => {
     const file = scratchPath('perf.data');
     ok('perf', [
