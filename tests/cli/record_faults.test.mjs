@@ -42,7 +42,7 @@ describe('record under strain', { skip: needsSampling }, () => {
   test('no thread of the recorder has a real-time policy', () => {
     const script = 'sleep 0.1; cut -d" " -f41 /proc/$PPID/task/*/stat';
     const { stdout } = sonde(['record', '-q', '-o', scratchPath('run.sonde'), '--', 'sh', '-c', script]);
-    assert.equal(stdout, '0\n0\n');
+    assert.equal(stdout, '0\n0\n0\n');
   });
 
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGUSR1'])
