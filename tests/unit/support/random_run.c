@@ -144,7 +144,7 @@ static void describe_record(const struct dict *dict, const struct batch *batch,
                       dict_text(dict, dict->points.at[record->point].key.name),
                       batch->values.at[record->first_value],
                       batch_text(batch, batch->values.at[record->first_value + 1]));
-    else if (record->kind == RECORD_WAKEUP)
+    else if (record_shape(record->kind).subject == SUBJECT_THREAD)
         buffer_printf(out, " wakes %d", dict->threads.at[record->woken].tid);
     else
         buffer_printf(out, " %u %u", record->subject,
