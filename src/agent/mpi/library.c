@@ -22,9 +22,19 @@ static const struct mpi_abi mpich = {sizeof(int),    20, 1,          (word)-1,  
     X(Type_size_x)                                                                                 \
     X(Get_elements_x)                                                                              \
     X(Test_cancelled)                                                                              \
-    X(Query_thread) X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) X(Comm_group) \
-        X(Comm_remote_group) X(Group_free) X(Group_translate_ranks) X(Topo_test) X(Cartdim_get)    \
-            X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+    X(Query_thread)                                                                                \
+    X(Comm_rank)                                                                                   \
+    X(Comm_size)                                                                                   \
+    X(Comm_test_inter)                                                                             \
+    X(Comm_remote_size)                                                                            \
+    X(Comm_group)                                                                                  \
+    X(Comm_remote_group)                                                                           \
+    X(Group_free)                                                                                  \
+    X(Group_translate_ranks)                                                                       \
+    X(Topo_test)                                                                                   \
+    X(Cartdim_get)                                                                                 \
+    X(Graph_neighbors_count)                                                                       \
+    X(Dist_graph_neighbors_count)
 
 static struct {
 #define X(name) int (*name)(word, word, word, word, word);
