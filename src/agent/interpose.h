@@ -13,7 +13,7 @@ static inline void restore_errno(const int *saved) {
 }
 
 /* Puts errno back when the scope ends. */
-#define KEEP_ERRNO __attribute__((cleanup(restore_errno))) const int kept_errno = errno
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
 
 /* The function that the program would have called, found on first use; or else `otherwise`. */
 #define NEXT_OR(name, otherwise)                                                                   \

@@ -87,3 +87,10 @@ test('NumPy and mpi4py under mpirun', { skip: needsSampling }, () => {
   assert.ok(stacks.some(({ frames }) => /<module>;exchange;.*MPI_Allreduce/.test(frames.join(';'))));
   assert.equal(report(folder, 'mpi').rows.find((row) => row.call === 'MPI_Allreduce').count, 2);
 });
+
+test('a stack that is too deep to read is cut at its outer end', { skip: needsSampling }, () => {
+  const code = 'import sys\nsys.setrecursionlimit(9999)\ndef down(n): return down(n - 1) if n else sum(range(10**7))\ndown(3000)';
+  const deep = folded(recordAsUser(['--python', '--', debianPython, '-c', code]).file).filter(({ frames }) => frames.length > 2040);
+  assert.ok(deep.length);
+  assert.equal(share(deep, ({ frames }) => frames[0] === '[truncated]' && frames[1] === 'down' && !frames.includes('Py_RunMain')), 100);
+});

@@ -13,6 +13,7 @@ enum {
     PYTHON_THREADS = 4096, /* how many are searched */
     PYTHON_DESCRIBED = 1 << 16,
     PYTHON_RECENT = 32,
+    PYTHON_HEAD_WORDS = 32,
     PYTHON_OWNED_BY_C = 3, /* and above: the frame lies on the C stack */
     PYTHON_DESCRIPTOR_BYTES = 4096,
 };
@@ -21,7 +22,10 @@ struct python_walk {
     struct python_target target;
     uint64_t descriptor; /* an address within the thread's pthread_t, or just after */
 
-    uint64_t interpreter, thread, frame, cframe;
+    uint64_t interpreter, thread, frame;
+    uint64_t cframe, outer_cframe, outer_frame;
+    uint64_t file, file_hash;         /* of the last code, as callers are mostly in the same */
+    uint64_t head[PYTHON_HEAD_WORDS]; /* of the object in hand */
     uint32_t has_failed, is_searching;
     struct python_recent {
         uint64_t code, fingerprint;
@@ -50,6 +54,25 @@ PYTHON_INLINE uint64_t python_number(struct python_walk *walk, uint64_t addr, ui
     return number;
 }
 
+/* `limit` is a power of two, and the verifier needs to see the mask. */
+PYTHON_INLINE uint32_t python_below(uint64_t size, uint32_t limit) {
+    volatile uint64_t fitted = size < limit ? size : limit - 4;
+    return fitted & (limit - 1);
+}
+
+/* A copy costs far more than its bytes, so an object's members are copied at once, up to `end`. */
+PYTHON_INLINE void python_take(struct python_walk *walk, uint64_t object, uint32_t end) {
+    walk->has_failed |=
+        !python_copy(walk, object, walk->head, python_below(end, sizeof walk->head));
+}
+
+/* A member of that object in its low bytes. */
+#define PYTHON_TAKEN(member) python_taken(walk, walk->target.layout.member)
+
+PYTHON_INLINE uint64_t python_taken(const struct python_walk *walk, uint32_t offset) {
+    return walk->head[offset / 8 % PYTHON_HEAD_WORDS] >> offset % 8 * 8;
+}
+
 PYTHON_INLINE uint64_t python_mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15;
     return hash ^ hash >> 29;
@@ -64,11 +87,11 @@ struct python_characters {
 PYTHON_INLINE struct python_characters python_characters_of(struct python_walk *walk,
                                                             uint64_t text) {
     const struct python_layout *layout = &walk->target.layout;
-    uint64_t state = PYTHON_MEMBER(text, text_state, 4) >> (layout->kind_shift & 31);
+    python_take(walk, text, layout->text_state + 4);
+    uint64_t state = PYTHON_TAKEN(text_state) >> (layout->kind_shift & 31);
     uint64_t width = state & 7, is_compact = state >> 3 & 1, is_ascii = state >> 4 & 1;
     return (struct python_characters){text + (is_ascii ? layout->ascii_start : layout->wide_start),
-                                      PYTHON_MEMBER(text, length, 8) * width * is_compact,
-                                      (uint32_t)width};
+                                      PYTHON_TAKEN(length) * width * is_compact, (uint32_t)width};
 }
 
 /* Another string may have had this address. Names and paths differ most at their ends. */
@@ -79,12 +102,6 @@ PYTHON_INLINE uint64_t python_mix_text(struct python_walk *walk, uint64_t hash, 
         !python_copy(walk, characters.start + characters.size - sizeof end, end, sizeof end);
     hash = python_mix(python_mix(hash, text), characters.size);
     return python_mix(python_mix(python_mix(python_mix(hash, end[0]), end[1]), end[2]), end[3]);
-}
-
-/* `limit` is a power of two, and the verifier needs to see the mask. */
-PYTHON_INLINE uint32_t python_below(uint64_t size, uint32_t limit) {
-    volatile uint64_t fitted = size < limit ? size : limit - 4;
-    return fitted & (limit - 1);
 }
 
 PYTHON_INLINE void python_copy_text(struct python_walk *walk, uint64_t text,
@@ -112,13 +129,17 @@ PYTHON_INLINE uint64_t python_identify(struct python_walk *walk, uint64_t code) 
     struct python_recent *recent = &walk->recent[code / 64 % PYTHON_RECENT];
     if (code && recent->code == code)
         return recent->fingerprint;
-    walk->has_failed |= PYTHON_MEMBER(code, type, 8) != walk->target.code_type;
+    python_take(walk, code, walk->target.layout.code_lines + 8);
+    walk->has_failed |= PYTHON_TAKEN(type) != walk->target.code_type;
     if (walk->has_failed)
         return 0;
-    uint64_t hash = python_mix(python_mix(0, code), PYTHON_MEMBER(code, code_first_line, 4));
-    hash = python_mix(hash, PYTHON_MEMBER(code, code_lines, 8));
-    hash = python_mix_text(walk, hash, PYTHON_MEMBER(code, code_name, 8));
-    hash = python_mix_text(walk, hash, PYTHON_MEMBER(code, code_file, 8));
+    uint64_t name = PYTHON_TAKEN(code_name), file = PYTHON_TAKEN(code_file);
+    uint64_t hash = python_mix(python_mix(0, code), (uint32_t)PYTHON_TAKEN(code_first_line));
+    hash = python_mix(hash, PYTHON_TAKEN(code_lines));
+    if (file != walk->file)
+        walk->file_hash = python_mix_text(walk, 0, file);
+    walk->file = file;
+    hash = python_mix(python_mix_text(walk, hash, name), walk->file_hash);
     uint64_t *described = python_described(walk, hash % PYTHON_DESCRIBED);
     if (described && *described != hash && python_describe(walk, code, hash))
         *described = hash;
@@ -131,10 +152,11 @@ PYTHON_INLINE void python_add(struct python_walk *walk, struct python_item item)
         walk->stack.items[python_below(walk->stack.count++, PYTHON_ITEMS)] = item;
 }
 
-PYTHON_INLINE void python_add_frame(struct python_walk *walk, uint64_t frame) {
+/* The frame in hand. */
+PYTHON_INLINE void python_add_frame(struct python_walk *walk) {
     const struct python_layout *layout = &walk->target.layout;
-    uint64_t code = PYTHON_MEMBER(frame, frame_code, 8) & ~(uint64_t)7; /* tagged from 3.14 on */
-    uint64_t place = PYTHON_MEMBER(frame, frame_place, 8);
+    uint64_t code = PYTHON_TAKEN(frame_code) & ~(uint64_t)7; /* tagged from 3.14 on */
+    uint64_t place = PYTHON_TAKEN(frame_place);
     if (layout->minor >= 11)
         place -= code + layout->code_start;
     else if (layout->minor == 10)
@@ -147,23 +169,29 @@ PYTHON_INLINE void python_add_frame(struct python_walk *walk, uint64_t frame) {
 
 /* In 3.11 each call of the interpreter has a _PyCFrame, which holds its innermost frame. */
 PYTHON_INLINE void python_follow_cframes(struct python_walk *walk) {
-    uint64_t outer = PYTHON_MEMBER(walk->cframe, cframe_previous, 8);
-    if (PYTHON_MEMBER(outer, cframe_frame, 8) != walk->frame) {
+    if (!walk->outer_cframe) {
+        walk->outer_cframe = PYTHON_MEMBER(walk->cframe, cframe_previous, 8);
+        walk->outer_frame = PYTHON_MEMBER(walk->outer_cframe, cframe_frame, 8);
+    }
+    if (walk->outer_frame != walk->frame) {
         walk->has_failed |= !walk->frame;
         return;
     }
     python_add(walk, (struct python_item){walk->cframe, 0, PYTHON_ENTRY});
-    walk->cframe = outer;
+    walk->cframe = walk->outer_cframe;
+    walk->outer_cframe = 0;
 }
 
 static inline bool python_next_frame(struct python_walk *walk) {
     uint64_t frame = walk->frame;
     uint32_t minor = walk->target.layout.minor;
-    walk->frame = PYTHON_MEMBER(frame, frame_previous, 8);
-    if (minor >= 12 && PYTHON_MEMBER(frame, frame_owner, 1) >= PYTHON_OWNED_BY_C) {
+    const struct python_layout *layout = &walk->target.layout;
+    python_take(walk, frame, minor >= 11 ? layout->frame_owner + 1 : layout->frame_place + 4);
+    walk->frame = PYTHON_TAKEN(frame_previous);
+    if (minor >= 12 && (uint8_t)PYTHON_TAKEN(frame_owner) >= PYTHON_OWNED_BY_C) {
         python_add(walk, (struct python_item){frame, 0, PYTHON_ENTRY});
     } else {
-        python_add_frame(walk, frame);
+        python_add_frame(walk);
         walk->has_failed |= minor >= 12 && !walk->frame;
     }
     if (minor == 11)
@@ -201,7 +229,7 @@ static inline bool python_next_thread(struct python_walk *walk) {
 /* Fills `stack`, given `target` and `descriptor`. `thread` is what the last walk of this thread
  * left there, or 0. False if the thread runs no Python, or its frames cannot be read just now. */
 PYTHON_INLINE bool python_walk(struct python_walk *walk) {
-    walk->has_failed = walk->stack.count = 0;
+    walk->file = walk->outer_cframe = walk->has_failed = walk->stack.count = 0;
     if (!walk->thread || !python_enter_thread(walk) || walk->has_failed) {
         walk->has_failed = walk->thread = walk->frame = 0;
         walk->is_searching = true;

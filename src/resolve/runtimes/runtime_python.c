@@ -112,18 +112,19 @@ static uint64_t size_at(const struct interpreter *python, size_t index) {
 }
 
 /* From 3.11 on, an entry's address lies in its host's frame. Where the native stack was followed
- * by frame pointers it has no addresses, and the next evaluator is the host. */
+ * by frame pointers it has no addresses, nor has an entry that is cut; then the next evaluator is
+ * the host. */
 static bool find_hosts_by_address(struct interpreter *python, bool is_whole) {
     size_t index = 0, count = python->natives->count;
     vec_each (call, &python->calls) {
-        if (!call->c_addr)
+        if (!call->c_addr && call->frame)
             continue;
-        while (index < count && (size_at(python, index)
+        while (index < count && (call->c_addr && size_at(python, index)
                                      ? call->c_addr - sp_at(python, index) >= size_at(python, index)
                                      : role_at(python, index) != ROLE_EVALUATOR))
             index++;
         if (index == count)
-            return !is_whole && call->c_addr >= sp_at(python, count - 1);
+            return !call->frame || (!is_whole && call->c_addr >= sp_at(python, count - 1));
         if (role_at(python, index) < ROLE_WORK)
             return false;
         vec_push(&python->hosts, (uint32_t)index++);
