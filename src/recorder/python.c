@@ -17,6 +17,10 @@ enum {
     /* The agent's period is longer by this part, so that the two timers do not stay in step. */
     PERIOD_SHIFT = 128,
     SHORTEST_PERIOD_NS = 100000,
+    /* The kernel can lose the sample that frames were read for. An agent cannot, but it can lose
+     * its CPU between the two. */
+    KERNEL_LEAD_NS = 500000,
+    AGENT_LEAD_NS = 1000000000,
     DATA_LIMIT = 16 << 20,
 };
 
@@ -163,7 +167,8 @@ static const struct perf_record *take_message(struct python *python, struct reso
         if (python_decoder_read_stack(&python->decoder, resolver_dict(resolver), record->sample.raw,
                                       &python->calls))
             runtimes_receive(
-                resolver_runtimes(resolver), record->tid, record->time_ns,
+                resolver_runtimes(resolver), record->tid,
+                record->time_ns + (record->attr == python->attr ? KERNEL_LEAD_NS : AGENT_LEAD_NS),
                 cursor_over(python->calls.at, python->calls.count * sizeof *python->calls.at));
         return NULL;
     case AGENT_PYTHON_TIMER:

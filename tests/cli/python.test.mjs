@@ -34,6 +34,7 @@ for (const [name, python] of pythons)
       const whole = share(stacks, ({ frames }) => frames[0] !== '[truncated]');
       const unread = share(stacks, ({ frames, own }) => !own.length && frames.some((frame) => frame.startsWith('_PyEval_EvalFrameDefault')));
       assert.ok(falseShare <= 0.1, `${falseShare} % are false:\n${wrong.map(({ frames }) => frames.join(';')).join('\n')}`);
+      assert.ok(unread <= 3, `${unread} % lack their Python frames`);
       assert.ok(whole >= 95, `${whole} % are whole`);
 
       // These two only start others, whose time is counted.

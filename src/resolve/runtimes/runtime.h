@@ -21,7 +21,6 @@ struct runtime_sample {
     struct unwinder *unwinder; /* has the copy of the stack */
     /* What was last handed to runtimes_receive for this thread since its previous sample. */
     struct cursor beside;
-    uint64_t beside_ns;
 };
 
 struct runtime_frame {

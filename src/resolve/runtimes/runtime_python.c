@@ -11,11 +11,6 @@
 #include "resolve/runtimes/runtime.h"
 #include "resolve/runtimes/source_frame.h"
 
-enum {
-    /* Frames from longer before a sample were meant for another, which was lost. */
-    LONGEST_LEAD_NS = 500000,
-};
-
 enum role {
     ROLE_NOT_ASKED,
     ROLE_FOREIGN,
@@ -219,7 +214,7 @@ static void interleave(struct interpreter *python, struct runtime_stack *ret) {
 static bool take_calls(struct interpreter *python, const struct runtime_sample *sample,
                        bool is_whole) {
     size_t count = sample->beside.left / sizeof *python->calls.at;
-    if (!count || sample->record->time_ns - sample->beside_ns > LONGEST_LEAD_NS)
+    if (!count)
         return false;
     vec_reserve(&python->calls, count);
     memcpy(python->calls.at, sample->beside.at, sample->beside.left);

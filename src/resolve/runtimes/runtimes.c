@@ -31,7 +31,7 @@ struct known_image {
 
 struct delivery {
     int32_t key; /* the tid */
-    uint64_t time_ns;
+    uint64_t until_ns;
     VEC(uint8_t) bytes;
 };
 
@@ -62,10 +62,10 @@ void runtimes_destroy(struct runtimes *runtimes) {
     free(runtimes);
 }
 
-void runtimes_receive(struct runtimes *runtimes, int32_t tid, uint64_t time_ns,
+void runtimes_receive(struct runtimes *runtimes, int32_t tid, uint64_t until_ns,
                       struct cursor bytes) {
     struct delivery *delivery = map_put(&runtimes->deliveries, tid);
-    delivery->time_ns = time_ns;
+    delivery->until_ns = until_ns;
     vec_reserve(&delivery->bytes, bytes.left);
     delivery->bytes.count = bytes.left;
     if (bytes.left)
@@ -144,9 +144,8 @@ bool runtimes_enter(struct runtimes *runtimes, struct space *space,
         return false;
     runtimes->sample = (struct runtime_sample){record, space, unwinder};
     struct delivery *delivery = map_get(&runtimes->deliveries, record->tid);
-    if (delivery) {
+    if (delivery && record->time_ns <= delivery->until_ns) {
         runtimes->sample.beside = cursor_over(delivery->bytes.at, delivery->bytes.count);
-        runtimes->sample.beside_ns = delivery->time_ns;
         delivery->bytes.count = 0;
     }
     return true;

@@ -9,9 +9,9 @@ struct runtimes *runtimes_create(struct runtime_host host);
 /* Accepts NULL. */
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* Keeps a copy of what was read of a thread's frames at `time_ns`, by a BPF program or the agent,
- * for its next sample. */
-void runtimes_receive(struct runtimes *runtimes, int32_t tid, uint64_t time_ns,
+/* Keeps a copy of what was read of a thread's frames, for its next sample if that comes by
+ * `until_ns`. */
+void runtimes_receive(struct runtimes *runtimes, int32_t tid, uint64_t until_ns,
                       struct cursor bytes);
 
 /* Says which sample the next two are about. Borrows the arguments. False if they have nothing to
