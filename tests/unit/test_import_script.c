@@ -198,10 +198,10 @@ static const char *const trailing_fields[] = {
     " 2M",
     "\t IPC: 0.50 (10/20) ",
     " ABI:2    AX:0x0  ilen: 1        1f3c5d000 4K\t IPC: 1.00 (1/1) ",
-    "\n\tmain+12:\n\t00000000004005d0\tinsn: 75 e6   \t# PRED 3 cycles\n\t... not reaching sample "
-    "...",
-    "\n      BPF output: 0000: 48 69 00 00  Hi..\n                  0008: 00 00  ..\n"
-    "      BPF string: \"Hi\"",
+    ("\n\tmain+12:\n\t00000000004005d0\tinsn: 75 e6   \t# PRED 3 cycles\n\t... not reaching sample "
+     "..."),
+    ("\n      BPF output: 0000: 48 69 00 00  Hi..\n                  0008: 00 00  ..\n"
+     "      BPF string: \"Hi\""),
     "\n|2        b 7 2.000000: 1 cycles:",
     "\na 1 1.000000: \tmetric:    0.53  insn per cycle",
 };
