@@ -1,7 +1,4 @@
-"""Turns a module's syntax tree back into text, in pure Python some 30 frames deep.
-
-Prints the CPU seconds of its fastest round. A round holds about ten samples at the default rate.
-"""
+"""Turns a module's syntax tree back into text, in pure Python. Prints its fastest round's seconds."""
 import argparse
 import ast
 import time
@@ -11,9 +8,10 @@ with open(argparse.__file__, encoding="utf-8") as source:
 
 
 def one_round():
-    start = time.thread_time()
-    ast.unparse(tree)
-    return time.thread_time() - start
+    start = time.perf_counter()
+    for _ in range(5):
+        ast.unparse(tree)
+    return time.perf_counter() - start
 
 
-print("took", min(one_round() for _ in range(40)))
+print("result", min(one_round() for _ in range(8)))
