@@ -75,7 +75,7 @@ describe('record --mpi', { skip: needsSampling }, () => {
         MPI_Scatterv: [3, 24],
         MPI_Alltoall: [3, 72],
         MPI_Ialltoallv: [3, 72],
-        MPI_Barrier: [3, 0],
+        MPI_Barrier: [6, 0],
         MPI_File_open: [3, 0],
         MPI_File_write_at_all: [3, 3000],
         MPI_File_sync: [3, 0],

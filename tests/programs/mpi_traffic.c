@@ -99,6 +99,7 @@ APART files(const char *path) {
     MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     MPI_File_write_at_all(file, 1000 * rank, out, 250, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_sync(file);
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_File_read_at(file, 1000 * rank, in, 1500, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
