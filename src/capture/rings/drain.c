@@ -168,17 +168,25 @@ bool drain_is_crowded(const struct drain *drain) {
     return load_of(drain) >= STACK_MARK / 2;
 }
 
-/* Returns whether to wake the reader. */
-static bool read_rings(struct drain *drain, uint64_t complete_ns) {
+/* What the thread goes by until it holds the lock again. */
+struct round {
+    bool is_due; /* the reader is to be woken */
+    uint64_t wait_ns;
+    long threads;
+};
+
+static struct round read_rings(struct drain *drain, uint64_t complete_ns, uint64_t waited_ns) {
     uint64_t now_ns;
     drain_lock(drain, &now_ns);
     vec_each (feed, &drain->feeds)
         if ((*feed)->read)
             (*feed)->read(*feed, &drain->sink, drain->blocks.count >= FEED_MARK);
     drain->complete_ns = complete_ns;
-    bool is_due = drain->blocks.count && pace_is_due(&drain->pace, complete_ns);
+    struct round round = {drain->blocks.count && pace_is_due(&drain->pace, complete_ns)};
+    round.wait_ns = MIN(pace_next_wait(&drain->pace, now_ns, waited_ns), drain->interval_ns);
+    round.threads = drain->threads;
     drain_unlock(drain);
-    return is_due;
+    return round;
 }
 
 static void *run(void *context) {
@@ -192,13 +200,12 @@ static void *run(void *context) {
     AUTO(priority_deinit) struct priority priority;
     priority_init(&priority);
 
-    for (uint64_t wait_ns = 0; !fds.at[0].revents;) {
-        wait_ns = pace_next_wait(&drain->pace, clock_ns(CLOCK_MONOTONIC), wait_ns);
-        wait_ns = MIN(wait_ns, drain->interval_ns);
-        poll(fds.at, fds.count, (int)(wait_ns / NS_PER_MS));
-        if (read_rings(drain, clock_ns(CLOCK_MONOTONIC) - publishing_delay_ns))
+    for (struct round round = {0}; !fds.at[0].revents;) {
+        poll(fds.at, fds.count, (int)(round.wait_ns / NS_PER_MS));
+        round = read_rings(drain, clock_ns(CLOCK_MONOTONIC) - publishing_delay_ns, round.wait_ns);
+        if (round.is_due)
             eventfd_write(drain->ready_fd, 1);
-        priority_follow_load(&priority, drain->threads);
+        priority_follow_load(&priority, round.threads);
     }
     return NULL;
 }
@@ -263,7 +270,7 @@ int drain_fd(const struct drain *drain) {
 
 void drain_stop(struct drain *drain) {
     join(drain);
-    read_rings(drain, UINT64_MAX);
+    read_rings(drain, UINT64_MAX, 0);
 }
 
 /* A block is spent once all its records are older than the limit that the reader has read to. */
