@@ -47,14 +47,14 @@ describe('record --mpi', { skip: needsSampling }, () => {
     test(`counts, bytes and pairs are exact: ${mpi}`, () => {
       const job = recordJob(mpi, 3, [program, scratchPath('data')], '--heap');
       const { rows, sites, pairs, matrix, warnings } = report(job, 'mpi');
-      const { MPI_Testsome, ...calls } = byCall(rows);
-      assert.ok(MPI_Testsome[0] >= 6);
+      const { MPI_Testsome, MPI_Testany, MPI_Test, ...calls } = byCall(rows);
+      assert.ok(MPI_Testsome[0] >= 6 && MPI_Testany[0] >= 9 && MPI_Test[0] >= 12);
       assert.deepEqual(warnings, []);
       assert.deepEqual(calls, {
         MPI_Init_thread: [3, 0],
         MPI_Finalize: [3, 0],
         MPI_Isend: [30, 24000],
-        MPI_Irecv: [30 + 123, 24000 + 3 * 780],
+        MPI_Irecv: [30 + 123 + 18, 24000 + 3 * 780 + 297],
         MPI_Waitall: [30, 0],
         MPI_Comm_split: [6, 0],
         MPI_Comm_free: [6, 0],
@@ -66,7 +66,7 @@ describe('record --mpi', { skip: needsSampling }, () => {
         MPI_Waitany: [24, 0],
         MPI_Wait: [9, 0],
         MPI_Request_free: [6, 0],
-        MPI_Test: [3, 0],
+        MPI_Rsend: [18, 297],
         MPI_Ssend: [120, 3 * 780],
         MPI_Cancel: [3, 0],
         MPI_Bcast: [3, 120],
@@ -85,24 +85,26 @@ describe('record --mpi', { skip: needsSampling }, () => {
       assert.deepEqual(
         pairs.map(({ from, to, messages, bytes }) => [from, to, messages, bytes]).sort(),
         [
-          [0, 0, 40, 780],
+          [0, 0, 46, 879],
           [0, 1, 10, 4000],
           [0, 2, 4, 200],
           [1, 0, 4, 200],
-          [1, 1, 40, 780],
+          [1, 1, 46, 879],
           [1, 2, 10, 8000],
           [2, 0, 11, 12007],
           [2, 1, 5, 392],
-          [2, 2, 40, 780],
+          [2, 2, 46, 879],
         ],
       );
-      assert.deepEqual(matrix[2].bytes, [12007, 392, 780]);
+      assert.deepEqual(matrix[2].bytes, [12007, 392, 879]);
       const isend = rows.find(({ call }) => call === 'MPI_Isend');
       assert.deepEqual([isend.sizes_from_bytes, isend.sizes], [256, [10, 10, 10]]);
       const receives = sites.filter(({ call }) => call === 'MPI_Irecv');
       assert.deepEqual(receives.map(({ symbol, count, bytes }) => [symbol, count, bytes]), [
         ['ring', 30, 24000],
         ['polling', 120, 2340],
+        ['testing', 9, 198],
+        ['testing', 9, 99],
         ['polling', 3, 0],
       ]);
       assert.deepEqual(byCall(report(job, 'mpi', '--rank', '1').rows).MPI_Isend, [10, 8000]);
@@ -154,5 +156,5 @@ pageTest('the page draws who sent to whom', { skip: needsSampling, browsers: ['c
   const program = compile('mpi_traffic.c', { compiler: 'mpicc.mpich', flags: ['-w'] });
   const page = await open(exportPage(recordJob('mpich', 3, [program, scratchPath('data')])), '#view=messages');
   assert.equal(await page.locator('.plot rect.bar').count(), 9);
-  assert.match(await page.locator('main').innerText(), /The darkest holds 12\.0 kB.*In all, 27\.1 kB in 164 messages/);
+  assert.match(await page.locator('main').innerText(), /The darkest holds 12\.0 kB.*In all, 27\.4 kB in 182 messages/);
 });

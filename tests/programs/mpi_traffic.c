@@ -76,6 +76,22 @@ APART polling(void) {
     MPI_Wait(&never, MPI_STATUS_IGNORE);
 }
 
+/* The first round makes these places known, and the others complete their receives there. */
+APART testing(void) {
+    for (volatile int round = 0; round < 3; round++) {
+        MPI_Request requests[2];
+        int done, index;
+        MPI_Irecv(in, 100, MPI_BYTE, rank, 4, MPI_COMM_WORLD, &requests[0]);
+        MPI_Irecv(in + 100, 100, MPI_BYTE, rank, 5, MPI_COMM_WORLD, &requests[1]);
+        MPI_Rsend(out, 11, MPI_BYTE, rank, 5, MPI_COMM_WORLD);
+        while (!MPI_Testany(2, requests, &index, &done, MPI_STATUS_IGNORE) && !done)
+            continue;
+        MPI_Rsend(out, 22, MPI_BYTE, rank, 4, MPI_COMM_WORLD);
+        while (!MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE) && !done)
+            continue;
+    }
+}
+
 APART collectives(void) {
     int counts[RANKS] = {1, 2, 3}, places[RANKS] = {0, 10, 20};
     int own[RANKS] = {rank + 1, rank + 1, rank + 1};
@@ -133,6 +149,7 @@ int main(int argc, char **argv) {
         reversed();
         persistent();
         polling();
+        testing();
         collectives();
         files(argv[1]);
     }

@@ -3,6 +3,7 @@
 #include "agent/mpi/library.h"
 
 enum {
+    CALL_RECENT_SITES = 32,
     CALL_WORDS = 13, /* the most arguments that a function has */
 };
 
@@ -65,8 +66,17 @@ struct call {
     bool has_large_counts;
     uint8_t places[ROLE_TOTAL]; /* of each role's argument, plus 1; 0 if it has none */
     uint8_t last;               /* the place after the signature */
-    mpi_function next[2];       /* for MPI_ and PMPI_ */
+    /* Where it was last called from, while only one thread can be in MPI. */
+    struct recent_site {
+        const void *caller;
+        uint64_t *counters;
+    } * recent;           /* NULL unless it is a function that programs poll with */
+    mpi_function next[2]; /* for MPI_ and PMPI_ */
 };
+
+static inline struct recent_site *call_recent_site(const struct call *call, const void *caller) {
+    return &call->recent[((word)caller >> 3) % CALL_RECENT_SITES];
+}
 
 static inline bool call_has(const struct call *call, enum role role) {
     return call->places[role];

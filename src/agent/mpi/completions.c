@@ -39,10 +39,14 @@ static void complete(struct watched *watched, word status) {
     struct request *request = take(watched);
     if (!request)
         return;
-    if (request->site)
+    if (request->site && status)
         transfer_end(&request->transfer, request->site, status);
     request->site = NULL;
     (request->is_persistent ? requests_put_back : requests_discard)(request);
+}
+
+void completions_end(word handle, word status) {
+    complete(&(struct watched){handle}, status);
 }
 
 static void complete_those_done(const struct call *call, const word *arguments,

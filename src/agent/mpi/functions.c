@@ -2,6 +2,7 @@
  * wrapper takes as many words as the longest function has, and passes all of them on. */
 #include "agent/interpose.h"
 #include "agent/mpi/intercept.h"
+#include "agent/mpi/polling.h"
 
 #define WRAPPER(symbol, body)                                                                      \
     EXPORTED __typeof__(*(mpi_function)NULL) symbol;                                               \
@@ -60,6 +61,30 @@
     DATA(File_write##how##_begin, file_write##how##_begin, SEND, "." place ".nt", BLOCKING)        \
     DATA(File_write##how##_end, file_write##how##_end, COUNT, "", BLOCKING)
 
+#define POLLING_WRAPPER(symbol, call, is_profiling_name, count, handles, index, flag, status)      \
+    static __attribute__((noinline)) int long_##symbol(word a, word b, word c, word d, word e,     \
+                                                       const void *caller) {                       \
+        return intercept_call(&call, is_profiling_name, &(struct arguments){{a, b, c, d, e}},      \
+                              caller);                                                             \
+    }                                                                                              \
+    EXPORTED int symbol(word a, word b, word c, word d, word e);                                   \
+    EXPORTED int symbol(word a, word b, word c, word d, word e) {                                  \
+        const void *caller = __builtin_return_address(0);                                          \
+        uint64_t *site = polling_site(&call, is_profiling_name, (int)count, handles, caller);      \
+        return site ? polling_call(call.next[is_profiling_name], site, (int)count, handles, index, \
+                                   flag, status)                                                   \
+                    : long_##symbol(a, b, c, d, e, caller);                                        \
+    }
+
+/* After the signature come the arguments of polling_call, as the wrapper's a to e. */
+#define POLLING(Name, name, signature, ...)                                                        \
+    static struct recent_site recent_##Name[CALL_RECENT_SITES];                                    \
+    static struct call call_##Name = {"MPI_" #Name, signature, RULE_COMPLETE,                      \
+                                      .recent = recent_##Name};                                    \
+    POLLING_WRAPPER(MPI_##Name, call_##Name, false, __VA_ARGS__)                                   \
+    POLLING_WRAPPER(PMPI_##Name, call_##Name, true, __VA_ARGS__)                                   \
+    IN_FORTRAN(mpi_##name##_) IN_FORTRAN(mpi_##name##_f08_)
+
 /* clang-format off */
 PLAIN(Init, init, INIT, "")
 PLAIN(Init_thread, init_thread, INIT, "")
@@ -85,9 +110,9 @@ PLAIN(Wait, wait, COMPLETE, "qa")
 PLAIN(Waitall, waitall, COMPLETE, "kqa")
 PLAIN(Waitany, waitany, COMPLETE, "kqia")
 PLAIN(Waitsome, waitsome, COMPLETE, "kqoia")
-PLAIN(Test, test, COMPLETE, "qfa")
+POLLING(Test, test, "qfa", 1, a, 0, b, c)
 PLAIN(Testall, testall, COMPLETE, "kqfa")
-PLAIN(Testany, testany, COMPLETE, "kqifa")
+POLLING(Testany, testany, "kqifa", a, b, c, d, e)
 PLAIN(Testsome, testsome, COMPLETE, "kqoia")
 PLAIN(Request_free, request_free, FREE_REQUEST, "q")
 

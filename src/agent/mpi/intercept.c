@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "agent/interpose.h"
 #include "agent/mpi/completions.h"
 #include "agent/mpi/counts.h"
 #include "agent/mpi/transfers.h"
@@ -12,12 +11,7 @@ enum {
     NAME_ROOM = 64,
 };
 
-/* An error handler may leave a call by an exception or longjmp. So a call is known to be within
- * another by the depth of the stack, which is right again at the next call from further out. */
-static PER_THREAD struct {
-    uintptr_t outer_frame; /* 0 outside MPI */
-    const void *fortran_caller;
-} own;
+PER_THREAD struct intercepting intercepting;
 
 static mpi_function find(const char *name, const void *caller) {
     void *next;
@@ -36,7 +30,7 @@ prepare(struct call *call, bool is_profiling_name, const void *caller) {
         const char *letter = strchr(call->signature, ROLES[role]);
         call->places[role] = letter ? (uint8_t)(letter - call->signature + 1) : 0;
     }
-    if (!own.outer_frame)
+    if (!intercepting.outer_frame)
         library_identify(next);
     __atomic_store_n(&call->next[is_profiling_name], next, __ATOMIC_RELEASE);
     return next;
@@ -62,14 +56,17 @@ int intercept_call(struct call *call, bool is_profiling_name, struct arguments *
     mpi_function next = __atomic_load_n(&call->next[is_profiling_name], __ATOMIC_ACQUIRE);
     if (!next && !(next = prepare(call, is_profiling_name, caller)))
         return NO_SUCH_FUNCTION;
-    if (!library.abi || (uintptr_t)arguments < own.outer_frame)
+    if (!library.abi || (uintptr_t)arguments < intercepting.outer_frame)
         return call_pass_on(next, arguments->at);
-    own.outer_frame = (uintptr_t)arguments;
-    uint64_t *site = counts_of_site(call->name, own.fortran_caller ? own.fortran_caller : caller);
-    own.fortran_caller = NULL;
+    intercepting.outer_frame = (uintptr_t)arguments;
+    uint64_t *site = counts_of_site(
+        call->name, intercepting.fortran_caller ? intercepting.fortran_caller : caller);
+    if (call->recent && library.is_serial && !intercepting.fortran_caller)
+        *call_recent_site(call, caller) = (struct recent_site){caller, site};
+    intercepting.fortran_caller = NULL;
     counts_add(&site[AGENT_MPI_CALLS], 1);
     int failure = dispatch(call, next, arguments->at, site);
-    own.outer_frame = 0;
+    intercepting.outer_frame = 0;
     return failure;
 }
 
@@ -78,8 +75,9 @@ int intercept_binding(struct binding *binding, const struct arguments *arguments
     mpi_function next = __atomic_load_n(&binding->next, __ATOMIC_RELAXED);
     if (!next)
         __atomic_store_n(&binding->next, next = find(binding->name, caller), __ATOMIC_RELAXED);
-    own.fortran_caller = own.fortran_caller ? own.fortran_caller : caller;
+    intercepting.fortran_caller =
+        intercepting.fortran_caller ? intercepting.fortran_caller : caller;
     int result = next ? call_pass_on(next, arguments->at) : NO_SUCH_FUNCTION;
-    own.fortran_caller = NULL;
+    intercepting.fortran_caller = NULL;
     return result;
 }
