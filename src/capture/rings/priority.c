@@ -1,5 +1,6 @@
 #include "capture/rings/priority.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/sched/types.h>
 #include <stdio.h>
@@ -31,8 +32,13 @@ static void set_raised(struct priority *priority, bool is_raised) {
         return;
     priority->is_raised = is_raised;
     int nice = priority->usual_nice - (is_raised ? NICE_STEP : 0);
-    setpriority(PRIO_PROCESS, 0, nice);
-    setpriority(PRIO_PROCESS, (id_t)getpid(), nice);
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));)
+        if (*entry->d_name != '.')
+            setpriority(PRIO_PROCESS, (id_t)strtol(entry->d_name, NULL, 10), nice);
+    closedir(threads);
 }
 
 void priority_deinit(struct priority *priority) {

@@ -13,6 +13,6 @@ struct priority {
 /* Also asks for short turns for the calling thread, which Linux 6.12 and later give sooner. */
 void priority_init(struct priority *priority);
 void priority_deinit(struct priority *priority);
-/* Sets the nice value of the calling thread and the main one by how many threads want to run. The
+/* Sets the nice value of all our threads, which wait for each other, by how many want to run. The
  * job's `threads` count as such: once they all do, this one may get no turn in which to notice. */
 void priority_follow_load(struct priority *priority, long threads);
