@@ -4,20 +4,21 @@
 #include "agent/interpose.h"
 
 struct table {
-    uint32_t buckets[BLOCKS_BUCKETS];
+    uint64_t occupied[BLOCKS_BUCKETS / 64];
+    uint32_t buckets[BLOCKS_BUCKETS]; /* the first ticket, doubled, plus 1 while it is locked */
     struct {
         const void *block;
         uint32_t next;
     } entries[AGENT_TICKETS];
 };
 
-uint32_t *blocks_buckets;
+uint64_t *blocks_occupied;
 
 /* A signal handler that allocates must not wait for the thread that it interrupted. */
 static PER_THREAD volatile bool is_locking;
 
 static struct table *table(void) {
-    return (struct table *)__atomic_load_n(&blocks_buckets, __ATOMIC_ACQUIRE);
+    return (struct table *)__atomic_load_n(&blocks_occupied, __ATOMIC_ACQUIRE);
 }
 
 static uint32_t lock(const void *block) {
@@ -29,6 +30,12 @@ static uint32_t lock(const void *block) {
 }
 
 static void unlock(const void *block, uint32_t first) {
+    uint64_t *bits = &table()->occupied[blocks_bucket(block) / 64];
+    uint64_t bit = UINT64_C(1) << blocks_bucket(block) % 64;
+    if (first)
+        __atomic_or_fetch(bits, bit, __ATOMIC_RELAXED);
+    else
+        __atomic_and_fetch(bits, ~bit, __ATOMIC_RELAXED);
     __atomic_store_n(&table()->buckets[blocks_bucket(block)], first * 2, __ATOMIC_RELEASE);
     is_locking = false;
 }
@@ -61,7 +68,7 @@ void blocks_release(const void *block) {
 }
 
 bool blocks_can_add(void) {
-    return !is_locking && channel_private_memory((void **)&blocks_buckets, sizeof(struct table));
+    return !is_locking && channel_private_memory((void **)&blocks_occupied, sizeof(struct table));
 }
 
 bool blocks_holds(const void *block, uint32_t ticket) {

@@ -9,8 +9,9 @@ enum {
     BLOCKS_BUCKETS = 1 << 17,
 };
 
-/* Each bucket's first ticket, doubled, plus 1 while it is locked. NULL until a block is added. */
-extern uint32_t *blocks_buckets;
+/* A bit for each bucket that holds a block: small enough to stay in the cache. NULL until a block
+ * is added. */
+extern uint64_t *blocks_occupied;
 
 /* Neighbours get neighbouring buckets, so that a program's locality is ours too. */
 static inline size_t blocks_bucket(const void *block) {
@@ -19,9 +20,11 @@ static inline size_t blocks_bucket(const void *block) {
 
 /* Every `free` asks this, and is nearly always told no. */
 static inline bool blocks_may_hold(const void *block) {
-    const uint32_t *buckets = __atomic_load_n(&blocks_buckets, __ATOMIC_ACQUIRE);
-    return buckets &&
-           __builtin_expect(__atomic_load_n(&buckets[blocks_bucket(block)], __ATOMIC_RELAXED), 0);
+    const uint64_t *occupied = __atomic_load_n(&blocks_occupied, __ATOMIC_ACQUIRE);
+    size_t bucket = blocks_bucket(block);
+    return occupied &&
+           __builtin_expect(
+               __atomic_load_n(&occupied[bucket / 64], __ATOMIC_RELAXED) >> bucket % 64 & 1, 0);
 }
 
 bool blocks_can_add(void);
