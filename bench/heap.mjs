@@ -24,7 +24,7 @@ async function compare(title, command, rounds, atMost) {
   heading(title);
   figure('slower with --heap', 100 * (quantile(pairs.map(([alone, heap]) => heap / alone), 0.5) - 1), '%', { atMost });
   if (have('heaptrack'))
-    figure('heaptrack takes', (await seconds([], ['heaptrack', '-o', 'heaptrack', ...command])) / pairs[0][0], 'times');
+    figure('heaptrack takes', (await seconds([], ['heaptrack', '--raw', '-o', 'heaptrack', ...command])) / pairs[0][0], 'times');
 }
 
 await compare('malloc and free of 64 bytes', [loop, '64', '30000000'], 11, 30);
