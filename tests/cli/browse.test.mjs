@@ -118,7 +118,7 @@ describe('sonde browse', { skip: needs('tmux') }, () => {
     const program = compile('two_tasks.c', { flags: ['-g'] });
     const { file } = record(['-e', 'cpu-clock,page-faults', '--', program, '0.1']);
     const terminal = await browse(t, file);
-    await terminal.press('e Down Enter /steady Enter a', /^ source/, /--event cpu-clock --symbol steady/, /for \(volatile/);
+    await terminal.press('e Down Enter /steady Enter a', /^ source/, /--event cpu-clock --symbol steady/, /used \+= spin\(0\.3\)/);
     await terminal.press('End', /\b(ret|cmp|add|mov|ldr)\w* /);
     await terminal.press('f e /wall Enter Enter', /Event +wall:/);
     const screen = await terminal.press('u', /Filter: none/, /Event +page-faults/);
