@@ -15,34 +15,34 @@ import {
   sondePath,
 } from './support.mjs';
 
-const ROUNDS = 60;
+const ROUNDS = 9;
+const SPIN_SECONDS = '3';
 const cores = String(os.cpus().length);
-const [recording, load] = ['run.sonde', 'load'].map(scratchPath);
+const [recording, load, gaps] = ['run.sonde', 'load', 'gaps'].map(scratchPath);
 const record = [sondePath, 'record', '-q', '-o', recording];
 
-/** The job times itself, so that a recorder's start and end are left out. @param {string[]} wrapper */
-const jobSeconds = (wrapper) => Number(run([...wrapper, load, 'work', cores, '2']).stdout);
+/**
+ * The percentages of a spinning job's time that went to gaps of up to 200 µs, and to longer ones.
+ * @typedef {{brief: number, longer: number}} Gaps
+ * @param {string[]} wrapper
+ * @returns {Gaps}
+ */
+const gapsUnder = (wrapper) => JSON.parse(run([...wrapper, gaps, cores, SPIN_SECONDS]).stdout);
 
 /** Runs take turns, as the machine's speed drifts. perf without stacks shows the kernel's part. */
-function slowdown() {
-  heading(`A job on all ${cores} cores, ${ROUNDS} rounds`);
+function disturbance() {
+  heading(`Time taken from a job that spins on all ${cores} cores, medians of ${ROUNDS} rounds`);
   const perf = ['perf', 'record', '-q', '-N', '-F', '999', '-o', scratchPath('perf.data')];
-  const wrappers = [[], record, perf];
-  const rounds = Array.from({ length: ROUNDS }, (_, round) => {
-    const seconds = wrappers.map(() => 0);
-    for (let turn = round; turn < round + wrappers.length; turn++)
-      seconds[turn % wrappers.length] = jobSeconds(wrappers[turn % wrappers.length]);
-    return seconds;
-  });
-  /** @param {string} label @param {number} index @param {number} [atMost] */
-  const show = (label, index, atMost) => {
-    const percents = rounds.map((seconds) => 100 * (seconds[index] / seconds[0] - 1));
-    figure(`slowdown ${label}, median`, quantile(percents, 0.5), '%', { atMost });
-    figure('  lower quartile', quantile(percents, 0.25), '%');
-    figure('  upper quartile', quantile(percents, 0.75), '%');
-  };
-  show("at sonde's defaults", 1, 3);
-  show('under perf without stacks', 2);
+  const rounds = Array.from({ length: ROUNDS }, () => [[], record, perf].map(gapsUnder));
+  /** @param {keyof Gaps} kind */
+  const added = (kind) =>
+    [1, 2].map((side) => quantile(rounds.map((runs) => runs[side][kind] - runs[0][kind]), 0.5));
+  const [brief, longer] = [added('brief'), added('longer')];
+  figure("in gaps of up to 200 µs, at sonde's defaults", brief[0], '%');
+  figure('  under perf without stacks', brief[1], '%');
+  figure('  sonde takes', brief[0] / brief[1], 'times', { atMost: 1.4 });
+  figure("in longer gaps, at sonde's defaults", longer[0], '%');
+  figure('  under perf without stacks', longer[1], '%');
 }
 
 /** @param {string} title @param {string[]} words */
@@ -58,8 +58,9 @@ function strain(title, words) {
 }
 
 if (have('gcc', 'perf')) {
-  run(['gcc', '-O2', '-pthread', '-o', load, path.join(root, 'workloads/load.c')]);
-  slowdown();
+  for (const program of [load, gaps])
+    run(['gcc', '-O2', '-pthread', '-o', program, path.join(root, `workloads/${path.basename(program)}.c`)]);
+  disturbance();
   strain('10 kHz on every core', ['-F', '10000', '--', load, 'work', cores, '20']);
   strain('1,000 threads at a time, that come and go', ['--', load, 'threads', '1000', '10']);
   const seconds = process.env.SONDE_SOAK_SECONDS ?? '600';

@@ -59,10 +59,10 @@ function compare(title, command, withSamply) {
   const [cpu, size] = [median(({ ours }) => ours.cpu), median(({ ours }) => ours.size)];
   figure('whole stacks', median(({ ours }) => ours.whole), '%', { atLeast: 99.5 });
   figure("sonde's CPU, record + tree", cpu, 's');
-  ratio('perf record + perf report take', median(({ peer }) => peer.cpu), cpu, 8);
+  ratio('perf record + perf report take', median(({ peer }) => peer.cpu), cpu, 15);
   if (withSamply) ratio('perf record + samply import take', median(({ peer }) => peer.samply), cpu, 3);
   figure("sonde's recording", size / 1e3, 'kB');
-  ratio("perf's is larger by", median(({ peer }) => peer.size), size, 500);
+  ratio("perf's is larger by", median(({ peer }) => peer.size), size, 1500);
 }
 
 if (have('perf')) {
