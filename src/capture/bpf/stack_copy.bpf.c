@@ -41,7 +41,6 @@ struct scratch {
     char bytes[STACK_COPY_EXACT_LIMIT + (2 + PERF_MAX_STACK_DEPTH) * WORD];
 };
 
-/* The loader knows these by their order. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
     __uint(max_entries, 1);

@@ -11,17 +11,25 @@
 
 extern const struct agent_library agent_library_stack_copy_bpf;
 
-/* What libbpf's loader fills in, in the order of the program's source. */
+enum {
+    MAPS = 3,
+};
+
+static const uint64_t stack_fields = PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+
+/* What libbpf's loader fills in. */
 struct loaded {
     struct bpf_loader_ctx context;
-    struct bpf_map_desc outputs, next_program, scratches;
+    struct bpf_map_desc maps[MAPS];
     struct bpf_prog_desc program;
+    struct bpf_map_desc *outputs, *next_program; /* ours, among those */
 };
 
 struct cpu_copy {
     VEC(int) fds;    /* by kind */
-    uint64_t lost;   /* copies that the ring's losses have been cleared of */
-    uint64_t wanted; /* the room that the waiting copy had; 0 if none waits */
+    uint64_t lost; /* copies that the ring's losses have been cleared of */
+    bool has_copy; /* that waits for its sample */
+    uint64_t wanted; /* the room that it had */
     struct buffer stack, chain;
 };
 
@@ -32,7 +40,6 @@ struct stack_copy {
     struct perf_event_attr attrs[STACK_COPY_KINDS];
     uint32_t first_attr;
     VEC(struct cpu_copy) cpus;
-    struct buffer chain; /* of the last sample */
 };
 
 static void keep_copy(const struct stack_copy *copy, struct cpu_copy *cpu,
@@ -43,24 +50,25 @@ static void keep_copy(const struct stack_copy *copy, struct cpu_copy *cpu,
         sample.stack_wanted = copy->attrs[STACK_COPY_FULL].sample_stack_user;
         sample.callchain = sample.raw;
     }
+    cpu->has_copy = true;
     cpu->wanted = sample.stack_wanted;
+    cpu->stack.count = cpu->chain.count = 0;
     buffer_bytes(&cpu->stack, sample.stack.at, sample.stack.left);
     buffer_bytes(&cpu->chain, sample.callchain.at, sample.callchain.left);
 }
 
-static void add_copy(struct stack_copy *copy, const struct cpu_copy *cpu,
-                     struct perf_record *record) {
-    struct perf_sample *sample = &record->sample;
-    sample->stack_dropped = !cpu->wanted;
-    sample->stack_wanted =
-        cpu->wanted ? cpu->wanted : copy->attrs[STACK_COPY_FULL].sample_stack_user;
-    sample->stack = cursor_over(cpu->stack.at, cpu->stack.count);
-    if (!copy->requests->at[record->attr].attr.exclude_callchain_user)
+static void add_copy(const struct stack_copy *copy, const struct cpu_copy *cpu,
+                     struct perf_sample *sample) {
+    const struct perf_event_attr *full = &copy->attrs[STACK_COPY_FULL];
+    if (!cpu->has_copy) {
+        sample->stack_dropped = true;
+        sample->stack_wanted = full->sample_stack_user;
         return;
-    copy->chain.count = 0;
-    buffer_bytes(&copy->chain, sample->callchain.at, sample->callchain.left);
-    buffer_bytes(&copy->chain, cpu->chain.at, cpu->chain.count);
-    sample->callchain = cursor_over(copy->chain.at, copy->chain.count);
+    }
+    sample->stack_wanted = cpu->wanted;
+    sample->stack = cursor_over(cpu->stack.at, cpu->stack.count);
+    if (full->sample_type & PERF_SAMPLE_CALLCHAIN)
+        sample->callchain = cursor_over(cpu->chain.at, cpu->chain.count);
 }
 
 /* A ring counts the copies that it had no room for among its lost records. */
@@ -86,9 +94,9 @@ static bool amend(struct drain_feed *feed, struct perf_record *record) {
     struct cpu_copy *cpu = &copy->cpus.at[record->cpu];
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     if (is_sample && record->attr < copy->requests->count &&
-        copy->requests->at[record->attr].program.is_set && record->sample.regs_abi)
-        add_copy(copy, cpu, record);
-    cpu->wanted = cpu->stack.count = cpu->chain.count = 0;
+        copy->requests->at[record->attr].program.is_set)
+        add_copy(copy, cpu, &record->sample);
+    cpu->has_copy = false;
     if (is_sample && record->attr - copy->first_attr < STACK_COPY_KINDS) {
         keep_copy(copy, cpu, record);
         return false;
@@ -99,18 +107,32 @@ static bool amend(struct drain_feed *feed, struct perf_record *record) {
     return record->lost;
 }
 
+static struct bpf_map_desc *find_map(struct loaded *loaded, const struct bpf_object *object,
+                                     const char *name) {
+    struct bpf_map_desc *found = loaded->maps;
+    for (const struct bpf_map *map = bpf_object__next_map(object, NULL);
+         strcmp(bpf_map__name(map), name) != 0; map = bpf_object__next_map(object, map))
+        found++;
+    return found;
+}
+
 /* Through a loader that runs in the kernel, which has its own types at hand. Reading them here
  * would take ten times as long. */
 static struct error *load_program(uint32_t cpus, struct loaded *ret) {
     const struct agent_library *file = &agent_library_stack_copy_bpf;
-    *ret = (struct loaded){{sizeof *ret}, {-1, cpus * STACK_COPY_KINDS}, {-1}, {-1}, {-1}};
+    *ret = (struct loaded){{offsetof(struct loaded, outputs)}, {{-1}, {-1}, {-1}}, {-1}};
     libbpf_set_print(NULL);
     libbpf_set_memlock_rlim(0);
     struct bpf_object *object =
         bpf_object__open_mem(file->start, (size_t)(file->end - file->start), NULL);
+    if (!object)
+        return error_errno("cannot read the BPF program");
+    ret->next_program = find_map(ret, object, "next_program");
+    ret->outputs = find_map(ret, object, "outputs");
+    ret->outputs->max_entries = cpus * STACK_COPY_KINDS;
     LIBBPF_OPTS(gen_loader_opts, loader);
     struct error *error = NULL;
-    if (!object || bpf_object__gen_loader(object, &loader) || bpf_object__load(object) ||
+    if (bpf_object__gen_loader(object, &loader) || bpf_object__load(object) ||
         bpf_load_and_run(&(struct bpf_load_and_run_opts){&ret->context, loader.data, loader.insns,
                                                          loader.data_sz, loader.insns_sz}))
         error = error_errno("the kernel refuses the BPF program");
@@ -120,9 +142,8 @@ static struct error *load_program(uint32_t cpus, struct loaded *ret) {
 
 static void unload_program(struct loaded *loaded) {
     alloc_close(&loaded->program.prog_fd);
-    alloc_close(&loaded->outputs.map_fd);
-    alloc_close(&loaded->next_program.map_fd);
-    alloc_close(&loaded->scratches.map_fd);
+    for (size_t i = 0; i < MAPS; i++)
+        alloc_close(&loaded->maps[i].map_fd);
 }
 
 struct error *stack_copy_check(const struct kernel_support *support) {
@@ -140,7 +161,7 @@ static bool open_outputs(struct stack_copy *copy, const struct ring *ring) {
             return false;
         vec_push(&copy->cpus.at[ring->cpu].fds, fd);
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-            skel_map_update_elem(copy->loaded.outputs.map_fd,
+            skel_map_update_elem(copy->loaded.outputs->map_fd,
                                  &(uint32_t){ring->cpu * STACK_COPY_KINDS + kind}, &fd, BPF_ANY))
             return false;
     }
@@ -148,7 +169,7 @@ static bool open_outputs(struct stack_copy *copy, const struct ring *ring) {
 }
 
 static bool set_up(struct stack_copy *copy, const struct sampling *sampling, const ring_list *rings,
-                   uint32_t size) {
+                   uint32_t size, uint64_t fields) {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_BPF_OUTPUT, .sample_period = 1};
     sampling_prepare_records(sampling, &attr);
@@ -157,8 +178,7 @@ static bool set_up(struct stack_copy *copy, const struct sampling *sampling, con
                            *full = &copy->attrs[STACK_COPY_FULL];
     *exact = *full = attr;
     exact->sample_type |= PERF_SAMPLE_RAW;
-    full->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
-    full->exclude_callchain_kernel = 1;
+    full->sample_type |= fields;
     full->sample_stack_user = size;
 
     vec_each (ring, rings)
@@ -181,13 +201,20 @@ static uint32_t copy_size_of(const struct event_request *request) {
     return takes_program && !request->marks_only ? attr->sample_stack_user : 0;
 }
 
-/* A precise event's chain starts at the interrupt, which the program is not told of. */
 static void take_over(const struct stack_copy *copy, struct event_request *request) {
     request->program = (struct event_program){true, copy->loaded.program.prog_fd,
-                                              copy->loaded.next_program.map_fd};
-    request->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+                                              copy->loaded.next_program->map_fd};
+    request->attr.sample_type &= ~(copy->attrs[STACK_COPY_FULL].sample_type & stack_fields);
     request->attr.sample_stack_user = 0;
-    request->attr.exclude_callchain_user = !request->attr.precise_ip;
+}
+
+/* A precise event's chain starts at the interrupt, which the program is not told of, so it keeps
+ * its own. The copies must then have none, as a CPU has one buffer in which to make chains. */
+static uint64_t fields_to_take(const request_list *requests) {
+    vec_each (request, requests)
+        if (request->attr.precise_ip)
+            return PERF_SAMPLE_STACK_USER;
+    return stack_fields;
 }
 
 struct stack_copy *stack_copy_create(const struct sampling *sampling, const ring_list *rings,
@@ -200,7 +227,7 @@ struct stack_copy *stack_copy_create(const struct sampling *sampling, const ring
         return NULL;
     struct stack_copy *copy = xcalloc(1, sizeof *copy);
     *copy = (struct stack_copy){.feed = {.fd = -1, .amend = amend}, .requests = requests};
-    if (!set_up(copy, sampling, rings, size)) {
+    if (!set_up(copy, sampling, rings, size, fields_to_take(requests))) {
         stack_copy_destroy(copy);
         return NULL;
     }
@@ -222,7 +249,6 @@ void stack_copy_destroy(struct stack_copy *copy) {
     }
     unload_program(&copy->loaded);
     vec_free(&copy->cpus);
-    buffer_deinit(&copy->chain);
     free(copy);
 }
 

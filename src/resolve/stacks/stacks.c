@@ -356,7 +356,7 @@ static enum counter user_outcome(struct stacks *stacks, const struct perf_sample
         return COUNTER_STACKS_WHOLE;
     if (sample->stack_dropped)
         return COUNTER_CUT_OVERLOAD;
-    if (walked->end == END_TOO_DEEP || (walked->ends_in_chain && chains->length >= CHAIN_LIMIT &&
+    if (walked->end == END_TOO_DEEP || (walked->ends_in_chain && chains->length == CHAIN_LIMIT &&
                                         stacks->frames.count >= CHAIN_LIMIT))
         return COUNTER_CUT_DEPTH;
     if (walked->end == END_OF_CHAIN || sample->stack_wanted < SMALL_COPY_BYTES)
