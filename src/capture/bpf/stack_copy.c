@@ -27,8 +27,8 @@ struct loaded {
 
 struct cpu_copy {
     VEC(int) fds;    /* by kind */
-    uint64_t lost; /* copies that the ring's losses have been cleared of */
-    bool has_copy; /* that waits for its sample */
+    uint64_t lost;   /* copies that the ring's losses have been cleared of */
+    bool has_copy;   /* that waits for its sample */
     uint64_t wanted; /* the room that it had */
     struct buffer stack, chain;
 };
