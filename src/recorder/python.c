@@ -98,11 +98,9 @@ static struct error *start_bpf(struct python *python, const struct python_config
     vec_push(config->feeds, python_bpf_feed(python->bpf));
     if (is_expected)
         TRY(python_bpf_load(python->bpf));
-    vec_each (event, &config->set->events) {
-        const struct event_request *request = &config->set->requests->at[event->request];
-        if (is_profile(request))
-            python->reads_by_bpf |= python_bpf_attach(python->bpf, request, event->fd);
-    }
+    vec_each (event, &config->set->events)
+        if (is_profile(&config->set->requests->at[event->request]))
+            python->reads_by_bpf |= python_bpf_attach(python->bpf, event->fd);
     return python->reads_by_bpf ? NULL : error_new("no event takes a BPF program");
 }
 

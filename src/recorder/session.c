@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "capture/bpf/stack_copy.h"
 #include "capture/events/event_names.h"
 #include "capture/events/event_set.h"
 #include "capture/events/event_spec.h"
@@ -39,7 +38,6 @@ struct session {
     u32_list events;          /* by request: its sampled event, or NO_EVENT */
     struct tracing *tracing;
     struct buffers buffers;
-    struct stack_copy *stack_copy;
     struct event_set set;
     struct perf_layout layout;
     drain_feeds feeds;
@@ -153,8 +151,6 @@ static struct error *open_events(struct session *session) {
     uint32_t sharers =
         launcher ? launcher_node_sharers(launcher, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN)) : 0;
     TRY(buffers_init(&session->buffers, &session->sampling, sharers, &session->requests));
-    session->stack_copy =
-        stack_copy_create(&session->sampling, &session->buffers.rings, &session->requests);
     TRY(event_set_open(&session->set, &session->requests, session->target, &session->buffers.cpus));
     if (session->buffers.misses_cpus)
         TRY(event_set_add_clock(&session->set, session->target));
@@ -166,7 +162,6 @@ static struct error *open_events(struct session *session) {
         TRY(rings_connect(&session->buffers.rings, event->cpu, event->fd));
         perf_layout_add_id(&session->layout, event->request, event->id);
     }
-    stack_copy_connect(session->stack_copy, &session->layout, &session->feeds);
     return NULL;
 }
 
@@ -307,8 +302,6 @@ static void release_kernel(struct session *session) {
     event_set_close(&session->set);
     python_destroy(session->python);
     session->python = NULL;
-    stack_copy_destroy(session->stack_copy);
-    session->stack_copy = NULL;
     buffers_deinit(&session->buffers);
     tracing_destroy(session->tracing);
     session->drain = NULL;

@@ -21,9 +21,9 @@ import {
 const behave = compile('behave.c');
 const clock = ['-e', 'cpu-clock'];
 
-async function recordInBackground(...words) {
+async function recordInBackground(...command) {
   const file = scratchPath('run.sonde');
-  const recorder = start(sondePath, ['record', ...clock, '-o', file, ...words]);
+  const recorder = start(sondePath, ['record', ...clock, '-o', file, '--', ...command]);
   return { file, recorder, pid: Number(await recorder.firstLine()) };
 }
 
@@ -87,24 +87,14 @@ describe('record under strain', { skip: needsSampling }, () => {
     assert.equal(report(file, 'symbols').rows[0].symbol, 'busy_work');
   });
 
-  async function recordStopped(options, seconds) {
-    const { file, recorder, pid } = await recordInBackground(...options, behave, 'spin', `${seconds}`);
+  test('a stopped recorder counts what it lost', async () => {
+    const { file, recorder, pid } = await recordInBackground(behave, 'spin', '1');
     recorder.child.kill('SIGSTOP');
-    await until(() => cpuSeconds(pid) > 0.7 * seconds);
+    await until(() => cpuSeconds(pid) > 0.7);
     recorder.child.kill('SIGCONT');
     const { status, stderr } = await recorder.done;
+    const symbols = report(file, 'symbols');
     assert.equal(status, 0);
-    return { stderr, symbols: report(file, 'symbols') };
-  }
-
-  test('exact copies of a shallow stack outlast a stopped recorder', { skip: needsRoot }, async () => {
-    const { stderr, symbols } = await recordStopped([], 0.6);
-    assert.equal(symbols.lost, 0);
-    assert.match(stderr, /(100\.0|99\.\d) % of stacks are whole/);
-  });
-
-  test('a stopped recorder counts what it lost', async () => {
-    const { stderr, symbols } = await recordStopped(['--stack-size', '16384'], 1);
     assert.match(stderr, /lost/);
     assert.ok(symbols.lost > 300);
     assertNear(symbols.lost + symbols.events[0].samples, 1000, 80);

@@ -8,7 +8,6 @@ import {
   folded,
   needs,
   needsInToolchain,
-  needsRoot,
   needsSampling,
   ok,
   record,
@@ -16,7 +15,6 @@ import {
   run,
   scratchPath,
   share,
-  sondeOk,
 } from './support.mjs';
 
 const skip = needsSampling;
@@ -38,12 +36,6 @@ function assertCut(file, reason, leaf, pattern) {
   const samples = report(file, 'symbols').rows.find((row) => row.symbol === leaf).samples[0];
   assert.ok(countersOf(file)[reason] >= 0.95 * samples, JSON.stringify(countersOf(file)));
 }
-
-test('exact copies keep a stack whole when it is suddenly deep', { skip: needsRoot }, () => {
-  assert.match(sondeOk(['doctor']).stdout, /exact stack copies +yes/);
-  const stacks = folded(recordCase(0.15, 'sudden'));
-  assertCallers(stacks, 'leaf', `(${main};run_sudden|[^[]*start_thread);plunge(;descend)+`, 100);
-});
 
 test('the rest of a deep stack is read from the process', { skip: needsWatchpoints }, () => {
   const deep = `${main};run_deep(;descend){200}`;

@@ -17,7 +17,8 @@ struct rig {
     struct resolver *resolver;
 };
 
-static void add(struct feed_sink *sink, const struct perf_record *record) {
+static void add(struct feed_sink *sink, struct perf_record *record, const void *bytes,
+                size_t size) {
     struct rig *rig = (struct rig *)sink;
     struct agent_message message = {
         record->sample.period,
@@ -25,6 +26,7 @@ static void add(struct feed_sink *sink, const struct perf_record *record) {
         record->sample.raw,
         {.time_ns = record->time_ns,
          .thread = resolver_thread(rig->resolver, record->pid, record->tid, NULL)}};
+    (void)bytes, (void)size;
     rig->decoder->message(rig->decoder, rig->resolver, &message);
     if (record->time_ns % FEW == 1)
         rig->decoder->ended(rig->decoder, rig->resolver, record->pid, record->time_ns);

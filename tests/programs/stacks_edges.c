@@ -1,5 +1,4 @@
 /* Stacks that the kernel's copy does not hold whole. `stacks_edges SECONDS CASE` runs run_CASE. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +10,6 @@
 
 enum {
     LEVELS = 200,
-    COPIED_LEVELS = 56,
     TIDE_LEVELS = 6000,
     LEVELS_PER_STEP = 20,
     STACK_BYTES = 64 * 1024
@@ -44,24 +42,6 @@ FRAME void descend(int levels, void (*end)(void)) {
 FRAME void run_deep(void) {
     descend(LEVELS, leaf);
     KEEP(0);
-}
-
-/* Shallow for long, and then at each depth that a copy holds for only a moment. */
-FRAME void *plunge(void *unused) {
-    double whole = seconds;
-    left_leaf();
-    seconds = whole / COPIED_LEVELS;
-    for (int levels = 1; levels <= COPIED_LEVELS; levels++)
-        descend(levels, leaf);
-    seconds = whole;
-    return unused;
-}
-
-FRAME void run_sudden(void) {
-    pthread_t thread;
-    plunge(NULL);
-    if (!pthread_create(&thread, NULL, plunge, NULL))
-        pthread_join(thread, NULL);
 }
 
 FRAME void run_wide(void) {
@@ -236,7 +216,6 @@ int main(int argc, char **argv) {
         return 2;
     seconds = strtod(argv[1], NULL);
     CASE(deep);
-    CASE(sudden);
     CASE(wide);
     CASE(turns);
     CASE(tides);

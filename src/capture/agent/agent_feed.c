@@ -88,7 +88,7 @@ static void read_cell(struct agent_feed *feed, const struct agent_cell *shared, 
         sample->stack_wanted = MAX(cell->stack_room, 1);
         perf_sample_register(sample, perf_arch_of(ARCH_HOST)->pc, &sample->ip);
     }
-    sink->add(sink, &record);
+    sink->add(sink, &record, cell, offsetof(struct agent_cell, body) + size);
     if (feed->config.with_resident)
         map_put(&feed->pids, cell->pid);
 }
@@ -103,7 +103,7 @@ static void read_resident_sizes(struct agent_feed *feed, uint64_t now_ns, struct
         uint64_t bytes = pages * (uint64_t)sysconf(_SC_PAGESIZE);
         struct perf_record record = sample_of(feed, AGENT_RESIDENT, now_ns, &bytes, sizeof bytes);
         record.pid = record.tid = pid->key;
-        sink->add(sink, &record);
+        sink->add(sink, &record, &bytes, sizeof bytes);
     }
     map_free(&feed->pids);
     feed->pids = living;
@@ -128,7 +128,7 @@ static void read_messages(struct drain_feed *base, struct feed_sink *sink, bool 
     vec_each (ticket, &tickets) {
         uint64_t time_ns = MIN(channel->ticket_times_ns[*ticket], now_ns);
         struct perf_record record = sample_of(feed, AGENT_TICKET, time_ns, ticket, sizeof *ticket);
-        sink->add(sink, &record);
+        sink->add(sink, &record, ticket, sizeof *ticket);
         agent_list_push(&channel->ticket_pool.spare, channel->ticket_links, *ticket);
     }
     for (; !is_crowded && feed->held_cells.count; feed->held_cells.count--) {

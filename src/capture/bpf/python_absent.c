@@ -14,7 +14,7 @@ struct drain_feed *python_bpf_feed(struct python_bpf *bpf) {
     return NULL;
 }
 
-bool python_bpf_attach(struct python_bpf *bpf, const struct event_request *request, int event_fd) {
+bool python_bpf_attach(struct python_bpf *bpf, int event_fd) {
     return false;
 }
 

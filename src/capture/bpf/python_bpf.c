@@ -42,7 +42,7 @@ static int pass_on(void *context, void *bytes, size_t size) {
         .time_ns = header->time_ns,
         .sample = {.period = header->is_code ? AGENT_PYTHON_CODE : AGENT_PYTHON_STACK,
                    .raw = cursor_over(header + 1, size - sizeof *header)}};
-    bpf->sink->add(bpf->sink, &record);
+    bpf->sink->add(bpf->sink, &record, bytes, size);
     return 0;
 }
 
@@ -110,10 +110,7 @@ struct drain_feed *python_bpf_feed(struct python_bpf *bpf) {
     return &bpf->feed;
 }
 
-bool python_bpf_attach(struct python_bpf *bpf, const struct event_request *request, int event_fd) {
-    if (request->program.is_set)
-        return !bpf_map_update_elem(request->program.jump_fd, &(uint32_t){0}, &bpf->stub_fd,
-                                    BPF_ANY);
+bool python_bpf_attach(struct python_bpf *bpf, int event_fd) {
     return !ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, bpf->stub_fd);
 }
 

@@ -6,7 +6,6 @@
 #pragma once
 #include "agent/python/layout.h"
 #include "base/error.h"
-#include "capture/events/request.h"
 #include "capture/rings/feed.h"
 
 struct python_bpf;
@@ -19,7 +18,7 @@ void python_bpf_destroy(struct python_bpf *bpf);
 struct drain_feed *python_bpf_feed(struct python_bpf *bpf);
 
 /* False if the event takes no such program. */
-bool python_bpf_attach(struct python_bpf *bpf, const struct event_request *request, int event_fd);
+bool python_bpf_attach(struct python_bpf *bpf, int event_fd);
 /* Does nothing the second time. */
 MUST_CHECK struct error *python_bpf_load(struct python_bpf *bpf);
 /* Once loaded: reads this process and those that it forks. False if it is gone, or still in exec.

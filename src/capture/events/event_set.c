@@ -68,9 +68,6 @@ static struct error *open_at(struct event_set *set, const struct target *target,
             return errno == ESRCH ? NULL : explain(request, place, errno);
         ioctl(event.fd, PERF_EVENT_IOC_ID, &event.id);
         vec_push(&set->events, event);
-        /* At once, as a task inherits it only when it starts. */
-        if (request->program.is_set && ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, request->program.fd))
-            return error_errno("cannot attach a BPF program to %s", request->name);
         if (leader_fd < 0)
             leader_fd = event.fd;
     }

@@ -9,13 +9,6 @@ enum {
     REQUEST_LIMIT = 64, /* events that the user may name in one run */
 };
 
-/* A BPF program that runs at each sample. An event takes only one, so it ends by jumping to the
- * program in its map, if there is one. */
-struct event_program {
-    bool is_set;
-    int fd, jump_fd; /* borrowed */
-};
-
 struct event_request {
     char *name; /* as reports show it. Requests of one name are one event: a hybrid CPU's halves */
     char *description; /* may be NULL */
@@ -31,7 +24,6 @@ struct event_request {
     bool needs_every_hit; /* a uprobe: see event_set.c on what inheritance loses */
     bool stays_behind;    /* new tasks do not inherit it */
     bool read_by_leader;  /* it only counts; its group's leader reads it in each sample */
-    struct event_program program;
     uint32_t unit_mask;
     unsigned max_precise; /* of its PMU; 0 if the user wants no precision */
     bool of_some_cores;   /* its PMU is one of a hybrid processor's */

@@ -34,7 +34,7 @@ static bool is_rare(const struct perf_event_attr *attr) {
            attr->config != PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
-void sampling_prepare_records(const struct sampling *sampling, struct perf_event_attr *attr) {
+static void prepare_records(const struct sampling *sampling, struct perf_event_attr *attr) {
     attr->sample_type |=
         PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_RUNNING |
@@ -48,7 +48,7 @@ struct event_request sampling_side_request(const struct sampling *sampling) {
     struct event_request request = {
         .name = xstrdup("process tracking"), .attr = kernel_dummy_attr(), .marks_only = true};
     struct perf_event_attr *attr = &request.attr;
-    sampling_prepare_records(sampling, attr);
+    prepare_records(sampling, attr);
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->context_switch = sampling->switches;
     if (sampling->switches && !sampling->support.may_sample_kernel) {
@@ -74,7 +74,7 @@ static void choose_rate(const struct sampling *sampling, struct perf_event_attr 
 
 void sampling_prepare(const struct sampling *sampling, struct event_request *request) {
     struct perf_event_attr *attr = &request->attr;
-    sampling_prepare_records(sampling, attr);
+    prepare_records(sampling, attr);
     attr->sample_type |= PERF_SAMPLE_IP;
     if (request->read_by_leader) {
         attr->freq = attr->sample_period = 0;

@@ -30,9 +30,7 @@ struct sampling {
 
 /* The request for mappings, names, forks, exits and switches. */
 struct event_request sampling_side_request(const struct sampling *sampling);
-/* Sets the fields and the clock that all records share. */
-void sampling_prepare_records(const struct sampling *sampling, struct perf_event_attr *attr);
-/* Sets those, and the rate. */
+/* Sets the rate, and the fields and clock that all records share. */
 void sampling_prepare(const struct sampling *sampling, struct event_request *request);
 
 /* The size of ring that would suit these prepared requests. */

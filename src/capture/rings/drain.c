@@ -16,6 +16,7 @@ enum {
     STACK_MARK = 64,
     SAMPLE_MARK = 128,
     MARK_RINGS_LIMIT = 16,
+    FEED_MARK = STACK_MARK / 2, /* blocks in all */
 };
 
 /* A record's time is taken a little before the record can be read. */
@@ -60,9 +61,8 @@ struct drain {
     uint64_t limit_ns;
 };
 
-/* `*room` is where `size` more bytes may follow the record. */
 static struct perf_record *append(struct drain *drain, const struct perf_record *record,
-                                  size_t size, char **room) {
+                                  const char *bytes, size_t size, char **copy) {
     bool is_small = record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_LOST;
     size_t head =
         is_small ? offsetof(struct entry, record.lost) + sizeof record->lost : sizeof(struct entry);
@@ -77,7 +77,7 @@ static struct perf_record *append(struct drain *drain, const struct perf_record 
     struct block *block = *vec_last(&drain->blocks);
     struct entry *entry = (struct entry *)(block->bytes + block->used);
     *entry = (struct entry){total, *record};
-    *room = (char *)entry + head;
+    *copy = memcpy((char *)entry + head, bytes, size);
     pace_note(&drain->pace, record, total);
     block->used += total;
     block->newest_ns = MAX(block->newest_ns, record->time_ns);
@@ -90,30 +90,27 @@ static void drop(struct drain *drain, const struct perf_record *record) {
         struct perf_record loss = {
             .type = PERF_RECORD_LOST, .cpu = record->cpu, .time_ns = record->time_ns};
         char *unused;
-        drain->gap = append(drain, &loss, 0, &unused);
+        drain->gap = append(drain, &loss, "", 0, &unused);
     }
     drain->gap->lost++;
 }
 
 /* Only the valid part of a stack copy is kept, which is usually a small part of its record. */
-static void keep_sample(struct drain *drain, struct perf_record record, bool without_stack) {
-    struct perf_sample *sample = &record.sample;
-    sample->stack_dropped |= without_stack && sample->stack.left;
-    if (without_stack)
+static void keep_sample(struct drain *drain, struct perf_record *record, const char *bytes,
+                        size_t size, bool crowded) {
+    struct perf_sample *sample = &record->sample;
+    sample->stack_dropped = crowded && sample->stack.left;
+    if (crowded)
         sample->stack.left = 0;
+    if (sample->stack.at)
+        size = (size_t)((const char *)sample->stack.at - bytes) + sample->stack.left;
+    char *copy;
+    sample = &append(drain, record, bytes, size, &copy)->sample;
     struct cursor *parts[] = {&sample->read, &sample->callchain, &sample->raw, &sample->regs,
                               &sample->stack};
-    size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        size += roundup(parts[i]->left, sizeof(uint64_t));
-    char *room;
-    struct perf_record *kept = append(drain, &record, size, &room);
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]->at)
-            parts[i]->at = memcpy(room, parts[i]->at, parts[i]->left);
-        room += roundup(parts[i]->left, sizeof(uint64_t));
-    }
-    kept->sample = *sample;
+            parts[i]->at = (const uint8_t *)copy + ((const char *)parts[i]->at - bytes);
 }
 
 static size_t load_of(const struct drain *drain) {
@@ -128,9 +125,6 @@ static void keep(void *context, const char *bytes, size_t size) {
         return;
     }
     drain->losses.overflowed |= record.type == PERF_RECORD_LOST;
-    vec_each (feed, &drain->feeds)
-        if ((*feed)->amend && !(*feed)->amend(*feed, &record))
-            return;
     drain->threads += (record.type == PERF_RECORD_FORK) - (record.type == PERF_RECORD_EXIT);
     vec_each (feed, &drain->feeds)
         if ((*feed)->follow)
@@ -138,21 +132,22 @@ static void keep(void *context, const char *bytes, size_t size) {
     size_t load = load_of(drain);
     bool is_switch =
         record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
-    char *room;
+    char *copy;
     if (load >= SAMPLE_MARK && (is_switch || record.type == PERF_RECORD_SAMPLE)) {
         drop(drain, &record);
     } else if (record.type == PERF_RECORD_SAMPLE) {
-        keep_sample(drain, record, load >= STACK_MARK);
+        keep_sample(drain, &record, bytes, size, load >= STACK_MARK);
     } else if (is_switch || record.type == PERF_RECORD_LOST) {
-        append(drain, &record, 0, &room);
+        append(drain, &record, bytes, 0, &copy);
     } else {
-        struct perf_record *kept = append(drain, &record, size, &room);
-        perf_decode(drain->layout, memcpy(room, bytes, size), size, kept);
+        struct perf_record *kept = append(drain, &record, bytes, size, &copy);
+        perf_decode(drain->layout, copy, size, kept);
     }
 }
 
-static void keep_fed(struct feed_sink *sink, const struct perf_record *sample) {
-    keep_sample((struct drain *)sink, *sample, false);
+static void keep_fed(struct feed_sink *sink, struct perf_record *sample, const void *bytes,
+                     size_t size) {
+    keep_sample((struct drain *)sink, sample, bytes, size, false);
 }
 
 struct feed_sink *drain_lock(struct drain *drain, uint64_t *now_ns) {
@@ -185,7 +180,7 @@ static struct round read_rings(struct drain *drain, uint64_t complete_ns, uint64
     drain_lock(drain, &now_ns);
     vec_each (feed, &drain->feeds)
         if ((*feed)->read)
-            (*feed)->read(*feed, &drain->sink, drain_is_crowded(drain));
+            (*feed)->read(*feed, &drain->sink, drain->blocks.count >= FEED_MARK);
     drain->complete_ns = complete_ns;
     struct round round = {drain->blocks.count && pace_is_due(&drain->pace, complete_ns)};
     round.wait_ns = MIN(pace_next_wait(&drain->pace, now_ns, waited_ns), drain->interval_ns);

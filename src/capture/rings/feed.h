@@ -4,8 +4,8 @@
 #include "perfabi/record.h"
 
 struct feed_sink {
-    /* Copies the sample, and what its cursors point to. */
-    void (*add)(struct feed_sink *sink, const struct perf_record *sample);
+    /* The sample's cursors point into `bytes`, and its stack, if it has one, comes last. */
+    void (*add)(struct feed_sink *sink, struct perf_record *sample, const void *bytes, size_t size);
 };
 
 struct drain_feed {
@@ -16,8 +16,6 @@ struct drain_feed {
     /* Is shown each of the kernel's records as it leaves its ring, under the drain's lock. May be
      * NULL. */
     void (*follow)(struct drain_feed *feed, const struct perf_record *record);
-    /* Before that, may change the record, or return false to take it away. May be NULL. */
-    bool (*amend)(struct drain_feed *feed, struct perf_record *record);
 };
 
 typedef VEC(struct drain_feed *) drain_feeds;

@@ -125,7 +125,7 @@ static void send(struct blocked_python *python, struct feed_sink *sink, uint64_t
                                  .tid = python->thread.tid,
                                  .time_ns = time_ns,
                                  .sample = {.period = kind, .raw = payload}};
-    sink->add(sink, &record);
+    sink->add(sink, &record, payload.at, payload.left);
 }
 
 void blocked_python_send(struct blocked_python *python, struct feed_sink *sink, uint64_t time_ns) {

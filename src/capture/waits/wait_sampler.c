@@ -113,7 +113,7 @@ static void add_sample(struct wait_sampler *sampler, struct feed_sink *sink,
         .stack = cursor_over(message->stack, stack_size),
         .stack_wanted = thread->pc ? MAX(stack_size, 1) : 0,
     };
-    sink->add(sink, &record);
+    sink->add(sink, &record, message, offsetof(struct message, stack) + stack_size);
 }
 
 static bool is_chosen(const struct wait_sampler *sampler, int32_t tid) {

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "capture/bpf/python_bpf.h"
-#include "capture/bpf/stack_copy.h"
 #include "capture/events/event_spec.h"
 #include "capture/events/kernel.h"
 #include "capture/events/precision.h"
@@ -167,12 +166,6 @@ static void check_processor(const struct checkup *checkup) {
     check_precision(checkup, &pmus);
 }
 
-static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,
-                          const char *detail) {
-    verdict(checkup, check, !error, error ? error->message : NULL, "%s", detail);
-    error_destroy(error);
-}
-
 /* Each is tried, as distributions carry features back to older kernels. */
 static void check_kernel(const struct checkup *checkup) {
     struct kernel_support events = {0};
@@ -198,13 +191,15 @@ static void check_kernel(const struct checkup *checkup) {
         verdict(checkup, "group samples", events.reads_inherited,
                 "{a,b}:S works only with -a or --cgroup; name the events without it",
                 "{a,b}:S on a command: Linux 6.12");
-        check_outcome(checkup, "exact stack copies",
-                      error_wrap(stack_copy_check(&events),
-                                 "samples take longer; use sudo, or a smaller --stack-size"),
-                      "by BPF, which makes samples quicker");
     }
     tracefs_destroy(tracefs);
     error_destroy(denied);
+}
+
+static void check_outcome(const struct checkup *checkup, const char *check, struct error *error,
+                          const char *detail) {
+    verdict(checkup, check, !error, error ? error->message : NULL, "%s", detail);
+    error_destroy(error);
 }
 
 static void check_bpf(const struct checkup *checkup) {
