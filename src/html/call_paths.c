@@ -24,14 +24,14 @@ static struct error *weigh_stacks(struct run *run, struct run_paths *own, double
     vec_each (entry, &run->profile->entries)
         add_share(run, shares, entry->key.stack,
                   percent_of(entry->tally.weight, run->profile->totals[entry->key.event].weight));
-    AUTO(waits_deinit) struct waits waits = {0};
-    TRY(waits_collect(run, &waits));
-    vec_each (wait, &waits.entries)
+    const struct waits *waits;
+    TRY(waits_of(run, &waits));
+    vec_each (wait, &waits->entries)
         own->has_wait_stacks |= wait->key.stack != 0;
     if (own->has_wait_stacks)
-        vec_each (wait, &waits.entries)
+        vec_each (wait, &waits->entries)
             add_share(run, shares, wait->key.stack,
-                      percent_of(wait->durations.total_ns, waits.total_ns));
+                      percent_of(wait->durations.total_ns, waits->total_ns));
     return NULL;
 }
 

@@ -213,12 +213,12 @@ static struct error *read_records(struct page *page, size_t index) {
 
 /* By thread id: whether it ran, waited or has a sample of any event. */
 static struct error *find_active_threads(struct run *run, bool *ret) {
-    AUTO(run_activity_deinit) struct run_activity activity;
-    TRY(run_activity_init(&activity, run));
+    const struct run_activity *activity;
+    TRY(run_activity_of(run, &activity));
     for (thread_id thread = 1; thread < run->dict->threads.count; thread++)
         for (enum activity kind = 0; kind < ACTIVITY_COUNT; kind++)
             ret[thread] |=
-                activity.threads[thread].ns[kind] && !dict_thread_is_idle(run->dict, thread);
+                activity->threads[thread].ns[kind] && !dict_thread_is_idle(run->dict, thread);
     if (run->events.count < 2)
         return NULL;
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);

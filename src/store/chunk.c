@@ -201,14 +201,15 @@ static void count_damage(struct chunk_index *index, uint64_t bytes) {
     index->bad_bytes += bytes;
 }
 
-struct error *chunk_read_index(struct chunk_reader *reader, struct chunk_index *ret) {
+struct error *chunk_read_index(struct chunk_reader *reader, size_t most_chunks,
+                               struct chunk_index *ret) {
     struct stat status;
     if (fstat(reader->fd, &status))
         return error_errno("cannot read");
     TRY(check_file_header(reader));
     uint64_t end = ret->file_size = (uint64_t)status.st_size;
     ret->sound_size = FILE_HEADER_SIZE;
-    for (uint64_t offset = FILE_HEADER_SIZE; offset < end;) {
+    for (uint64_t offset = FILE_HEADER_SIZE; offset < end && ret->chunks.count < most_chunks;) {
         struct chunk chunk;
         TRY(find_header(reader, offset, end, &chunk));
         count_damage(ret, chunk.offset - offset);

@@ -69,5 +69,6 @@ struct chunk_index {
     uint64_t bad_chunks, bad_bytes;
 };
 
-/* Checks the whole file. Damage is counted and is no error. */
-MUST_CHECK struct error *chunk_read_index(struct chunk_reader *reader, struct chunk_index *ret);
+/* Checks the file up to so many sound chunks. Damage is counted and is no error. */
+MUST_CHECK struct error *chunk_read_index(struct chunk_reader *reader, size_t most_chunks,
+                                          struct chunk_index *ret);

@@ -74,17 +74,12 @@ static point_id add_point(const struct adding *adding, const struct point *point
                           point->fields.count);
 }
 
-static int naming_quality(const struct frame *frame) {
-    return frame->location ? 2 : frame->symbol != frame->key.first_symbol;
-}
-
-/* One input may know a frame better than another, if only it had the debug information. */
 static frame_id add_frame(const struct adding *adding, const struct frame *frame) {
     frame_id id =
         dict_add_frame(adding->into, new_id(adding, TABLE_SYMBOLS, frame->key.first_symbol),
                        frame->key.addr, frame->key.flags);
     struct frame *known = &adding->into->frames.at[id];
-    if (naming_quality(frame) > naming_quality(known)) {
+    if (frame_naming_quality(frame) > frame_naming_quality(known)) {
         known->symbol = new_id(adding, TABLE_SYMBOLS, frame->symbol);
         known->location = new_id(adding, TABLE_LOCATIONS, frame->location);
     }
@@ -181,6 +176,22 @@ void combination_add(struct combination *combination, const struct dict *from, s
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         adding.into->counters[counter] += from->counters[counter];
     add_warnings(&adding);
+}
+
+void combination_add_images(struct combination *combination, const struct dict *from,
+                            struct id_map *ids) {
+    add_table(&(struct adding){combination->dict, from, ids}, TABLE_IMAGES);
+}
+
+void combination_absorb(struct combination *combination, const struct combination *other,
+                        struct id_map *ids) {
+    combination_add(combination, other->dict, ids);
+    struct part base = combination->parts.at[--combination->parts.count];
+    vec_each (part, &other->parts)
+        vec_push(&combination->parts, (struct part){base.first_origin + part->first_origin,
+                                                    base.first_thread + part->first_thread -
+                                                        schemas[TABLE_THREADS].built_in,
+                                                    base.first_execution + part->first_execution});
 }
 
 struct boot {

@@ -19,6 +19,13 @@ struct combination {
 void combination_deinit(struct combination *combination);
 /* `ids` is fresh, and gets what the ids of `from` have become, in all tables but TABLE_COMMS. */
 void combination_add(struct combination *combination, const struct dict *from, struct id_map *ids);
+/* Only its images, which may be added again. */
+void combination_add_images(struct combination *combination, const struct dict *from,
+                            struct id_map *ids);
+/* The same as combination_add for all the parts of another combination, which is not yet aligned.
+ */
+void combination_absorb(struct combination *combination, const struct combination *other,
+                        struct id_map *ids);
 /* Call it once, after the last part. Each boot has a clock of its own, so it moves all parts to the
  * clock of the earliest boot, by way of their real time. */
 void combination_align(struct combination *combination);

@@ -13,10 +13,3 @@ void id_map_deinit(struct id_map *map) {
     for (enum table_kind table = 0; table < TABLES_WITH_IDS; table++)
         vec_free(&map->tables[table]);
 }
-
-void id_map_set(struct id_map *map, enum table_kind table, uint32_t from, uint32_t to) {
-    u32_list *ids = &map->tables[table];
-    while (ids->count <= from)
-        vec_push(ids, NO_ID);
-    ids->at[from] = to;
-}

@@ -18,8 +18,15 @@ struct id_map {
 /* Starts with the entries that every dictionary has. */
 void id_map_init(struct id_map *map);
 void id_map_deinit(struct id_map *map);
+
 /* The ids passed over become NO_ID. */
-void id_map_set(struct id_map *map, enum table_kind table, uint32_t from, uint32_t to);
+static inline void id_map_set(struct id_map *map, enum table_kind table, uint32_t from,
+                              uint32_t to) {
+    u32_list *ids = &map->tables[table];
+    while (ids->count <= from)
+        vec_push(ids, NO_ID);
+    ids->at[from] = to;
+}
 
 static inline uint32_t id_map_get(const struct id_map *map, enum table_kind table, uint64_t id) {
     return id < map->tables[table].count ? map->tables[table].at[id] : NO_ID;

@@ -29,12 +29,14 @@ struct error *output_check_rank_file(const char *path) {
     AUTO_FREE char *victim = find_victim(path);
     if (!victim || !text_matches("rank-[0-9]*" RECORDING_SUFFIX, text_base_name(victim)))
         return NULL;
-    struct rank_file *file = rank_file_load(AT_FDCWD, victim, recording_peek);
+    AUTO(recording_deinit) struct recording recording = {0};
+    AUTO(recording_loader_deinit) struct recording_loader loader = {0};
+    struct error *error = rank_file_load(&loader, AT_FDCWD, victim, DICT_ORIGINS, &recording);
     bool is_of_rank = false;
-    if (!file->error)
-        vec_each (origin, &file->recording.dict->origins)
+    if (!error)
+        vec_each (origin, &recording.dict->origins)
             is_of_rank |= origin->rank != NO_RANK;
-    rank_file_destroy(file);
+    error_destroy(error);
     return is_of_rank ? error_usage("%s is a rank's file; choose another name for the output", path)
                       : NULL;
 }

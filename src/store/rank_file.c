@@ -7,18 +7,9 @@ struct error *rank_file_open(int folder, const char *name, int *ret) {
     return *ret < 0 ? error_errno("cannot open it") : NULL;
 }
 
-struct rank_file *rank_file_load(int folder, const char *name,
-                                 struct error *(*load)(int fd, struct recording *ret)) {
-    struct rank_file *file = xcalloc(1, sizeof *file);
+struct error *rank_file_load(struct recording_loader *loader, int folder, const char *name,
+                             enum dict_part part, struct recording *ret) {
     AUTO_CLOSE int fd = -1;
-    file->error = rank_file_open(folder, name, &fd);
-    if (!file->error)
-        file->error = load(fd, &file->recording);
-    return file;
-}
-
-void rank_file_destroy(void *file) {
-    recording_deinit(&((struct rank_file *)file)->recording);
-    error_destroy(((struct rank_file *)file)->error);
-    free(file);
+    TRY(rank_file_open(folder, name, &fd));
+    return recording_load_part(loader, fd, part, ret);
 }

@@ -99,9 +99,25 @@ static struct error *list_folder(int folder, owned_text_list *ret) {
     return NULL;
 }
 
-static void *peek(void *context, size_t index) {
+struct peeked {
+    struct recording_loader loader;
+    struct recording recording;
+    struct error *error;
+};
+
+static void peeked_deinit(void *result) {
+    struct peeked *file = result;
+    recording_loader_deinit(&file->loader);
+    recording_deinit(&file->recording);
+    error_destroy(file->error);
+}
+
+static void peek(void *context, size_t index, void *result) {
     const struct surveyor *surveyor = context;
-    return rank_file_load(surveyor->folder, surveyor->names.at[index], recording_peek);
+    struct peeked *file = result;
+    error_destroy(file->error);
+    file->error = rank_file_load(&file->loader, surveyor->folder, surveyor->names.at[index],
+                                 DICT_ORIGINS, &file->recording);
 }
 
 static void add_candidate(struct surveyor *surveyor, const char *name,
@@ -125,10 +141,10 @@ static void add_candidate(struct surveyor *surveyor, const char *name,
  */
 static void find_candidates(struct surveyor *surveyor, progress_fn progress,
                             struct rank_survey *survey) {
-    struct pool *pool =
-        pool_create((struct pool_work){surveyor->names.count, peek, rank_file_destroy, surveyor});
+    struct pool *pool = pool_create((struct pool_work){surveyor->names.count, sizeof(struct peeked),
+                                                       peek, peeked_deinit, surveyor});
     vec_each (name, &surveyor->names) {
-        struct rank_file *file = pool_next(pool);
+        struct peeked *file = pool_next(pool);
         if (!file->error) {
             add_candidate(surveyor, *name, &file->recording);
         } else if (text_ends_with(*name, RECORDING_SUFFIX)) {
@@ -137,7 +153,6 @@ static void find_candidates(struct surveyor *surveyor, progress_fn progress,
         } else if (job_folder_is_displaced(surveyor->folder, *name)) {
             rank_survey_note(survey, TROUBLE_OTHER_JOB, *name, NULL);
         }
-        rank_file_destroy(file);
         progress_tell(progress, "finding ranks", (uint64_t)(name - surveyor->names.at),
                       surveyor->names.count);
     }

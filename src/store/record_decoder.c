@@ -209,8 +209,8 @@ static struct error *read_batch(struct record_decoder *decoder) {
     bool wants_others = decoder->query.kinds & ~KIND(RECORD_SAMPLE);
     size_t rows = MIN(section->rows, BATCH_RECORDS);
     section->rows -= rows;
-    vec_reserve(&decoder->batch.records, rows);
-    struct record *next = decoder->batch.records.at;
+    vec_reserve(&decoder->batch.records, decoder->batch.records.count + rows);
+    struct record *next = decoder->batch.records.at + decoder->batch.records.count;
     struct cursor numbers = section->columns[RECORD_COLUMN_CONTEXT];
     for (; rows; rows--) {
         uint64_t number = cursor_varint(&numbers);
@@ -237,22 +237,25 @@ static bool is_wanted(const struct record_decoder *decoder, const struct chunk *
            chunk->first_ns + decoder->file.shift_ns <= query->to_ns;
 }
 
-struct error *record_decoder_next(struct record_decoder *decoder, const struct batch **ret) {
-    const chunk_list *chunks = decoder->file.chunks;
+struct error *record_decoder_next(struct record_decoder *decoder, size_t wanted,
+                                  const struct batch **ret) {
+    struct batch *batch = &decoder->batch;
     *ret = NULL;
-    for (;;) {
+    batch_clear(batch);
+    while (batch->records.count < wanted &&
+           batch->values.count + batch->texts.count < CHUNK_TARGET_SIZE) {
         if (decoder->progress.records.rows) {
-            batch_clear(&decoder->batch);
             TRY(read_batch(decoder));
-            if (!decoder->batch.records.count)
-                continue;
-            *ret = &decoder->batch;
-            return NULL;
+            if (!batch->records.count)
+                batch_clear(batch); /* of the values of records that were not wanted */
+        } else if (decoder->next_chunk < decoder->file.chunk_count) {
+            const struct chunk *chunk = &decoder->file.chunks[decoder->next_chunk++];
+            if (is_wanted(decoder, chunk))
+                TRY(open_chunk(decoder, chunk));
+        } else {
+            break;
         }
-        if (decoder->next_chunk == chunks->count)
-            return NULL;
-        const struct chunk *chunk = &chunks->at[decoder->next_chunk++];
-        if (is_wanted(decoder, chunk))
-            TRY(open_chunk(decoder, chunk));
     }
+    *ret = batch->records.count ? batch : NULL;
+    return NULL;
 }

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
-#include "store/dict_decoder.h"
 #include "store/ranks.h"
-#include "store/record_decoder.h"
+#include "store/record_pass.h"
 
 /* A recorder that was killed never wrote its end time, so its last record stands for it. */
 static void settle_origins(struct recording *recording) {
@@ -33,24 +32,46 @@ static void settle_origins(struct recording *recording) {
         process->rank = MAX(process->rank, NO_RANK);
 }
 
-static struct error *read_definitions(int fd, bool origins_only, struct recording *ret) {
-    *ret = (struct recording){.dict = dict_create()};
-    id_map_init(&ret->ids);
-    AUTO(chunk_reader_deinit) struct chunk_reader reader = {.fd = fd};
-    TRY(chunk_read_index(&reader, &ret->index));
-    return dict_decode(&reader, &ret->index, origins_only, ret->dict, &ret->ids);
+void recording_loader_deinit(struct recording_loader *loader) {
+    chunk_reader_deinit(&loader->reader);
+    dict_decoder_destroy(loader->decoder);
 }
 
-struct error *recording_peek(int fd, struct recording *ret) {
-    TRY(read_definitions(fd, true, ret));
+static struct error *read_definitions(struct recording_loader *loader, int fd, size_t most_chunks,
+                                      enum dict_part part, struct recording *ret) {
+    recording_deinit(ret);
+    ret->dict = dict_create();
+    id_map_init(&ret->ids);
+    loader->reader.fd = fd;
+    if (!loader->decoder)
+        loader->decoder = dict_decoder_create();
+    TRY(chunk_read_index(&loader->reader, most_chunks, &ret->index));
+    TRY(dict_decoder_unpack(loader->decoder, &loader->reader, &ret->index));
+    return dict_decoder_read(loader->decoder, part, ret->dict, &ret->ids);
+}
+
+/* The origins are in the first chunk, unless that is damaged, or they are too many for it. */
+static struct error *peek(struct recording_loader *loader, int fd, struct recording *ret) {
+    TRY(read_definitions(loader, fd, 1, DICT_ORIGINS, ret));
+    size_t count = ret->dict->origins.count;
+    if (!count || (count > 1 && ret->index.chunks.at->size >= CHUNK_TARGET_SIZE))
+        TRY(read_definitions(loader, fd, SIZE_MAX, DICT_ORIGINS, ret));
     return ret->dict->origins.count ? NULL : error_new("it is cut off before its first record");
 }
 
-struct error *recording_load(int fd, struct recording *ret) {
-    TRY(read_definitions(fd, false, ret));
+struct error *recording_load_part(struct recording_loader *loader, int fd, enum dict_part part,
+                                  struct recording *ret) {
+    if (part == DICT_ORIGINS)
+        return peek(loader, fd, ret);
+    TRY(read_definitions(loader, fd, SIZE_MAX, part, ret));
     ret->dict->counters[COUNTER_BAD_CHUNKS] += ret->index.bad_chunks;
     settle_origins(ret);
     return NULL;
+}
+
+struct error *recording_load(int fd, struct recording *ret) {
+    AUTO(recording_loader_deinit) struct recording_loader loader = {0};
+    return recording_load_part(&loader, fd, DICT_WHOLE, ret);
 }
 
 void recording_deinit(struct recording *recording) {
@@ -87,25 +108,36 @@ struct recording_source {
     struct recording recording;
     int fd;
     char *name;
-    struct record_decoder *decoder;
+    size_t slice_count;
+    struct record_pass *pass;
 };
+
+static struct error *open_slice(const void *context, size_t slice, struct slice_storage *storage,
+                                struct record_file *ret) {
+    (void)storage;
+    const struct recording_source *self = context;
+    const chunk_list *chunks = &self->recording.index.chunks;
+    *ret = (struct record_file){self->fd, chunks->at, chunks->count, &self->recording.ids,
+                                self->source.dict};
+    record_pass_narrow(ret, slice, self->slice_count);
+    return NULL;
+}
 
 static struct error *start(struct source *source, const struct query *query) {
     struct recording_source *self = (struct recording_source *)source;
-    struct record_file file = {self->fd, &self->recording.index.chunks, &self->recording.ids,
-                               source->dict};
-    record_decoder_start(self->decoder, &file, query);
+    record_pass_destroy(self->pass);
+    self->pass = record_pass_create((struct slicing){self->slice_count, open_slice, self}, query);
     return NULL;
 }
 
 static struct error *next(struct source *source, const struct batch **ret) {
     struct recording_source *self = (struct recording_source *)source;
-    return error_wrap(record_decoder_next(self->decoder, ret), "%s", self->name);
+    return error_wrap(record_pass_next(self->pass, ret), "%s", self->name);
 }
 
 static void destroy(struct source *source) {
     struct recording_source *self = (struct recording_source *)source;
-    record_decoder_destroy(self->decoder);
+    record_pass_destroy(self->pass);
     recording_deinit(&self->recording);
     close(self->fd);
     free(self->name);
@@ -118,7 +150,8 @@ struct source *recording_into_source(struct recording *recording, int fd, const 
                                       .recording = *recording,
                                       .fd = fd,
                                       .name = xstrdup(name),
-                                      .decoder = record_decoder_create()};
+                                      .slice_count =
+                                          record_pass_slice_count(&recording->index.chunks, 0)};
     *recording = (struct recording){0};
     return &self->source;
 }

@@ -2,7 +2,7 @@
  * costs the chunks that it touches, and becomes a warning in the dictionary. */
 #pragma once
 #include "model/source.h"
-#include "store/id_map.h"
+#include "store/dict_decoder.h"
 
 struct recording {
     struct dict *dict;
@@ -11,10 +11,21 @@ struct recording {
     bool is_closed; /* its writer finished, and no records were cut from its end */
 };
 
-/* Reads all but the records, and adds no warnings. Deinit `ret` also on failure. */
+/* What reading one file after another can use again. All zeroes is empty. */
+struct recording_loader {
+    struct chunk_reader reader;
+    struct dict_decoder *decoder; /* holds the last file's definitions */
+};
+
+void recording_loader_deinit(struct recording_loader *loader);
+
+/* Reads all but the records, and adds no warnings. `ret` is all zeroes or an earlier recording;
+ * deinit it also on failure. */
 MUST_CHECK struct error *recording_load(int fd, struct recording *ret);
-/* The same for its origins alone, as they were first written. Fails if it has none. */
-MUST_CHECK struct error *recording_peek(int fd, struct recording *ret);
+/* The same for a part of the dictionary. DICT_ORIGINS gives those as they were first written, with
+ * only the start of the index, and fails if there is none. */
+MUST_CHECK struct error *recording_load_part(struct recording_loader *loader, int fd,
+                                             enum dict_part part, struct recording *ret);
 void recording_deinit(struct recording *recording);
 /* Whether it has bad bytes other than a torn end. */
 bool recording_is_damaged(const struct recording *recording);

@@ -51,6 +51,11 @@ struct rows schema_rows(const struct dict *dict, enum table_kind table);
 /* For a table with members: the id of the row with the same key, or else of `row`, appended. */
 uint32_t schema_add_row(struct dict *dict, enum table_kind table, const union row *row);
 
+/* One input may know a frame better than another, if only it had the debug information. */
+static inline int frame_naming_quality(const struct frame *frame) {
+    return frame->location ? 2 : frame->symbol != frame->key.first_symbol;
+}
+
 static inline uint64_t member_get(const struct member *member, const void *row) {
     uint64_t value = 0;
     memcpy(&value, (const char *)row + member->offset, member->size == 8 ? 8 : 4);

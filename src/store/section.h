@@ -53,9 +53,24 @@ static inline void section_put_id(struct buffer *column, uint32_t id, uint32_t *
     *highest = MAX(*highest, id);
 }
 
+/* A varint in a column whose values take one byte or two, in no order that a branch could foresee.
+ */
+static inline uint64_t section_get_uneven(struct cursor *column) {
+    if (column->left < 2 || column->at[0] & column->at[1] & 0x80)
+        return cursor_varint(column);
+    unsigned first = column->at[0], goes_on = first >> 7;
+    uint64_t value = (first & 0x7f) | (column->at[1] << 7 & -goes_on);
+    column->at += 1 + goes_on;
+    column->left -= 1 + goes_on;
+    return value;
+}
+
 static inline uint32_t section_get_id(struct cursor *column, uint32_t *highest) {
-    uint64_t code = cursor_varint(column);
-    return code & 1 ? *highest += (uint32_t)(code / 2 + 1) : (uint32_t)(code / 2);
+    uint64_t code = section_get_uneven(column);
+    uint32_t is_step = -(uint32_t)(code & 1); /* a mask, as a branch would be unpredictable */
+    uint32_t id = (uint32_t)(code / 2) + ((*highest + 1) & is_step);
+    *highest = (id & is_step) | (*highest & ~is_step);
+    return id;
 }
 
 struct section {

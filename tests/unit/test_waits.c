@@ -27,12 +27,12 @@ static struct memory_source *one_sleep(bool with_wakeup) {
 }
 
 static uint64_t waited_ns(struct run *run, enum thread_state state, const char *waker) {
-    AUTO(waits_deinit) struct waits waits = {0};
-    assert_ok(waits_collect(run, &waits));
+    const struct waits *waits;
+    assert_ok(waits_of(run, &waits));
     stack_id stack = fake_stack(run->dict, "main;read");
-    const struct wait *wait = map_get(&waits.entries, 1, dict_add_string(run->dict, "reader"),
+    const struct wait *wait = map_get(&waits->entries, 1, dict_add_string(run->dict, "reader"),
                                       state, stack, dict_add_string(run->dict, waker), {stack});
-    vec_each (entry, &waits.entries)
+    vec_each (entry, &waits->entries)
         assert_int_equal(entry->key.thread, 1);
     return wait ? wait->durations.total_ns : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/categories/owned_time.h"
 #include "analysis/query/thread_order.h"
 
 struct thread_sums {
@@ -10,7 +11,6 @@ struct thread_sums {
 };
 
 struct gathering {
-    struct time_visitor visitor;
     const struct run *run;
     const struct run_categories *categories;
     size_t column_count;
@@ -18,20 +18,19 @@ struct gathering {
     struct thread_sums *sums;
 };
 
-static void add_share(struct time_visitor *visitor, const struct time_share *share) {
-    struct gathering *gathering = (struct gathering *)visitor;
-    struct owner owner = gathering->categories->owners[share->stack];
-    struct thread_sums *sums = &gathering->sums[share->thread];
+static void add_share(struct gathering *gathering, const struct owned_share *share) {
+    stack_id stack = share->key.stack;
+    struct owner owner = gathering->categories->owners[stack];
+    struct thread_sums *sums = &gathering->sums[share->key.thread];
     if (category_is_runtime(owner.category))
-        sums->runtime += share->tally.weight;
-    else if (share->stack && !(owner.flags & (OWNER_IN_REGION | OWNER_TRUNCATED)))
-        sums->serial += share->tally.weight;
+        sums->runtime += share->weight;
+    else if (stack && !(owner.flags & (OWNER_IN_REGION | OWNER_TRUNCATED)))
+        sums->serial += share->weight;
     sums->in_regions |= owner.flags & OWNER_IN_REGION;
-    uint32_t column = share->is_unseen && !share->stack
-                          ? CATEGORY_SYSTEM
-                          : gathering->categories->columns[share->stack];
-    if (gathering->run->stack_match[share->stack] & MATCH_ANYWHERE)
-        gathering->weights[share->thread * gathering->column_count + column] += share->tally.weight;
+    uint32_t column =
+        share->key.is_unseen && !stack ? CATEGORY_SYSTEM : gathering->categories->columns[stack];
+    if (gathering->run->stack_match[stack] & MATCH_ANYWHERE)
+        gathering->weights[share->key.thread * gathering->column_count + column] += share->weight;
 }
 
 static uint32_t add_row(struct breakdown *breakdown, enum breakdown_level level, uint32_t parent,
@@ -114,12 +113,15 @@ struct error *breakdown_init_keeping(struct breakdown *breakdown, struct run *ru
     *breakdown = (struct breakdown){run, categories->runs.at[run_index].owners, column_count};
     AUTO_FREE uint64_t *weights = xcalloc(thread_count, column_count * sizeof *weights);
     AUTO_FREE struct thread_sums *sums = xcalloc(thread_count, sizeof *sums);
-    struct gathering gathering = {{add_share},  run,     &categories->runs.at[run_index],
-                                  column_count, weights, sums};
-    /* By leaf, all time in the kernel is System, whoever asked for it. */
-    const struct owner *owners =
-        categories->attribution == ATTRIBUTE_OWNER ? gathering.categories->owners : NULL;
-    TRY(cpu_time_init(&breakdown->time, run, owners, &gathering.visitor));
+    struct gathering gathering = {run, &categories->runs.at[run_index], column_count, weights,
+                                  sums};
+    const struct owned_time *owned;
+    TRY(owned_time_of(run, &categories->rules, categories->attribution, &owned));
+    breakdown->time = owned->time;
+    breakdown->time.threads =
+        xmemdup(owned->time.threads, thread_count * sizeof(struct thread_time));
+    vec_each (share, &owned->shares)
+        add_share(&gathering, share);
     add_rows(breakdown, &gathering, is_kept);
     sum_up(breakdown);
     return NULL;

@@ -1,6 +1,6 @@
 #include "analysis/categories/categories.h"
 
-#include "analysis/categories/cpu_time.h"
+#include "analysis/categories/owned_time.h"
 #include "analysis/query/profile.h"
 #include "base/text.h"
 #include "model/python.h"
@@ -131,7 +131,9 @@ struct error *categories_init(struct categories *categories, struct run *const *
     vec_each (pattern, &patterns)
         choose_named(categories, &libraries, runs, run_count, *pattern);
     for (size_t i = 0; i < run_count; i++) {
-        struct owner *owners = owners_find(runs[i]->dict, &categories->rules, options->attribution);
+        const struct owned_time *owned;
+        TRY(owned_time_of(runs[i], &categories->rules, options->attribution, &owned));
+        struct owner *owners = xmemdup(owned->owners, runs[i]->dict->stacks.count * sizeof *owners);
         vec_push(&categories->runs, (struct run_categories){.owners = owners});
         for (image_id image = 0; image < runs[i]->dict->images.count; image++)
             if (python_is_image(runs[i]->dict, image))

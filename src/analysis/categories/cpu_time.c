@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/categories/unseen_kernel.h"
-#include "analysis/query/scan.h"
+#include "analysis/query/profile.h"
 #include "analysis/sched/thread_activity.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -51,11 +51,14 @@ static struct time_share share_of_gap(const struct unseen_share *gap) {
 
 static struct error *add_samples(struct cpu_time *time, struct run *run,
                                  struct time_visitor *visitor) {
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
-    scan_each (sample, &scan)
+    struct profile_maker maker;
+    profile_maker_begin(&maker, run);
+    scan_each (sample, &maker.scan) {
+        profile_maker_add(&maker, sample);
         if (sample->event == time->event)
             add(time, visitor, share_of_sample(sample));
-    return scan_end(&scan);
+    }
+    return profile_maker_end(&maker);
 }
 
 static struct error *add_unseen(struct cpu_time *time, struct run *run, const struct owner *owners,
@@ -102,10 +105,10 @@ static enum time_basis choose_basis(const struct run *run, event_id id) {
 
 static struct error *find_seconds(struct cpu_time *time, struct run *run) {
     const struct dict *dict = run->dict;
-    AUTO(run_activity_deinit) struct run_activity activity = {0};
+    const struct run_activity *activity = NULL;
     double seconds_per_weight = time->basis == TIME_CLOCK ? 1e-9 : NAN;
     if (time->basis == TIME_SWITCHES) {
-        TRY(run_activity_init(&activity, run));
+        TRY(run_activity_of(run, &activity));
     } else if (time->basis == TIME_COUNTER) {
         uint64_t weight;
         TRY(whole_weight(run, time->event, &weight));
@@ -114,8 +117,8 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
     }
     for (thread_id id = 0; id < dict->threads.count; id++) {
         struct thread_time *thread = &time->threads[id];
-        if (activity.threads)
-            thread->seconds = clock_seconds(activity.threads[id].ns[ACTIVITY_RUNNING]);
+        if (activity)
+            thread->seconds = clock_seconds(activity->threads[id].ns[ACTIVITY_RUNNING]);
         else if (time->basis == TIME_FREQUENCY)
             thread->seconds =
                 (double)thread->tally.samples / (double)dict->events.at[time->event].frequency_hz;

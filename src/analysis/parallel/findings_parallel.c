@@ -338,9 +338,9 @@ struct error *findings_add_parallel(struct run *run, const struct breakdown *bre
         TRY(find_serial_time(&evidence, run));
         find_thread_imbalance(&evidence);
     }
-    AUTO(run_activity_deinit) struct run_activity activity;
-    TRY(run_activity_init(&activity, run));
-    if (!find_oversubscription(&evidence, &activity))
-        find_unpinned(&evidence, &activity);
+    const struct run_activity *activity;
+    TRY(run_activity_of(run, &activity));
+    if (!find_oversubscription(&evidence, activity))
+        find_unpinned(&evidence, activity);
     return NULL;
 }

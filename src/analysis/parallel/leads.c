@@ -2,9 +2,11 @@
 
 #include "analysis/query/scan.h"
 #include "analysis/query/thread_order.h"
+#include "base/clock.h"
 #include "model/origins.h"
 
 #define LONGEST_TURN_SECONDS 0.025 /* that a thread keeps a CPU which others want */
+#define SURE_SHARE 0.2 /* of the other thread's work: far more than a lead may do beside it */
 
 enum {
     LONGEST_TURN_SAMPLES = 8, /* at a low rate */
@@ -46,8 +48,17 @@ static void add_member(struct crew *crew, const struct dict *dict,
         crew->slowest_other = other;
 }
 
+/* Two threads whose work does not fit in the run one after the other worked side by side. This
+ * spares most jobs a pass over their samples. */
+static bool must_share(const struct crew *crew, const struct dict *dict) {
+    const struct origin *origin = &dict->origins.at[crew->key.origin];
+    return origin->end_ns > origin->start_ns &&
+           crew->first->work_seconds + (1 - SURE_SHARE) * crew->slowest_other->work_seconds >
+               clock_seconds(origin->end_ns - origin->start_ns);
+}
+
 static bool may_have_lead(const struct crew *crew, const struct dict *dict, double least_share) {
-    if (!crew->first || !crew->slowest_other || crew->first->in_regions)
+    if (!crew->first || !crew->slowest_other || crew->first->in_regions || must_share(crew, dict))
         return false;
     uint64_t end_ns = dict->threads.at[crew->first->thread].end_ns;
     return crew->first->seconds >= least_share * crew->slowest_other->seconds &&

@@ -1,65 +1,69 @@
 #include "analysis/query/profile.h"
 
-#include "analysis/query/scan.h"
-
-/* Where each entry is, plus 1. Most stacks have samples of one event only, and need no hashing. */
-struct places {
-    u32_list of_first_event; /* by stack */
-    MAP(struct place {
-        struct {
-            stack_id stack;
-            event_id event;
-        } key;
-        uint32_t place;
-    }) of_others;
-};
-
-static void places_deinit(struct places *places) {
-    vec_free(&places->of_first_event);
-    map_free(&places->of_others);
+void profile_maker_begin(struct profile_maker *maker, struct run *run) {
+    *maker = (struct profile_maker){scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD),
+                                    .hides_functions = filter_chooses_code(run->filter)};
+    if (run->profile)
+        return;
+    const struct dict *dict = run->dict;
+    struct profile *profile = maker->profile = xcalloc(1, sizeof *profile);
+    profile->totals = xcalloc(dict->events.count, sizeof(struct tally));
+    maker->scan.idle = profile->idle = xcalloc(dict->events.count, sizeof(struct tally));
+    maker->scan.unfocused = profile->unfocused = xcalloc(dict->events.count, sizeof(struct tally));
+    vec_extend(&maker->stack_places, dict->stacks.count);
+    vec_extend(&maker->thread_places, dict->threads.count);
 }
 
-static struct profile_entry *entry_of(struct profile *profile, struct places *places,
-                                      const struct record *sample) {
-    uint32_t *place = &places->of_first_event.at[sample->stack];
+static struct tally *stack_tally(struct profile_maker *maker, const struct record *sample) {
+    struct profile *profile = maker->profile;
+    uint32_t *place = &maker->stack_places.at[sample->stack];
     if (*place && profile->entries.at[*place - 1].key.event != sample->event)
-        place = &map_put(&places->of_others, sample->stack, sample->event)->place;
+        place = &map_put(&maker->other_places, sample->stack, sample->event)->place;
     if (!*place) {
         vec_push(&profile->entries, (struct profile_entry){{sample->stack, sample->event}});
         *place = (uint32_t)profile->entries.count;
     }
-    return &profile->entries.at[*place - 1];
+    return &profile->entries.at[*place - 1].tally;
 }
 
-static struct error *gather(struct run *run, struct profile *profile) {
-    AUTO(places_deinit) struct places places = {0};
-    vec_extend(&places.of_first_event, run->dict->stacks.count);
-    bool hides_functions = filter_chooses_code(run->filter);
-    struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
-    scan.idle = profile->idle;
-    scan.unfocused = profile->unfocused;
-    scan_each (sample, &scan) {
-        struct tally tally = {sample->count, sample->weight};
-        tally_add(&entry_of(profile, &places, sample)->tally, tally);
-        if (!hides_functions || run->symbol_chosen[dict_stack_symbol(run->dict, sample->stack)])
-            tally_add(&map_put(&profile->threads, sample->thread, sample->event)->tally, tally);
-        tally_add(&profile->totals[sample->event], tally);
-    }
-    return scan_end(&scan);
+static struct tally *thread_tally(struct profile_maker *maker, const struct record *sample) {
+    struct profile *profile = maker->profile;
+    uint32_t *place = &maker->thread_places.at[sample->thread];
+    if (!*place || profile->threads.at[*place - 1].key.event != sample->event)
+        *place = map_intern(&profile->threads, sample->thread, sample->event) + 1;
+    return &profile->threads.at[*place - 1].tally;
+}
+
+void profile_maker_add(struct profile_maker *maker, const struct record *sample) {
+    if (!maker->profile)
+        return;
+    const struct run *run = maker->scan.run;
+    struct tally tally = {sample->count, sample->weight};
+    tally_add(stack_tally(maker, sample), tally);
+    if (!maker->hides_functions || run->symbol_chosen[dict_stack_symbol(run->dict, sample->stack)])
+        tally_add(thread_tally(maker, sample), tally);
+    tally_add(&maker->profile->totals[sample->event], tally);
+}
+
+struct error *profile_maker_end(struct profile_maker *maker) {
+    vec_free(&maker->stack_places);
+    vec_free(&maker->thread_places);
+    map_free(&maker->other_places);
+    struct error *error = scan_end(&maker->scan);
+    if (error)
+        profile_destroy(maker->profile);
+    else if (maker->profile)
+        maker->scan.run->profile = maker->profile;
+    return error;
 }
 
 struct error *profile_of(struct run *run, const struct profile **ret) {
     if (!run->profile) {
-        struct profile *profile = xcalloc(1, sizeof *profile);
-        profile->totals = xcalloc(run->dict->events.count, sizeof *profile->totals);
-        profile->idle = xcalloc(run->dict->events.count, sizeof *profile->idle);
-        profile->unfocused = xcalloc(run->dict->events.count, sizeof *profile->unfocused);
-        struct error *error = gather(run, profile);
-        if (error) {
-            profile_destroy(profile);
-            return error;
-        }
-        run->profile = profile;
+        struct profile_maker maker;
+        profile_maker_begin(&maker, run);
+        scan_each (sample, &maker.scan)
+            profile_maker_add(&maker, sample);
+        TRY(profile_maker_end(&maker));
     }
     *ret = run->profile;
     return NULL;

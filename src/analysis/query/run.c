@@ -82,7 +82,29 @@ static void choose_time(struct run *run) {
     run->end_ns = start_ns + (narrowed ? MIN(run->filter->to_ns, length_ns) : length_ns);
 }
 
+void *run_recall(const struct run *run, void (*destroy)(void *value), unsigned variant) {
+    vec_each (memo, &run->memos)
+        if (memo->destroy == destroy && memo->variant == variant)
+            return memo->value;
+    return NULL;
+}
+
+struct error *run_remember(struct run *run, struct memo memo, struct error *error) {
+    if (error)
+        memo.destroy(memo.value);
+    else
+        vec_push(&run->memos, memo);
+    return error;
+}
+
+static void forget_memos(struct run *run) {
+    vec_each (memo, &run->memos)
+        memo->destroy(memo->value);
+    vec_free(&run->memos);
+}
+
 static void forget_verdicts(struct run *run) {
+    forget_memos(run);
     profile_destroy(run->profile);
     vec_free(&run->events);
     free(run->event_chosen);
@@ -122,6 +144,8 @@ struct error *run_create(struct source *source, const char *label, const struct 
 }
 
 void run_adopt_symbols(struct run *run) {
+    if (filter_chooses_code(run->filter) || filter_chooses_stacks(run->filter))
+        forget_memos(run);
     free(run->symbol_chosen);
     free(run->stack_kept);
     free(run->stack_match);

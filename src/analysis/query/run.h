@@ -15,6 +15,13 @@ enum stack_match {
     MATCH_ANYWHERE = 2, /* some frame of the stack does */
 };
 
+/* What an analysis worked out for a run, kept for the other views of the same command. */
+struct memo {
+    void (*destroy)(void *value); /* also says which analysis it is */
+    unsigned variant;
+    void *value;
+};
+
 struct run {
     char *label; /* short, and unlike that of any other run in the same report */
     struct source *source;
@@ -31,6 +38,7 @@ struct run {
     uint8_t *stack_match; /* enum stack_match bits; none for a stack that is not kept */
 
     struct profile *profile; /* see profile_of */
+    VEC(struct memo) memos;
 };
 
 /* Takes `source`, also on failure. Fails when --event names nothing in it. */
@@ -45,6 +53,11 @@ bool run_chooses_frame(const struct run *run, const struct frame *frame);
 void run_adopt_symbols(struct run *run);
 /* Accepts NULL. */
 void run_destroy(struct run *run);
+
+/* A memo's value, which lasts until the verdicts change; or NULL. */
+void *run_recall(const struct run *run, void (*destroy)(void *value), unsigned variant);
+/* Keeps the memo, or destroys it if its making ended in `error`. Passes `error` through. */
+MUST_CHECK struct error *run_remember(struct run *run, struct memo memo, struct error *error);
 
 static inline bool run_keeps_stack(const struct run *run, stack_id stack) {
     return !run->stack_kept || run->stack_kept[stack];

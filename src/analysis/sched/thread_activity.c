@@ -105,8 +105,18 @@ static struct error *gather(struct run *run, struct run_activity *activity,
     return NULL;
 }
 
-struct error *run_activity_init(struct run_activity *activity, struct run *run) {
-    *activity = (struct run_activity){0};
+static void destroy(void *memo) {
+    struct run_activity *activity = memo;
+    free(activity->threads);
+    map_free(&activity->cpus);
+    free(activity);
+}
+
+struct error *run_activity_of(struct run *run, const struct run_activity **ret) {
+    if ((*ret = run_recall(run, destroy, 0)))
+        return NULL;
+    struct run_activity *activity = xcalloc(1, sizeof *activity);
+    *ret = activity;
     activity->threads = xcalloc(run->dict->threads.count, sizeof *activity->threads);
     struct thread_states *states = thread_states_create(run->dict);
     struct error *error = gather(run, activity, states);
@@ -119,10 +129,5 @@ struct error *run_activity_init(struct run_activity *activity, struct run *run) 
             thread->home_cpu = use->key.cpu;
         }
     }
-    return error;
-}
-
-void run_activity_deinit(struct run_activity *activity) {
-    free(activity->threads);
-    map_free(&activity->cpus);
+    return run_remember(run, (struct memo){destroy, 0, activity}, error);
 }

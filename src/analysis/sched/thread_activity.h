@@ -27,9 +27,8 @@ struct run_activity {
     bool has_switches, has_wakeups;
 };
 
-/* Deinitialise also on failure. */
-MUST_CHECK struct error *run_activity_init(struct run_activity *activity, struct run *run);
-void run_activity_deinit(struct run_activity *activity);
+/* Borrowed from the run. */
+MUST_CHECK struct error *run_activity_of(struct run *run, const struct run_activity **ret);
 
 /* The percentage of its running time that a thread spent on its home CPU. */
 static inline double thread_stability_percent(const struct thread_activity *thread) {

@@ -55,7 +55,7 @@ static struct error *has_mutex(struct run *run, bool *ret) {
     return scan_end(&scan);
 }
 
-struct error *waits_collect(struct run *run, struct waits *ret) {
+static struct error *collect(struct run *run, struct waits *ret) {
     AUTO(gathering_deinit) struct gathering gathering = {ret, .sleeps = sleeps_create(run->dict)};
     TRY(schedule_init(&gathering.schedule, run));
     vec_extend(&ret->running_ns, run->dict->threads.count);
@@ -82,10 +82,20 @@ struct error *waits_collect(struct run *run, struct waits *ret) {
     return scan_end(&scan);
 }
 
-void waits_deinit(struct waits *waits) {
+static void destroy(void *memo) {
+    struct waits *waits = memo;
     vec_each (wait, &waits->entries)
         latency_deinit(&wait->durations);
     map_free(&waits->entries);
     vec_free(&waits->running_ns);
     deadlocks_deinit(&waits->deadlocks);
+    free(waits);
+}
+
+struct error *waits_of(struct run *run, const struct waits **ret) {
+    if ((*ret = run_recall(run, destroy, 0)))
+        return NULL;
+    struct waits *waits = xcalloc(1, sizeof *waits);
+    *ret = waits;
+    return run_remember(run, (struct memo){destroy, 0, waits}, collect(run, waits));
 }

@@ -29,6 +29,5 @@ struct waits {
     struct deadlocks deadlocks; /* whatever the filter */
 };
 
-/* `ret` starts as all zeroes. Deinit it, also after a failure. */
-MUST_CHECK struct error *waits_collect(struct run *run, struct waits *ret);
-void waits_deinit(struct waits *waits);
+/* Borrowed from the run. */
+MUST_CHECK struct error *waits_of(struct run *run, const struct waits **ret);

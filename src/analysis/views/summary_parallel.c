@@ -68,7 +68,7 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
         TRY(balance_init(&balance, run, &breakdown));
     AUTO(wall_times_deinit) struct wall_times wall;
     TRY(wall_times_init(&wall, run, &breakdown, categories.runs.at[0].columns));
-    balance_count_blocked(&balance, &breakdown, &wall.waits);
+    balance_count_blocked(&balance, &breakdown, wall.waits);
     AUTO(phases_deinit) struct phases phases;
     TRY(phases_init(&phases, run, &categories.rules, &breakdown, &balance));
 

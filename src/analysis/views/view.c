@@ -1,5 +1,6 @@
 #include "analysis/views/view.h"
 
+#include "analysis/categories/owned_time.h"
 #include "analysis/query/heading.h"
 #include "analysis/views/side_by_side.h"
 
@@ -25,10 +26,20 @@ struct error *view_find(const char *name, const struct view **ret) {
     return error_usage("there is no view '%s'; choose from %s", name, buffer_string(&names));
 }
 
+static struct error *find_owned_time(struct run *run, const struct view_options *options) {
+    AUTO(category_rules_deinit) struct category_rules rules = {0};
+    TRY(category_rules_load(&rules, &options->rule_files));
+    const struct owned_time *owned;
+    return owned_time_of(run, &rules, options->attribution, &owned);
+}
+
 static struct error *fill(const struct view *view, struct run *const *runs, size_t run_count,
                           const struct view_options *options, struct report *report) {
-    for (size_t i = 0; i < run_count; i++)
+    for (size_t i = 0; i < run_count; i++) {
+        if (view->has_categories && !runs[i]->profile)
+            TRY(find_owned_time(runs[i], options));
         TRY(heading_describe_run(report, runs[i], run_count > 1));
+    }
     if (view->build_across)
         return view->build_across(runs, run_count, options, report);
     return side_by_side(view->build, runs, run_count, options, report);

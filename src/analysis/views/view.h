@@ -10,6 +10,7 @@ struct view {
     const char *name;
     const char *summary;  /* one line of help */
     bool ignores_samples; /* so it is no fault if the filters leave none */
+    bool has_categories;  /* so the first pass over the samples finds those too */
     enum detail detail;   /* that it needs of an input */
     struct error *(*build)(struct run *run, const struct view_options *options,
                            struct report *report);

@@ -187,5 +187,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_categories = {
     .name = "categories",
     .summary = "time by kind of work for each node, process and thread",
+    .has_categories = true,
     .build_across = build,
 };

@@ -168,5 +168,6 @@ static struct error *build(struct run *run, const struct view_options *options,
 const struct view view_functions = {
     .name = "functions",
     .summary = "each function's least, mean and most time across threads, and MPI calls",
+    .has_categories = true,
     .build = build,
 };

@@ -52,5 +52,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_libraries = {
     .name = "libraries",
     .summary = "every library that was loaded, and whether it was sampled",
+    .has_categories = true,
     .build_across = build,
 };

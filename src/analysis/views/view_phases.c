@@ -10,5 +10,6 @@ const struct view view_phases = {
     .name = "phases",
     .summary = "OpenMP regions and the work before MPI calls, and how even each is",
     .detail = DETAIL_CODE,
+    .has_categories = true,
     .build = build,
 };

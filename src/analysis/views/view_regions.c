@@ -10,5 +10,6 @@ const struct view view_regions = {
     .name = "regions",
     .summary = "OpenMP regions, with their teams' work and waiting",
     .detail = DETAIL_CODE,
+    .has_categories = true,
     .build = build,
 };

@@ -71,5 +71,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_scaling = {
     .name = "scaling",
     .summary = "speed-up and efficiency of several runs against the first",
+    .has_categories = true,
     .build_across = build,
 };

@@ -68,5 +68,6 @@ static struct error *build(struct run *const *runs, size_t run_count,
 const struct view view_summary = {
     .name = "summary",
     .summary = "what ran, where the time went, and how far to trust it",
+    .has_categories = true,
     .build_across = build,
 };

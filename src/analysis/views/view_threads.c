@@ -86,23 +86,23 @@ static void list_threads(const struct dict *dict, const struct run_activity *act
 
 static struct error *build(struct run *run, const struct view_options *options,
                            struct report *report) {
-    AUTO(run_activity_deinit) struct run_activity activity;
-    TRY(run_activity_init(&activity, run));
+    const struct run_activity *activity;
+    TRY(run_activity_of(run, &activity));
     AUTO(vec_free) u32_list threads = {0};
-    list_threads(run->dict, &activity, options, &threads);
+    list_threads(run->dict, activity, options, &threads);
     bool has_unknown = false;
     vec_each (thread, &threads)
-        has_unknown |= activity.threads[*thread].ns[ACTIVITY_UNKNOWN] > 0;
+        has_unknown |= activity->threads[*thread].ns[ACTIVITY_UNKNOWN] > 0;
     struct table *table = add_table(run->dict, has_unknown, report);
     vec_each (thread, &threads)
-        add_thread(table, run->dict, *thread, &activity.threads[*thread]);
+        add_thread(table, run->dict, *thread, &activity->threads[*thread]);
 
-    if (!activity.has_switches)
+    if (!activity->has_switches)
         report_warn(report,
                     "%s has no switch records, which this view needs: use sonde record, or perf "
                     "record --switch-events. --view categories gives each thread's CPU time.",
                     run->label);
-    else if (!activity.has_wakeups)
+    else if (!activity->has_wakeups)
         report_note(report, "Times are seconds. Waiting is for a CPU, after a preemption or a "
                             "yield. The wait after a wake-up counts as sleeping, unless the "
                             "recording was made with --sched.");

@@ -202,10 +202,10 @@ static void explain_gaps(struct report *report, const struct run *run, const str
 
 static struct error *build(struct run *run, const struct view_options *options,
                            struct report *report) {
-    AUTO(waits_deinit) struct waits waits = {0};
-    TRY(waits_collect(run, &waits));
+    const struct waits *waits;
+    TRY(waits_of(run, &waits));
     struct contents has = {.is_text = options->for_text};
-    vec_each (wait, &waits.entries) {
+    vec_each (wait, &waits->entries) {
         has.wakers |= wait->key.waker;
         has.stacks |= wait->key.stack;
         has.objects |= wait->key.cause.object || wait->key.cause.awaited;
@@ -216,15 +216,15 @@ static struct error *build(struct run *run, const struct view_options *options,
     add_columns(table, has);
 
     AUTO(map_free) row_map rows = {0};
-    gather_rows(run, &waits, options->for_text, &rows);
+    gather_rows(run, waits, options->for_text, &rows);
     vec_sort(&rows, compare_rows);
     vec_each (row, &rows) {
-        double percent = percent_of(row->durations.total_ns, waits.total_ns);
+        double percent = percent_of(row->durations.total_ns, waits->total_ns);
         if (percent >= options->threshold)
             add_row(table, run->dict, row, percent, has);
         latency_deinit(&row->durations);
     }
-    explain_gaps(report, run, &waits, has.wakers);
+    explain_gaps(report, run, waits, has.wakers);
     return NULL;
 }
 

@@ -133,10 +133,10 @@ static void lead_with_last(struct report *report) {
 
 void wall_add_summary(const struct run *run, const struct categories *categories,
                       const struct wall_times *times, bool for_text, struct report *report) {
-    AUTO_FREE uint8_t *roles = main_threads_find(run, &times->waits);
+    AUTO_FREE uint8_t *roles = main_threads_find(run, times->waits);
     AUTO(sums_destroy) struct sums sums = sum_main_threads(run, times, roles);
     AUTO(vec_free) long_waits longest = {0};
-    long_waits_find(run, &times->waits, roles, &longest);
+    long_waits_find(run, times->waits, roles, &longest);
     double blocked_seconds = 0;
     vec_each (wait, &longest)
         blocked_seconds += clock_seconds(wait->ns);
@@ -156,12 +156,12 @@ void wall_add_summary(const struct run *run, const struct categories *categories
         if (leads)
             lead_with_last(report);
     }
-    findings_add_waits(run, &times->waits, &longest, categories->runs.at[0].owners, report);
+    findings_add_waits(run, times->waits, &longest, categories->runs.at[0].owners, report);
 }
 
 void wall_add_text(const struct run *run, const struct categories *categories,
                    const struct wall_times *times, struct report *report) {
-    AUTO_FREE uint8_t *roles = main_threads_find(run, &times->waits);
+    AUTO_FREE uint8_t *roles = main_threads_find(run, times->waits);
     AUTO(sums_destroy) struct sums sums = sum_main_threads(run, times, roles);
     if (is_of_whole_threads(run) && is_notable(&sums))
         add_wall(categories, &sums, true, report);
@@ -184,7 +184,7 @@ void wall_add_cells(struct table *table, const struct wall_times *times,
     for (const struct breakdown_row *each = row; each < breakdown->rows.at + row->end; each++)
         if (each->level == LEVEL_THREAD)
             sums_add(&sums, times, each->thread);
-    bool is_known = times->waits.has_switches && is_of_whole_threads(breakdown->run);
+    bool is_known = times->waits->has_switches && is_of_whole_threads(breakdown->run);
     for (size_t part = 0; part < WALL_PARTS; part++)
         table_real(table, is_known ? sums.parts[part] : NAN);
     for (size_t part = WALL_WAITING; part < WALL_PARTS; part++)

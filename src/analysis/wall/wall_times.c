@@ -35,9 +35,9 @@ struct error *wall_times_init(struct wall_times *times, struct run *run,
     size_t threads = run->dict->threads.count;
     *times = (struct wall_times){.column_count = breakdown->column_count + 1};
     times->seconds = xcalloc(threads, WALL_PARTS * times->column_count * sizeof(double));
-    TRY(waits_collect(run, &times->waits));
+    TRY(waits_of(run, &times->waits));
     AUTO_FREE uint64_t *unplaced_ns = xcalloc(threads, sizeof *unplaced_ns);
-    vec_each (wait, &times->waits.entries) {
+    vec_each (wait, &times->waits->entries) {
         const struct wait_key *key = &wait->key;
         bool is_runnable = key->state == STATE_RUNNABLE;
         double *sums = wall_times_of(times, key->thread, is_runnable ? WALL_WAITING : WALL_BLOCKED);
@@ -52,7 +52,7 @@ struct error *wall_times_init(struct wall_times *times, struct run *run,
         if (row->level == LEVEL_THREAD && cpu_time_is_measured_by(run->dict, breakdown->time.event))
             rows[row->thread] = row;
     for (thread_id thread = 0; thread < threads; thread++) {
-        spread(times, breakdown, rows[thread], clock_seconds(times->waits.running_ns.at[thread]),
+        spread(times, breakdown, rows[thread], clock_seconds(times->waits->running_ns.at[thread]),
                wall_times_of(times, thread, WALL_RUNNING));
         spread(times, breakdown, rows[thread], clock_seconds(unplaced_ns[thread]),
                wall_times_of(times, thread, WALL_WAITING));
@@ -61,6 +61,5 @@ struct error *wall_times_init(struct wall_times *times, struct run *run,
 }
 
 void wall_times_deinit(struct wall_times *times) {
-    waits_deinit(&times->waits);
     free(times->seconds);
 }

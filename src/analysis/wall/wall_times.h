@@ -13,9 +13,9 @@ enum wall_part {
 };
 
 struct wall_times {
-    struct waits waits;
-    size_t column_count; /* those of the categories, then one for what is unknown */
-    double *seconds;     /* see wall_times_of */
+    const struct waits *waits; /* borrowed from the run */
+    size_t column_count;       /* those of the categories, then one for what is unknown */
+    double *seconds;           /* see wall_times_of */
 };
 
 /* `columns` are the run's, by stack id. Deinitialise also on failure. */

@@ -4,11 +4,11 @@
 #include "output/data/folded_text.h"
 
 static struct error *add_waits(struct folded *folded, struct run *run) {
-    AUTO(waits_deinit) struct waits waits = {0};
-    TRY(waits_collect(run, &waits));
-    if (!waits.has_switches)
+    const struct waits *waits;
+    TRY(waits_of(run, &waits));
+    if (!waits->has_switches)
         return error_new("%s has no context switches: record with --sched", run->label);
-    vec_each (wait, &waits.entries)
+    vec_each (wait, &waits->entries)
         folded_add(folded, wait->key.comm, wait->key.stack, wait->durations.total_ns);
     return NULL;
 }

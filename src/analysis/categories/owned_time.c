@@ -1,0 +1,58 @@
+#include "analysis/categories/owned_time.h"
+
+struct stand_in {
+    struct {
+        image_id image;
+        uint32_t category, flags, matches;
+    } key;
+    stack_id stack;
+};
+
+/* By stack id, to be freed. The empty stack stands only for itself. */
+static stack_id *find_stand_ins(const struct run *run, const struct owner *owners) {
+    AUTO(map_free) MAP(struct stand_in) firsts = {0};
+    stack_id *stand_ins = xcalloc(run->dict->stacks.count, sizeof *stand_ins);
+    for (stack_id stack = 1; stack < run->dict->stacks.count; stack++) {
+        struct owner owner = owners[stack];
+        struct stand_in *first = map_put(&firsts, owner.image, owner.category, owner.flags,
+                                         run->stack_match[stack] & MATCH_ANYWHERE);
+        stand_ins[stack] = first->stack = first->stack ? first->stack : stack;
+    }
+    return stand_ins;
+}
+
+struct gathering {
+    struct time_visitor visitor;
+    struct owned_time *owned;
+    const stack_id *stand_ins;
+};
+
+static void add_share(struct time_visitor *visitor, const struct time_share *share) {
+    struct gathering *gathering = (struct gathering *)visitor;
+    map_put(&gathering->owned->shares, share->thread, gathering->stand_ins[share->stack],
+            share->is_unseen)
+        ->weight += share->tally.weight;
+}
+
+static void destroy(void *memo) {
+    struct owned_time *owned = memo;
+    free(owned->owners);
+    cpu_time_deinit(&owned->time);
+    map_free(&owned->shares);
+    free(owned);
+}
+
+struct error *owned_time_of(struct run *run, const struct category_rules *rules,
+                            enum attribution attribution, const struct owned_time **ret) {
+    if ((*ret = run_recall(run, destroy, attribution)))
+        return NULL;
+    struct owned_time *owned = xcalloc(1, sizeof *owned);
+    *ret = owned;
+    owned->owners = owners_find(run->dict, rules, attribution);
+    AUTO_FREE stack_id *stand_ins = find_stand_ins(run, owned->owners);
+    struct gathering gathering = {{add_share}, owned, stand_ins};
+    /* By leaf, all time in the kernel is System, whoever asked for it. */
+    const struct owner *owners = attribution == ATTRIBUTE_OWNER ? owned->owners : NULL;
+    return run_remember(run, (struct memo){destroy, attribution, owned},
+                        cpu_time_init(&owned->time, run, owners, &gathering.visitor));
+}
