@@ -6,12 +6,18 @@ void buffer_deinit(struct buffer *buffer) {
 }
 
 void buffer_decimal(struct buffer *buffer, uint64_t value) {
-    char digits[20];
-    size_t first = sizeof digits;
-    do
-        digits[--first] = (char)('0' + value % 10);
-    while (value /= 10);
-    buffer_bytes(buffer, digits + first, sizeof digits - first);
+    size_t length = 1;
+    for (uint64_t limit = 10; length < 20 && value >= limit; limit *= 10)
+        length++;
+    char *first = buffer_claim(buffer, length), *digit = first + length;
+    for (; value >= 100; value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        *--digit = (char)('0' + pair % 10);
+        *--digit = (char)('0' + pair / 10);
+    }
+    *--digit = (char)('0' + (unsigned)value % 10);
+    if (digit > first)
+        *first = (char)('0' + (unsigned)value / 10);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) {

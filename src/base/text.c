@@ -83,6 +83,9 @@ bool text_to_double(const char *text, double *ret) {
 }
 
 bool text_matches(const char *pattern, const char *text) {
+    /* fnmatch is slow to start, and most texts differ from a pattern before its first wildcard. */
+    if (strncmp(pattern, text, strcspn(pattern, "*?[\\")) != 0)
+        return false;
     return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
 }
 

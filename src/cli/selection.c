@@ -10,6 +10,9 @@ struct error *selection_open(struct selection *selection, const struct selection
     TRY(filter_options_apply(&options->filter, &selection->filter, &selection->view));
     struct input_options input = options->input;
     input.detail = filter_chooses_stacks(&selection->filter) ? MAX(detail, DETAIL_LINES) : detail;
+    /* The events chosen may include `wall`, which is made from the times. */
+    input.keeps_times = selection->filter.has_time || selection->filter.cpus.count ||
+                        selection->filter.events.count;
     return runs_open(operands, &input, &selection->filter, &selection->runs);
 }
 

@@ -9,6 +9,7 @@
 #include "import/perf_file.h"
 #include "import/perf_queue.h"
 #include "import/perf_reader.h"
+#include "import/perf_turns.h"
 #include "resolve/hits/tracepoint.h"
 #include "resolve/names/enrich.h"
 
@@ -28,13 +29,14 @@ struct perf_data {
     struct perf_reader reader;
     struct perf_queue queue;
     struct perf_deferred deferred;
+    struct perf_turns turns;
     bool is_unfinished;
 
     /* These wait for the first record to be resolved, as a pipe describes itself before that. */
     struct images *images;
     struct resolver *resolver;
     struct tracepoints *tracepoints;
-    uint32_t bound_attrs;
+    u32_list events; /* of the attributes that are bound; NO_EVENT if one gives no samples */
 
     size_t sample_time_offset; /* if every event has it in one place; else 0 */
     uint64_t previous_ns, start_ns, end_ns;
@@ -48,6 +50,8 @@ static void perf_data_deinit(struct perf_data *data) {
     images_destroy(data->images);
     perf_queue_deinit(&data->queue);
     perf_deferred_deinit(&data->deferred);
+    perf_turns_deinit(&data->turns);
+    vec_free(&data->events);
     perf_reader_deinit(&data->reader);
     perf_meta_deinit(&data->meta);
     vec_free(&data->stack_samples);
@@ -81,10 +85,10 @@ static void start_resolver(struct perf_data *data) {
                                                              : SWITCHES_FROM_TRACEPOINT);
 }
 
-static void bind_attr(struct perf_data *data, uint32_t index) {
+static event_id bind_attr(struct perf_data *data, uint32_t index) {
     const struct perf_event_attr *attr = &data->meta.layout.attrs.at[index];
     if (!perf_events_is_sampled(&data->meta, index))
-        return;
+        return NO_EVENT;
     event_id event = perf_events_add(&data->meta, index);
     struct resolver_binding binding = {0};
     struct trace_format *format = perf_meta_format(&data->meta, attr);
@@ -97,14 +101,15 @@ static void bind_attr(struct perf_data *data, uint32_t index) {
     resolver_bind(data->resolver, index, binding);
     data->has_sched_switch |= binding.gives_switches;
     data->has_branches |= (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+    return event;
 }
 
 /* Passes on what the stream has said about itself since the last call. */
 static void update_resolver(struct perf_data *data) {
     if (!data->resolver)
         start_resolver(data);
-    while (data->bound_attrs < data->meta.layout.attrs.count)
-        bind_attr(data, data->bound_attrs++);
+    while (data->events.count < data->meta.layout.attrs.count)
+        vec_push(&data->events, bind_attr(data, (uint32_t)data->events.count));
     vec_each (id, &data->meta.build_ids)
         images_expect_build_id(data->images, dict_text(data->dict, id->path), id->bytes, id->size);
     data->meta.build_ids.count = 0;
@@ -134,13 +139,14 @@ static struct error *resolve_waiting(struct perf_data *data) {
 }
 
 static struct error *resolve_ready(struct perf_data *data) {
-    struct cursor bytes;
-    if (!perf_queue_take(&data->queue, &bytes))
+    size_t size;
+    const void *bytes = perf_queue_take(&data->queue, &size);
+    if (!bytes)
         return NULL;
     update_resolver(data);
     do {
         struct perf_record record;
-        if (!perf_decode(&data->meta.layout, bytes.at, bytes.left, &record) ||
+        if (!perf_decode(&data->meta.layout, bytes, size, &record) ||
             (record.time_ns > INT64_MAX && record.type == PERF_RECORD_SAMPLE)) {
             data->dict->counters[COUNTER_BAD_RECORDS]++;
             continue;
@@ -156,12 +162,14 @@ static struct error *resolve_ready(struct perf_data *data) {
         data->has_cpu_switches |= record.type == PERF_RECORD_SWITCH_CPU_WIDE;
         data->switches +=
             record.type == PERF_RECORD_SWITCH || record.type == PERF_RECORD_SWITCH_CPU_WIDE;
+        if (perf_turns_are_in(&record))
+            perf_turns_add(&data->turns, &record);
         if (record.type == PERF_RECORD_SAMPLE && data->import->detail == DETAIL_LEAVES)
             drop_callers(&record.sample);
-        TRY(perf_deferred_hold(&data->deferred, &record, bytes)
+        TRY(perf_deferred_hold(&data->deferred, &record, bytes, size)
                 ? resolve_waiting(data)
                 : resolver_add(data->resolver, &record));
-    } while (perf_queue_take(&data->queue, &bytes));
+    } while ((bytes = perf_queue_take(&data->queue, &size)));
     return NULL;
 }
 
@@ -180,7 +188,7 @@ static size_t common_time_offset(const struct perf_layout *layout) {
  * stays behind its neighbour in the ring. */
 static uint64_t time_of(struct perf_data *data, const struct perf_raw *raw) {
     const struct perf_layout *layout = &data->meta.layout;
-    struct cursor bytes = raw->bytes;
+    struct cursor bytes = cursor_over(raw->at, raw->size);
     struct perf_record record;
     if (raw->type == PERF_RECORD_SAMPLE && data->sample_time_offset) {
         cursor_bytes(&bytes, data->sample_time_offset);
@@ -203,15 +211,15 @@ static bool add_attr_record(struct perf_data *data, struct cursor body) {
 }
 
 static bool add_description(struct perf_data *data, const struct perf_raw *raw) {
-    struct cursor body = raw->bytes;
+    struct cursor whole = cursor_over(raw->at, raw->size), body = whole;
     cursor_bytes(&body, PERF_HEADER_SIZE);
     switch (raw->type) {
     case USER_RECORD_ATTR:
         return add_attr_record(data, body);
     case USER_RECORD_TRACING_DATA:
-        return perf_meta_add_feature(&data->meta, FEATURE_TRACING_DATA, raw->payload);
+        return perf_meta_add_feature(&data->meta, FEATURE_TRACING_DATA, whole);
     case USER_RECORD_BUILD_ID:
-        return perf_meta_add_feature(&data->meta, FEATURE_BUILD_ID, raw->bytes);
+        return perf_meta_add_feature(&data->meta, FEATURE_BUILD_ID, whole);
     case USER_RECORD_EVENT_UPDATE:
         return perf_meta_update_event(&data->meta, body);
     case USER_RECORD_FEATURE: {
@@ -227,7 +235,7 @@ static bool add_description(struct perf_data *data, const struct perf_raw *raw) 
 static struct error *read_records(struct perf_data *data) {
     for (struct perf_raw raw; perf_reader_next(&data->reader, &raw);) {
         if (raw.type < USER_RECORD_ATTR) {
-            if (perf_queue_add(&data->queue, time_of(data, &raw), raw.bytes))
+            if (perf_queue_add(&data->queue, time_of(data, &raw), raw.at, raw.size))
                 TRY(resolve_ready(data));
         } else if (raw.type == USER_RECORD_FINISHED_ROUND) {
             perf_queue_end_round(&data->queue);
@@ -287,11 +295,14 @@ static struct error *finish(struct perf_data *data) {
         TRY(explain_emptiness(data));
     images_refresh(data->images);
     tracepoints_finish(data->tracepoints, data->dict);
+    for (uint32_t attr = 0; attr < data->events.count; attr++)
+        if (data->events.at[attr] != NO_EVENT)
+            perf_turns_describe(&data->turns, attr, &data->dict->events.at[data->events.at[attr]]);
     warn_of_omissions(data);
     /* Stacks that nobody looked at are neither whole nor cut. */
     if (data->import->detail == DETAIL_LEAVES)
         data->dict->counters[COUNTER_CUT_NOT_RECORDED] = 0;
-    data->dict->counters[COUNTER_LATE_RECORDS] += data->queue.order.late;
+    data->dict->counters[COUNTER_LATE_RECORDS] += data->queue.late;
 
     const struct perf_meta *meta = &data->meta;
     struct origin origin = meta->origin;
@@ -325,6 +336,7 @@ static struct error *import_records(const struct import *import, bool is_piped) 
         .reader = {stream, UINT64_MAX},
         .queue = {PERF_QUEUE_BYTES},
         .deferred = {&data.meta.layout, PERF_DEFERRED_BYTES},
+        .turns = {&data.meta},
     };
     struct perf_extent records = {PERF_PIPE_HEADER_SIZE};
     if (!is_piped) {

@@ -41,11 +41,11 @@ static void forget_taken(struct perf_deferred *deferred) {
     deferred->chains = kept;
 }
 
-bool perf_deferred_hold(struct perf_deferred *deferred, const struct perf_record *record,
-                        struct cursor bytes) {
+/* Apart, so that the records which need not wait pay nothing for it. */
+static __attribute__((noinline)) void hold(struct perf_deferred *deferred,
+                                           const struct perf_record *record, const void *bytes,
+                                           size_t size) {
     uint64_t position = end_of(deferred);
-    if (deferred->next == position && !cookie_of(record))
-        return false;
     forget_taken(deferred);
     if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
         map_put(&deferred->chains, 0, record->tid)->position = position;
@@ -56,8 +56,15 @@ bool perf_deferred_hold(struct perf_deferred *deferred, const struct perf_record
         chain->position = position;
         chain->exec_position = exec_position;
     }
-    buffer_bytes(&deferred->waiting, &(uint64_t){bytes.left}, WORD);
-    buffer_bytes(&deferred->waiting, bytes.at, bytes.left);
+    buffer_bytes(&deferred->waiting, &(uint64_t){size}, WORD);
+    buffer_bytes(&deferred->waiting, bytes, size);
+}
+
+bool perf_deferred_hold(struct perf_deferred *deferred, const struct perf_record *record,
+                        const void *bytes, size_t size) {
+    if (deferred->next == end_of(deferred) && !cookie_of(record))
+        return false;
+    hold(deferred, record, bytes, size);
     return true;
 }
 

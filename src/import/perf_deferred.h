@@ -39,6 +39,6 @@ void perf_deferred_deinit(struct perf_deferred *deferred);
 
 /* Keeps a copy of `bytes`, which decode as `record`. False if the record need not wait. */
 bool perf_deferred_hold(struct perf_deferred *deferred, const struct perf_record *record,
-                        struct cursor bytes);
+                        const void *bytes, size_t size);
 /* The next record that need wait no longer, borrowed until the next call of either function. */
 bool perf_deferred_take(struct perf_deferred *deferred, struct perf_record *ret);

@@ -1,39 +1,84 @@
 #include "import/perf_queue.h"
 
+#include <sys/mman.h>
+
 enum {
     BLOCK_BYTES = 256 << 10, /* a record has less than 64 KiB */
-    ITEM_BYTES = 2 * sizeof(struct order_item),
+    SLAB_BYTES = 2 << 20,    /* a huge page, which saves large rounds most of their page faults */
+    SLAB_BLOCKS = SLAB_BYTES / BLOCK_BYTES,
+    RUN_BYTES = 2 * sizeof(struct perf_run), /* with the room that a vector keeps */
+    FETCH_AHEAD = 512,
 };
 
+struct label {
+    uint64_t time_ns;
+    uint32_t size;
+} __attribute__((packed));
+
 void perf_queue_deinit(struct perf_queue *queue) {
-    order_deinit(&queue->order);
-    vec_each (block, &queue->blocks)
-        free(block->bytes);
+    for (size_t i = 0; i < queue->blocks.count; i += SLAB_BLOCKS)
+        free(queue->blocks.at[i].bytes);
     vec_free(&queue->blocks);
     vec_free(&queue->free_blocks);
+    vec_free(&queue->runs);
+}
+
+static uint8_t *allocate_block(const struct perf_queue *queue) {
+    if (queue->blocks.count % SLAB_BLOCKS)
+        return vec_last(&queue->blocks)->bytes + BLOCK_BYTES;
+    uint8_t *slab = aligned_alloc(SLAB_BYTES, SLAB_BYTES);
+    if (!slab)
+        alloc_failed();
+    if (queue->blocks.count)
+        madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
+    return slab;
+}
+
+static bool is_before(const struct perf_run *a, const struct perf_run *b) {
+    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->serial < b->serial;
+}
+
+static void close_run(struct perf_queue *queue) {
+    struct perf_run run = queue->growing;
+    if (run.start == run.end)
+        return;
+    vec_push(&queue->runs, run);
+    size_t at = queue->runs.count - 1;
+    for (; at && is_before(&run, &queue->runs.at[(at - 1) / 2]); at = (at - 1) / 2)
+        queue->runs.at[at] = queue->runs.at[(at - 1) / 2];
+    queue->runs.at[at] = run;
+    queue->blocks.at[run.block].runs++;
+    queue->held_bytes += RUN_BYTES;
+    queue->growing.serial++;
+    queue->growing.start = run.end;
 }
 
 static void start_block(struct perf_queue *queue) {
-    if (queue->free_blocks.count) {
-        queue->filling = queue->free_blocks.at[--queue->free_blocks.count];
-    } else {
-        queue->filling = (uint32_t)queue->blocks.count;
-        vec_push(&queue->blocks, (struct perf_block){xmalloc(BLOCK_BYTES)});
+    if (!queue->free_blocks.count) {
+        vec_push(&queue->free_blocks, (uint32_t)queue->blocks.count);
+        vec_push(&queue->blocks, (struct perf_block){allocate_block(queue)});
     }
+    queue->growing.block = queue->free_blocks.at[--queue->free_blocks.count];
+    queue->growing.start = queue->growing.end = 0;
     queue->held_bytes += BLOCK_BYTES;
 }
 
-bool perf_queue_add(struct perf_queue *queue, uint64_t time_ns, struct cursor record) {
-    if (!queue->blocks.count || queue->blocks.at[queue->filling].used + record.left > BLOCK_BYTES)
+bool perf_queue_add(struct perf_queue *queue, uint64_t time_ns, const void *bytes, size_t size) {
+    struct perf_run *run = &queue->growing;
+    bool fits = queue->blocks.count && run->end + sizeof(struct label) + size <= BLOCK_BYTES;
+    if (!fits || time_ns < queue->added_ns)
+        close_run(queue);
+    if (!fits)
         start_block(queue);
-    struct perf_block *block = &queue->blocks.at[queue->filling];
-    const void *copy = memcpy(block->bytes + block->used, record.at, record.left);
-    block->used += record.left;
-    block->records++;
-    order_add(&queue->order, time_ns, copy, (uint32_t)record.left, queue->filling);
+    if (run->start == run->end)
+        run->time_ns = time_ns;
+    struct label *label = (struct label *)(queue->blocks.at[run->block].bytes + run->end);
+    *label = (struct label){time_ns, (uint32_t)size};
+    run->end += (uint32_t)(sizeof *label + size);
+    queue->added_ns = time_ns;
     queue->newest_ns = MAX(queue->newest_ns, time_ns);
-    queue->held_bytes += ITEM_BYTES;
     queue->is_shedding = queue->held_bytes > queue->limit_bytes;
+    memcpy(label + 1, bytes, size);
     return queue->is_shedding;
 }
 
@@ -46,20 +91,51 @@ void perf_queue_end_input(struct perf_queue *queue) {
     queue->ready_ns = UINT64_MAX;
 }
 
-bool perf_queue_take(struct perf_queue *queue, struct cursor *ret) {
-    queue->is_shedding &= queue->held_bytes > queue->limit_bytes / 2;
-    struct order_item item;
-    if (!order_take(&queue->order, queue->is_shedding ? UINT64_MAX : queue->ready_ns, &item))
-        return false;
-    *ret = cursor_over(item.bytes, item.size);
-    queue->held_bytes -= ITEM_BYTES;
-    struct perf_block *block = &queue->blocks.at[item.tag];
-    if (--block->records)
-        return true;
-    block->used = 0;
-    if (item.tag != queue->filling) {
-        vec_push(&queue->free_blocks, item.tag);
+static void drop_first_run(struct perf_queue *queue) {
+    uint32_t block = queue->runs.at[0].block;
+    queue->runs.at[0] = queue->runs.at[--queue->runs.count];
+    queue->held_bytes -= RUN_BYTES;
+    if (--queue->blocks.at[block].runs)
+        return;
+    if (block == queue->growing.block) {
+        queue->growing.start = queue->growing.end = 0;
+    } else {
+        vec_push(&queue->free_blocks, block);
         queue->held_bytes -= BLOCK_BYTES;
     }
-    return true;
+}
+
+static void sink_first_run(struct perf_queue *queue) {
+    struct perf_run *runs = queue->runs.at;
+    for (size_t at = 0, child; (child = 2 * at + 1) < queue->runs.count; at = child) {
+        child += child + 1 < queue->runs.count && is_before(&runs[child + 1], &runs[child]);
+        if (!is_before(&runs[child], &runs[at]))
+            return;
+        struct perf_run later = runs[at];
+        runs[at] = runs[child];
+        runs[child] = later;
+    }
+}
+
+const void *perf_queue_take(struct perf_queue *queue, size_t *size) {
+    if (queue->growing.start != queue->growing.end)
+        close_run(queue);
+    queue->is_shedding &= queue->held_bytes > queue->limit_bytes / 2;
+    struct perf_run *run = queue->runs.at;
+    if (!queue->runs.count || (run->time_ns > queue->ready_ns && !queue->is_shedding))
+        return NULL;
+    queue->late += run->time_ns && run->time_ns < queue->taken_ns;
+    queue->taken_ns = MAX(queue->taken_ns, run->time_ns);
+
+    const uint8_t *block = queue->blocks.at[run->block].bytes;
+    const struct label *label = (const struct label *)(block + run->start);
+    *size = label->size;
+    run->start += (uint32_t)sizeof *label + label->size;
+    __builtin_prefetch(block + MIN(run->start + FETCH_AHEAD, run->end));
+    if (run->start == run->end)
+        drop_first_run(queue);
+    else
+        run->time_ns = ((const struct label *)(block + run->start))->time_ns;
+    sink_first_run(queue);
+    return label + 1;
 }

@@ -47,7 +47,8 @@ static bool next_unpacked(struct perf_reader *reader, struct perf_raw *ret) {
             if (!size)
                 return stop(reader, ENDING_DAMAGED);
             if (size <= left) {
-                ret->bytes = cursor_over(bytes, size);
+                ret->at = bytes;
+                ret->size = size;
                 reader->unpacked_taken += size;
                 return true;
             }
@@ -72,7 +73,8 @@ static bool next_stored(struct perf_reader *reader, struct perf_raw *ret) {
         return stop(reader, ENDING_DAMAGED);
     if (!stream_want(stream, size))
         return stop(reader, ENDING_CUT);
-    ret->bytes = cursor_over(stream->at, size);
+    ret->at = stream->at;
+    ret->size = size;
     stream_consume(stream, size);
     return true;
 }
@@ -91,14 +93,13 @@ static bool take_payload(struct perf_reader *reader, uint64_t size, struct perf_
         return stop(reader, ENDING_DAMAGED);
     if (!stream_want(reader->stream, size))
         return stop(reader, ENDING_CUT);
-    ret->bytes = (struct cursor){0};
-    ret->payload = cursor_over(reader->stream->at, size);
+    ret->at = reader->stream->at;
+    ret->size = size;
     stream_consume(reader->stream, size);
     return true;
 }
 
 bool perf_reader_next(struct perf_reader *reader, struct perf_raw *ret) {
-    ret->payload = (struct cursor){0};
     while (!reader->ending) {
         if (reader->zstd && next_unpacked(reader, ret))
             return true;
@@ -106,7 +107,7 @@ bool perf_reader_next(struct perf_reader *reader, struct perf_raw *ret) {
             return false;
         if (ret->type < USER_RECORD_ATTR)
             return true;
-        struct cursor body = ret->bytes;
+        struct cursor body = cursor_over(ret->at, ret->size);
         cursor_bytes(&body, PERF_HEADER_SIZE);
         if (ret->type == USER_RECORD_TRACING_DATA)
             return take_payload(reader, cursor_u32(&body), ret);

@@ -30,8 +30,9 @@ enum perf_ending {
 /* Borrowed until the next call. */
 struct perf_raw {
     uint32_t type;
-    struct cursor bytes;   /* with the header */
-    struct cursor payload; /* what follows TRACING_DATA, outside its stated size */
+    /* With the header. Of TRACING_DATA, instead what follows it, outside its stated size. */
+    const char *at;
+    size_t size;
 };
 
 /* Set the first two members and zero the rest. */

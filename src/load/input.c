@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "import/import.h"
+#include "load/sample_sums.h"
 #include "object/demangle.h"
 #include "store/output_file.h"
 #include "store/rank_folder.h"
@@ -17,16 +18,26 @@ static struct error *import_into_source(struct stream *stream, const struct inpu
                                         struct source **ret) {
     struct dict *dict = dict_create();
     struct spool *spool = NULL;
+    struct sample_sums *sums = NULL;
     struct error *error = spool_create(dict, &spool);
     if (!error) {
         struct import import = {stream, dict, spool_sink(spool), options->symfs, options->detail};
-        error = import_is_perf_data(stream) ? import_perf_data(&import) : import_script(&import);
+        bool is_perf_data = import_is_perf_data(stream);
+        if (is_perf_data && options->detail < DETAIL_STACKS && !options->keeps_times) {
+            sums = sample_sums_create(dict, options->detail, import.sink);
+            import.sink = sample_sums_sink(sums);
+        }
+        error = is_perf_data ? import_perf_data(&import) : import_script(&import);
     }
     if (!error)
         error = spool_into_source(spool, ret);
     spool_destroy(spool);
-    if (error)
+    if (error) {
+        sample_sums_destroy(sums);
         dict_destroy(dict);
+    } else if (sums) {
+        *ret = sample_sums_into_source(sums, *ret);
+    }
     return error;
 }
 

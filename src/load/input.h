@@ -7,6 +7,7 @@
 struct input_options {
     const char *symfs;
     enum detail detail;   /* set by the command */
+    bool keeps_times;     /* of all samples, whatever the detail */
     progress_fn progress; /* may be NULL */
 };
 

@@ -179,6 +179,12 @@ static inline void batch_deinit(struct batch *batch) {
     buffer_deinit(&batch->texts);
 }
 
+/* Room for one more record. Filling it in place is much quicker than copying a fresh one. */
+static inline struct record *batch_add(struct batch *batch) {
+    vec_reserve(&batch->records, batch->records.count + 1);
+    return &batch->records.at[batch->records.count++];
+}
+
 /* Appends the value of a string field. Such strings stay out of the dictionary, which would
  * otherwise grow with the length of a trace. */
 static inline void batch_add_text(struct batch *batch, const char *text, size_t length) {

@@ -1,5 +1,7 @@
 #include "perfabi/record.h"
 
+#include <stddef.h>
+
 enum {
     WORD = sizeof(uint64_t),
     BRANCH_ENTRY_SIZE = 3 * WORD,
@@ -25,19 +27,29 @@ void perf_layout_add_id(struct perf_layout *layout, uint32_t attr, uint64_t id) 
     map_put(&layout->ids, id)->attr = attr;
 }
 
-static size_t words_of(uint64_t fields) {
+/* A sample's cursor stays in registers only if all that it is passed to is inlined. */
+#define HOT static inline __attribute__((always_inline))
+
+HOT size_t words_of(uint64_t fields) {
     size_t words = 0;
     for (; fields; fields &= fields - 1)
         words++;
     return words;
 }
 
-static uint64_t word_if(struct cursor *cursor, uint64_t present) {
+HOT uint64_t word_if(struct cursor *cursor, uint64_t present) {
     return present ? cursor_u64(cursor) : 0;
 }
 
+/* Member by member: a copy of the whole would wait for the stores that made `value`. */
+HOT void set_cursor(struct cursor *cursor, struct cursor value) {
+    cursor->at = value.at;
+    cursor->left = value.left;
+    cursor->failed = value.failed;
+}
+
 /* All the events of a stream keep the id in one place, so the first attribute says where. */
-static uint64_t peek_id(const struct perf_event_attr *attr, bool is_sample, struct cursor body) {
+HOT uint64_t peek_id(const struct perf_event_attr *attr, bool is_sample, struct cursor body) {
     uint64_t fields = attr->sample_type;
     bool has_identifier = fields & PERF_SAMPLE_IDENTIFIER;
     if (!(has_identifier || fields & PERF_SAMPLE_ID) || !(is_sample || attr->sample_id_all))
@@ -49,13 +61,13 @@ static uint64_t peek_id(const struct perf_event_attr *attr, bool is_sample, stru
     return cursor_u64(&body);
 }
 
-static void read_task(struct cursor *cursor, int32_t *pid, int32_t *tid) {
+HOT void read_task(struct cursor *cursor, int32_t *pid, int32_t *tid) {
     *pid = (int32_t)cursor_u32(cursor);
     *tid = (int32_t)cursor_u32(cursor);
 }
 
 /* From the thread to the CPU, samples and trailers are alike but for the data address. */
-static void read_identity(struct cursor *cursor, uint64_t fields, struct perf_record *record) {
+HOT void read_identity(struct cursor *cursor, uint64_t fields, struct perf_record *record) {
     if (fields & PERF_SAMPLE_TID)
         read_task(cursor, &record->pid, &record->tid);
     record->time_ns = word_if(cursor, fields & PERF_SAMPLE_TIME);
@@ -66,7 +78,7 @@ static void read_identity(struct cursor *cursor, uint64_t fields, struct perf_re
         record->cpu = (uint32_t)cursor_u64(cursor);
 }
 
-static struct cursor split_counter_values(struct cursor *body, uint64_t format) {
+HOT struct cursor split_counter_values(struct cursor *body, uint64_t format) {
     size_t value_words = 1 + words_of(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
     size_t words =
         words_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
@@ -77,7 +89,7 @@ static struct cursor split_counter_values(struct cursor *body, uint64_t format) 
     return cursor_split(body, 1 + words + MIN(members, UINT16_MAX) * value_words, WORD);
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_fields) {
+HOT void skip_branches(struct cursor *body, uint64_t branch_fields) {
     uint64_t count = cursor_u64(body);
     word_if(body, branch_fields & PERF_SAMPLE_BRANCH_HW_INDEX);
     cursor_split(body, count, BRANCH_ENTRY_SIZE);
@@ -85,39 +97,39 @@ static void skip_branches(struct cursor *body, uint64_t branch_fields) {
         cursor_split(body, count, WORD);
 }
 
-static void read_user_state(struct cursor *body, const struct perf_event_attr *attr,
-                            struct perf_sample *sample) {
-    sample->regs_abi = word_if(body, attr->sample_type & PERF_SAMPLE_REGS_USER);
-    if (sample->regs_abi) {
-        sample->regs_mask = attr->sample_regs_user;
-        sample->regs = cursor_split(body, words_of(sample->regs_mask), WORD);
-    }
+HOT void read_user_state(struct cursor *body, const struct perf_event_attr *attr,
+                         struct perf_sample *sample) {
+    uint64_t abi = sample->regs_abi = word_if(body, attr->sample_type & PERF_SAMPLE_REGS_USER);
+    sample->regs_mask = abi ? attr->sample_regs_user : 0;
+    set_cursor(&sample->regs, cursor_split(body, words_of(sample->regs_mask), WORD));
     sample->stack_wanted = word_if(body, attr->sample_type & PERF_SAMPLE_STACK_USER);
-    if (sample->stack_wanted) {
-        sample->stack = cursor_split(body, sample->stack_wanted, 1);
-        uint64_t valid = cursor_u64(body);
-        sample->stack.left = MIN(sample->stack.left, valid);
-    }
+    set_cursor(&sample->stack, cursor_split(body, sample->stack_wanted, 1));
+    uint64_t valid = word_if(body, sample->stack_wanted);
+    sample->stack.left = MIN(sample->stack.left, valid);
 }
 
-static void read_sample(struct cursor *body, const struct perf_event_attr *attr,
-                        struct perf_record *record) {
+/* Sets each member in turn, which takes less time than clearing the whole beforehand. */
+HOT bool read_sample(struct cursor body, const struct perf_event_attr *attr,
+                     struct perf_record *record) {
     uint64_t fields = attr->sample_type;
     struct perf_sample *sample = &record->sample;
-    word_if(body, fields & PERF_SAMPLE_IDENTIFIER);
-    sample->ip = word_if(body, fields & PERF_SAMPLE_IP);
-    read_identity(body, fields, record);
-    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(body) : attr->sample_period;
+    word_if(&body, fields & PERF_SAMPLE_IDENTIFIER);
+    sample->ip = word_if(&body, fields & PERF_SAMPLE_IP);
+    read_identity(&body, fields, record);
+    sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
     sample->read_format = attr->read_format;
-    if (fields & PERF_SAMPLE_READ)
-        sample->read = split_counter_values(body, attr->read_format);
-    if (fields & PERF_SAMPLE_CALLCHAIN)
-        sample->callchain = cursor_split(body, cursor_u64(body), WORD);
-    if (fields & PERF_SAMPLE_RAW)
-        sample->raw = cursor_split(body, cursor_u32(body), 1);
+    set_cursor(&sample->read, fields & PERF_SAMPLE_READ
+                                  ? split_counter_values(&body, attr->read_format)
+                                  : cursor_over(NULL, 0));
+    uint64_t chain_words = word_if(&body, fields & PERF_SAMPLE_CALLCHAIN);
+    set_cursor(&sample->callchain, cursor_split(&body, chain_words, WORD));
+    uint32_t raw_size = fields & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0;
+    set_cursor(&sample->raw, cursor_split(&body, raw_size, 1));
     if (fields & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(body, attr->branch_sample_type);
-    read_user_state(body, attr, sample);
+        skip_branches(&body, attr->branch_sample_type);
+    read_user_state(&body, attr, sample);
+    sample->stack_dropped = sample->function_only = false;
+    return !body.failed;
 }
 
 static void read_file_identity(struct cursor *body, uint16_t misc, struct perf_mmap *mmap) {
@@ -197,13 +209,30 @@ static void read_side_record(struct cursor *body, const struct perf_event_attr *
     }
 }
 
+static bool read_other(const void *bytes, size_t size, const struct perf_event_attr *attr,
+                       struct perf_record *record) {
+    struct cursor body = cursor_over(bytes, size);
+    memset(&record->sample, 0, sizeof *record - offsetof(struct perf_record, sample));
+    if (attr->sample_id_all) {
+        struct cursor trailer = body;
+        cursor_bytes(&trailer, body.left - WORD * words_of(attr->sample_type & trailer_fields));
+        read_identity(&trailer, attr->sample_type & trailer_fields, record);
+        if (trailer.failed)
+            return false;
+    }
+    read_side_record(&body, attr, record);
+    return !body.failed;
+}
+
 bool perf_decode(const struct perf_layout *layout, const void *bytes, size_t size,
                  struct perf_record *ret) {
     struct cursor body = cursor_over(bytes, size);
-    *ret = (struct perf_record){.pid = -1, .tid = -1, .cpu = UINT32_MAX};
     ret->type = cursor_u32(&body);
     ret->misc = (uint16_t)cursor_u32(&body);
-    if (!layout->attrs.count)
+    ret->pid = ret->tid = -1;
+    ret->cpu = UINT32_MAX;
+    ret->time_ns = ret->attr = 0;
+    if (!layout->attrs.count || body.failed)
         return false;
 
     bool is_sample = ret->type == PERF_RECORD_SAMPLE;
@@ -215,19 +244,7 @@ bool perf_decode(const struct perf_layout *layout, const void *bytes, size_t siz
         ret->attr = known ? known->attr : 0;
     }
     const struct perf_event_attr *attr = &layout->attrs.at[ret->attr];
-    if (is_sample) {
-        read_sample(&body, attr, ret);
-        return !body.failed;
-    }
-    if (attr->sample_id_all) {
-        struct cursor trailer = body;
-        cursor_bytes(&trailer, body.left - WORD * words_of(attr->sample_type & trailer_fields));
-        read_identity(&trailer, attr->sample_type & trailer_fields, ret);
-        if (trailer.failed)
-            return false;
-    }
-    read_side_record(&body, attr, ret);
-    return !body.failed;
+    return is_sample ? read_sample(body, attr, ret) : read_other(body.at, body.left, attr, ret);
 }
 
 bool perf_next_value(struct cursor *read, uint64_t read_format, struct perf_value *value) {

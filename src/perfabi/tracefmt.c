@@ -164,14 +164,3 @@ struct cursor tracefmt_bytes(const struct trace_field *field, struct cursor payl
         offset += (uint64_t)field->offset + field->size;
     return bytes.failed ? bytes : slice(payload, offset, length);
 }
-
-uint64_t tracefmt_next_number(const struct trace_field *field, struct cursor *bytes) {
-    unsigned spare_bits = 64 - 8 * field->element_size;
-    uint64_t value = cursor_uint(bytes, field->element_size);
-    return field->is_signed ? (uint64_t)((int64_t)(value << spare_bits) >> spare_bits) : value;
-}
-
-uint64_t tracefmt_number(const struct trace_field *field, struct cursor payload) {
-    struct cursor bytes = tracefmt_bytes(field, payload);
-    return tracefmt_next_number(field, &bytes);
-}

@@ -53,7 +53,23 @@ const struct trace_field *tracefmt_find(const struct trace_format *format, const
 struct trace_common tracefmt_common(struct cursor payload);
 /* The field's contents; a failed cursor if the payload does not hold them. */
 struct cursor tracefmt_bytes(const struct trace_field *field, struct cursor payload);
+
 /* Steps over one number of those contents, extending its sign if it has one. */
-uint64_t tracefmt_next_number(const struct trace_field *field, struct cursor *bytes);
+static inline uint64_t tracefmt_next_number(const struct trace_field *field, struct cursor *bytes) {
+    switch (field->element_size) {
+    case 1:
+        return field->is_signed ? (uint64_t)(int8_t)cursor_u8(bytes) : cursor_u8(bytes);
+    case 2:
+        return field->is_signed ? (uint64_t)(int16_t)cursor_u16(bytes) : cursor_u16(bytes);
+    case 4:
+        return field->is_signed ? (uint64_t)(int32_t)cursor_u32(bytes) : cursor_u32(bytes);
+    default:
+        return cursor_u64(bytes);
+    }
+}
+
 /* The value of a TRACE_NUMBER; 0 if the payload does not hold it. */
-uint64_t tracefmt_number(const struct trace_field *field, struct cursor payload);
+static inline uint64_t tracefmt_number(const struct trace_field *field, struct cursor payload) {
+    cursor_bytes(&payload, field->offset);
+    return tracefmt_next_number(field, &payload);
+}

@@ -6,6 +6,7 @@
 
 enum {
     MISC_LOST_BY_FILTER = 1 << 15, /* perf's own BPF filter, which is no loss */
+    SAMPLED_TASKS = 256,
 };
 
 /* The last reading of a counter that samples carry. Inherited counters read per thread. */
@@ -28,6 +29,14 @@ struct cpu_state {
     int32_t tid; /* who was last switched in */
 };
 
+/* What a recent sample's pid and tid stood for. */
+struct sampled_task {
+    uint64_t epoch;
+    int32_t pid, tid;
+    thread_id thread;
+    struct space *space; /* NULL until it is needed */
+};
+
 struct resolver {
     struct resolver_config config;
     struct dict *dict;
@@ -41,12 +50,16 @@ struct resolver {
     bool ignores_switches;
     uint64_t ring_losses, event_losses;
     uint64_t maps_doubted_ns;
+    uint64_t monotonic_ns; /* as `images` was last told */
+    uint64_t task_epoch;   /* grows with each record that may change what ids stand for */
+    struct sampled_task sampled[SAMPLED_TASKS];
 };
 
 struct resolver *resolver_create(const struct resolver_config *config) {
     struct resolver *resolver = xcalloc(1, sizeof *resolver);
     struct dict *dict = resolver->dict = config->dict;
     resolver->config = *config;
+    resolver->task_epoch = 1;
     resolver->tasks = (struct tasks){dict, config->images, config->origin, config->live};
     resolver->stacks =
         stacks_create(dict, config->images, dict->origins.at[config->origin].arch, config->live);
@@ -135,8 +148,8 @@ bool resolver_process_has_ended(const struct resolver *resolver, int32_t pid) {
     return !process || !process->threads_alive;
 }
 
-static struct record record_of(const struct resolver *resolver, enum record_kind kind,
-                               thread_id thread, const struct perf_record *record) {
+static inline struct record record_of(const struct resolver *resolver, enum record_kind kind,
+                                      thread_id thread, const struct perf_record *record) {
     return (struct record){.kind = kind,
                            .time_ns = record->time_ns,
                            .cpu = record->cpu,
@@ -144,18 +157,22 @@ static struct record record_of(const struct resolver *resolver, enum record_kind
                            .comm = resolver->dict->threads.at[thread].name};
 }
 
-static void emit_sample(struct resolver *resolver, const struct perf_record *record,
-                        thread_id thread, event_id event, uint64_t weight,
-                        const struct resolved_stack *stack) {
+static inline void emit_sample(struct resolver *resolver, const struct perf_record *record,
+                               thread_id thread, event_id event, uint64_t weight,
+                               const struct resolved_stack *stack) {
     if (event == NO_EVENT)
         return;
-    struct record sample = record_of(resolver, RECORD_SAMPLE, thread, record);
-    sample.event = event;
-    sample.weight = weight;
-    sample.count = 1;
-    sample.stack = stack->id;
-    vec_push(&resolver->batch.records, sample);
-    if (dict_thread_is_idle(resolver->dict, sample.thread) && resolver->config.live)
+    string_id comm = resolver->dict->threads.at[thread].name;
+    *batch_add(&resolver->batch) = (struct record){.kind = RECORD_SAMPLE,
+                                                   .time_ns = record->time_ns,
+                                                   .weight = weight,
+                                                   .thread = thread,
+                                                   .comm = comm,
+                                                   .stack = stack->id,
+                                                   .cpu = record->cpu,
+                                                   .event = event,
+                                                   .count = 1};
+    if (resolver->config.live && dict_thread_is_idle(resolver->dict, thread))
         return;
     resolver->dict->counters[stack->outcome]++;
     resolver->dict->counters[COUNTER_STACKS_GUESSED] += stack->guessed;
@@ -176,23 +193,38 @@ static void emit_readings(struct resolver *resolver, const struct perf_record *r
     }
 }
 
+/* Live processes are looked at now and then, so only a file's are remembered. */
+static struct sampled_task *task_of(struct resolver *resolver, const struct perf_record *record) {
+    struct sampled_task *task = &resolver->sampled[(uint32_t)record->tid % SAMPLED_TASKS];
+    if (task->epoch == resolver->task_epoch && task->tid == record->tid &&
+        task->pid == record->pid && !resolver->config.live)
+        return task;
+    struct task_thread *thread = tasks_thread(&resolver->tasks, record->pid, record->tid);
+    tasks_count_sample(&resolver->tasks, thread);
+    *task = (struct sampled_task){resolver->task_epoch, record->pid, record->tid, thread->id};
+    return task;
+}
+
 static void add_sample(struct resolver *resolver, const struct perf_record *record) {
     const struct resolver_binding *binding = binding_of(resolver, record->attr);
     const struct perf_sample *sample = &record->sample;
     if (binding->event == NO_EVENT && !binding->decode)
         return;
-    struct task_thread *thread = tasks_thread(&resolver->tasks, record->pid, record->tid);
-    tasks_count_sample(&resolver->tasks, thread);
-    thread_id id = thread->id;
+    struct sampled_task *task = task_of(resolver, record);
+    thread_id id = task->thread;
 
     const struct perf_event_attr *attr = attr_of(resolver, record->attr);
-    bool is_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
-    images_set_time(resolver->config.images, is_monotonic ? record->time_ns : 0);
+    uint64_t monotonic_ns =
+        attr->use_clockid && attr->clockid == CLOCK_MONOTONIC ? record->time_ns : 0;
+    if (monotonic_ns != resolver->monotonic_ns)
+        images_set_time(resolver->config.images, resolver->monotonic_ns = monotonic_ns);
     bool has_stack = sample->callchain.left || sample->stack_wanted;
     struct resolved_stack stack = {0};
-    if (has_stack || binding->event != NO_EVENT)
-        stack = stacks_resolve(resolver->stacks, tasks_space(&resolver->tasks, record->pid), record,
-                               attr->precise_ip);
+    if (has_stack || binding->event != NO_EVENT) {
+        if (!task->space)
+            task->space = tasks_space(&resolver->tasks, record->pid);
+        stack = stacks_resolve(resolver->stacks, task->space, record, attr->precise_ip);
+    }
     if (sample->read.left && sample->read_format & PERF_FORMAT_ID)
         emit_readings(resolver, record, id, &stack);
     else
@@ -306,6 +338,7 @@ static void add_throttle(struct resolver *resolver, const struct perf_record *re
 }
 
 struct error *resolver_add(struct resolver *resolver, const struct perf_record *record) {
+    resolver->task_epoch += record->type != PERF_RECORD_SAMPLE;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         add_sample(resolver, record);

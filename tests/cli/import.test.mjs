@@ -73,6 +73,32 @@ test('flat views, which skip the callers, agree with the stacks', { skip }, () =
     assertNear((100 * leaves.get(row.symbol)) / events[0].total, row.percent[0], 0.01, row.symbol);
 });
 
+// Software events never take turns, so one is relabelled as cycles, and its times are then edited.
+test('the times that samples read show multiplexing, and moving between CPUs does not', { skip }, () => {
+  const file = perfRecord(['-e', 'cpu-clock:Su', '-c', '500000', '--no-inherit', '--running-time'],
+    ['sh', '-c', `for cpu in $(seq 0 ${os.cpus().length - 1} | head -n 2); do
+      taskset -pc $cpu $$; i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; done`]);
+  const bytes = fs.readFileSync(file);
+  const word = (at) => Number(bytes.readBigUInt64LE(at));
+  const scale = () => report(save('edited.data', bytes), 'symbols').events[0].scale;
+  bytes.writeUInt32LE(0, word(24));
+  assertNear(scale(), 1, 0.03, 'the scale without turns');
+
+  // A sample ends with the count, the two times, the id, and in later kernels the losses.
+  const enabledFromEnd = word(word(24) + 32) & 16 ? 32 : 24;
+  for (let at = word(40), end; at < word(40) + word(48); at = end) {
+    end = at + bytes.readUInt16LE(at + 6);
+    if (bytes.readUInt32LE(at) === 9) bytes.writeBigUInt64LE(BigInt(3 * word(end - enabledFromEnd)), end - enabledFromEnd);
+  }
+  assertNear(scale(), 3, 0.1, 'the scale with turns');
+  assert.match(sondeOk(['report', save('edited.data', bytes)]).stdout, /was multiplexed/);
+});
+
+test('sums that skip the times agree with the samples', { skip }, () => {
+  const figures = (...filter) => report(plain, 'symbols', ...filter).rows;
+  assert.deepEqual(figures(), figures('--time', '0,1000'));
+});
+
 test('both kinds of perf.data come through a pipe', { skip }, () => {
   const piped = perf(['record', '-q', '-N', '--no-bpf-event', '-o', '-', ...twoEvents, target], { encoding: 'buffer' });
   const file = save('piped.data', piped.stdout);

@@ -1,6 +1,7 @@
 /* Any text, taken as a hot function's instructions, goes through the view of loops: its flow graph,
- * values, chains and advice. The first line is the compiler's producer, and starts with a letter for
- * the processor. Each further line is an instruction one byte long, so targets are line numbers. */
+ * values, chains and advice. The first line is the compiler's producer, and starts with a letter
+ * for the processor. Each further line is an instruction one byte long, so targets are line
+ * numbers. */
 #include "analysis/views/view.h"
 #include "model/disassembler.h"
 #include "model/memory_source.h"

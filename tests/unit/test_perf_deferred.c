@@ -33,7 +33,7 @@ static void note(struct perf_record *record) {
 static void add(const uint64_t *words, size_t size) {
     struct perf_record record;
     assert_true(perf_decode(&layout, words, size, &record));
-    if (!perf_deferred_hold(&deferred, &record, cursor_over(words, size)))
+    if (!perf_deferred_hold(&deferred, &record, words, size))
         note(&record);
     while (perf_deferred_take(&deferred, &record))
         note(&record);

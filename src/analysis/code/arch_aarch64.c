@@ -201,7 +201,9 @@ static void describe_aarch64_transfer(const struct instruction *instruction,
     if (last == 'r' && isdigit((unsigned char)name[2]))
         each = operands->element_bytes;
     else if (named && ret->is_scalable)
-        each = name[3] == 'r' ? named : each * named / MAX(operands->element_bytes, named);
+        each = strlen(name) > 3 && name[3] == 'r'
+                   ? named
+                   : each * named / MAX(operands->element_bytes, named);
     else if (named && !operands->is_vector)
         each = named;
     ret->bytes = each * (uint32_t)operands->count;

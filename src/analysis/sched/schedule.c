@@ -2,13 +2,17 @@
 
 #include "analysis/query/scan.h"
 
-struct error *schedule_init(struct schedule *schedule, struct run *run) {
+void schedule_begin(struct schedule *schedule, struct run *run) {
     *schedule = (struct schedule){.run = run,
                                   .states = thread_states_create(run->dict),
                                   .switched = xcalloc(run->dict->threads.count, sizeof(bool))};
-    struct scan scan = scan_begin(run, KINDS_SWITCH | KIND(RECORD_BLOCKED), SCAN_UNFILTERED);
+}
+
+struct error *schedule_init(struct schedule *schedule, struct run *run) {
+    schedule_begin(schedule, run);
+    struct scan scan = scan_begin(run, SCHEDULE_SURVEY_KINDS, SCAN_UNFILTERED);
     scan_each (record, &scan)
-        schedule->switched[record->thread] = true;
+        schedule_survey(schedule, record);
     return scan_end(&scan);
 }
 

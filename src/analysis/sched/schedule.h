@@ -14,6 +14,16 @@ struct schedule {
 MUST_CHECK struct error *schedule_init(struct schedule *schedule, struct run *run);
 void schedule_deinit(struct schedule *schedule);
 
+/* Instead of schedule_init, for a caller that makes a first pass anyway: begin, and then survey
+ * each record of an unfiltered scan that has these kinds. */
+#define SCHEDULE_SURVEY_KINDS (KINDS_SWITCH | KIND(RECORD_BLOCKED))
+void schedule_begin(struct schedule *schedule, struct run *run);
+
+static inline void schedule_survey(struct schedule *schedule, const struct record *record) {
+    if (KIND(record->kind) & SCHEDULE_SURVEY_KINDS)
+        schedule->switched[record->thread] = true;
+}
+
 /* These work as thread_states_feed and thread_states_finish do, on an unfiltered scan. */
 bool schedule_feed(struct schedule *schedule, const struct record *record,
                    struct thread_interval *ret);

@@ -180,6 +180,20 @@ static void begin_chart(struct timeline *timeline) {
     }
 }
 
+/* Learns how each span ends, and which threads have switches. */
+static struct error *survey(struct run *run, struct span_painter *painter,
+                            struct schedule *schedule) {
+    struct scan scan = scan_begin(run, PAIRER_KINDS | SCHEDULE_SURVEY_KINDS, SCAN_UNFILTERED);
+    struct pairer *pairer = span_painter_survey(painter, &scan);
+    scan_each (record, &scan) {
+        schedule_survey(schedule, record);
+        if (KIND(record->kind) & PAIRER_KINDS)
+            pairer_feed(pairer, record);
+    }
+    pairer_finish(pairer);
+    return scan_end(&scan);
+}
+
 static void stream(struct timeline *timeline, struct span_painter *painter) {
     struct pairer *pairer =
         span_painter_begin(painter, &timeline->scan, timeline->tracks, timeline->writer);
@@ -203,7 +217,8 @@ struct error *timeline_write(struct run *run, const text_list *pair_by,
     AUTO(span_painter_deinit) struct span_painter painter = {0};
     TRY(span_painter_init(&painter, run, pair_by));
     AUTO(schedule_deinit) struct schedule schedule;
-    TRY(schedule_init(&schedule, run));
+    schedule_begin(&schedule, run);
+    TRY(survey(run, &painter, &schedule));
 
     struct timeline timeline = {.run = run,
                                 .scan = scan_begin(run, KINDS_ALL, SCAN_UNFILTERED),

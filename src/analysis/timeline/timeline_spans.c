@@ -32,9 +32,12 @@ struct error *span_painter_init(struct span_painter *painter, struct run *run,
     TRY(span_types_init(&painter->types, run, pair_by));
     for (point_id id = 0; id < run->dict->points.count; id++)
         name_end_fields(painter, run->dict, id);
+    return NULL;
+}
+
+struct pairer *span_painter_survey(struct span_painter *painter, struct scan *scan) {
     painter->listener = (struct span_listener){.closed = note_fate};
-    return painter->types.types.count > 1 ? pairer_run(run, &painter->types, &painter->listener)
-                                          : NULL;
+    return pairer_create(&painter->types, scan, &painter->listener);
 }
 
 void span_painter_deinit(struct span_painter *painter) {
@@ -44,6 +47,7 @@ void span_painter_deinit(struct span_painter *painter) {
     text_list_free(&painter->end_names);
     vec_free(&painter->first_end_name);
     buffer_deinit(&painter->name);
+    strtab_deinit(&painter->remarked_names);
 }
 
 static void add_text(struct span_painter *painter, const char *name, const char *text) {
@@ -71,19 +75,19 @@ static void add_fields(struct span_painter *painter, const struct record *hit) {
 }
 
 /* Writes an event with the arguments gathered so far. `point` gives its name and category. */
-static void paint(struct span_painter *painter, struct timeline_event event, point_id point,
+static void paint(struct span_painter *painter, struct timeline_event *event, point_id point,
                   const char *remark) {
     const struct dict *dict = painter->types.dict;
-    event.category = dict_text(dict, dict->points.at[point].key.group);
-    event.name = dict_text(dict, dict->points.at[point].key.name);
+    event->category = dict_text(dict, dict->points.at[point].key.group);
+    event->name = dict_text(dict, dict->points.at[point].key.name);
     if (remark) {
         painter->name.count = 0;
-        buffer_printf(&painter->name, "%s (%s)", event.name, remark);
-        event.name = buffer_string(&painter->name);
+        buffer_printf(&painter->name, "%s (%s)", event->name, remark);
+        event->name = strtab_keep(&painter->remarked_names, buffer_string(&painter->name));
     }
-    event.arguments = painter->arguments.at;
-    event.argument_count = painter->arguments.count;
-    painter->writer->event(painter->writer, &event);
+    event->arguments = painter->arguments.at;
+    event->argument_count = painter->arguments.count;
+    painter->writer->event(painter->writer, event);
     painter->arguments.count = 0;
 }
 
@@ -109,7 +113,7 @@ static void paint_opening(struct span_listener *listener, struct span *span,
         span->tag = event.track->id;
     else
         add_text(painter, "unfinished", span_fate_reason(span->fate));
-    paint(painter, event, type->an_opener, finished ? NULL : "unfinished");
+    paint(painter, &event, type->an_opener, finished ? NULL : "unfinished");
 }
 
 static void paint_closing(struct span_listener *listener, const struct span *span,
@@ -122,13 +126,14 @@ static void paint_closing(struct span_listener *listener, const struct span *spa
         event.track = tracks_return_lane(painter->tracks, span->tag);
     if (hit)
         add_fields(painter, hit);
-    paint(painter, event, type_at(painter, span->type)->an_opener, NULL);
+    paint(painter, &event, type_at(painter, span->type)->an_opener, NULL);
 }
 
 static void paint_lone_hit(struct span_listener *listener, const struct record *hit) {
     struct span_painter *painter = (struct span_painter *)listener;
     add_fields(painter, hit);
-    paint(painter, on_thread(painter, PHASE_INSTANT, hit->thread, hit->time_ns), hit->point,
+    struct timeline_event event = on_thread(painter, PHASE_INSTANT, hit->thread, hit->time_ns);
+    paint(painter, &event, hit->point,
           painter->types.roles[hit->point].closes ? "end without start" : NULL);
 }
 

@@ -8,7 +8,7 @@
 #include "analysis/timeline/timeline_tracks.h"
 
 struct span_painter {
-    struct span_listener listener; /* for the second pass */
+    struct span_listener listener;
     struct span_types types;
     VEC(uint8_t) fates; /* by serial */
     const struct scan *scan;
@@ -17,14 +17,16 @@ struct span_painter {
     VEC(struct timeline_argument) arguments;
     owned_text_list end_names; /* see `first_end_name` */
     u32_list first_end_name;   /* by point id: where the names of a closing point's fields are */
+    struct strtab remarked_names;
     struct buffer name;
 };
 
-/* Makes the first pass. `painter` starts as all zeroes; deinit it, also after a failure. */
+/* `painter` starts as all zeroes; deinit it, also after a failure. */
 MUST_CHECK struct error *span_painter_init(struct span_painter *painter, struct run *run,
                                            const text_list *pair_by);
 void span_painter_deinit(struct span_painter *painter);
 
-/* Starts the second pass: the caller feeds and finishes the pairer. */
+/* These start the first pass and the second. The caller feeds and finishes each pairer. */
+struct pairer *span_painter_survey(struct span_painter *painter, struct scan *scan);
 struct pairer *span_painter_begin(struct span_painter *painter, struct scan *scan,
                                   struct tracks *tracks, struct timeline_writer *writer);

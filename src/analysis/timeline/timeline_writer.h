@@ -2,7 +2,8 @@
  *
  * A track is announced before its first event, and after its parent. The slices of one track nest,
  * and its events come in order; there is no order between tracks. Times count from the run's start.
- * Everything that a callback is given is borrowed until it returns. */
+ * Everything that a callback is given is borrowed until it returns, but an event's name and
+ * category stay as they are until the last event, so their addresses can be keys. */
 #pragma once
 #include "analysis/query/run.h"
 #include "model/record.h"

@@ -13,5 +13,6 @@ const struct exporter export_chrome = {
     .name = "chrome",
     .summary = "a timeline of spans, CPUs and thread states, as Chrome trace JSON",
     .next_step = "open it in https://ui.perfetto.dev or chrome://tracing",
+    .detail = DETAIL_TRACE,
     .write = write_trace,
 };

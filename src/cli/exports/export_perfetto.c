@@ -12,5 +12,6 @@ const struct exporter export_perfetto = {
     .summary = "a timeline that also has wake-ups and sampled stacks, as Perfetto protobuf",
     .next_step = "open it in https://ui.perfetto.dev",
     .is_binary = true,
+    .detail = DETAIL_TRACE,
     .write = write_trace,
 };

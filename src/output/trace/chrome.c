@@ -10,30 +10,50 @@
 /* The format counts microseconds, and three decimals keep the nanoseconds. */
 static void write_time(struct buffer *out, uint64_t ns) {
     buffer_decimal(out, ns / NS_PER_US);
-    char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
-                       (char)('0' + ns % 10)};
-    buffer_bytes(out, fraction, sizeof fraction);
+    unsigned rest = (unsigned)(ns % NS_PER_US);
+    char *fraction = buffer_claim(out, 4);
+    fraction[0] = '.';
+    fraction[1] = (char)('0' + rest / 100);
+    fraction[2] = (char)('0' + rest / 10 % 10);
+    fraction[3] = (char)('0' + rest % 10);
 }
 
-static void begin_event(struct chrome *chrome, char phase, const char *name,
+static void begin_event(struct json *json, char phase, const char *name,
                         const struct track *track) {
-    struct json *json = &chrome->json;
     json_break(json);
     json_begin_object(json, NULL);
-    write_literal(json->out, "\"ph\":\"");
-    buffer_char(json->out, phase);
-    write_literal(json->out, "\",\"name\":");
-    json_string(json, NULL, name);
-    buffer_text(json->out, chrome->track_ids.at[track->id - 1]);
+    json_string(json, "ph", (char[]){phase, '\0'});
+    json_string(json, "name", name);
+    json_int(json, "pid", track->pid);
+    json_int(json, "tid", track->tid);
+}
+
+/* All of an event that comes before its time, with the comma after the last event. A track's own
+ * event always comes first. */
+static const struct buffer *head_of(struct chrome *chrome, const struct timeline_event *event) {
+    static const char on_thread[] = {
+        [PHASE_BEGIN] = 'B', [PHASE_END] = 'E', [PHASE_INSTANT] = 'i', [PHASE_WHOLE] = 'X'};
+    static const char on_lane[] = {[PHASE_BEGIN] = 'b', [PHASE_END] = 'e'};
+    struct chrome_head_key key = {event->name, event->category, event->track->id, event->phase};
+    struct chrome_head *head = &chrome->heads[map_hash(&key, sizeof key) % CHROME_HEADS];
+    if (map_same_key(&head->key, &key, sizeof key))
+        return &head->text;
+    head->key = key;
+    head->text.count = 0;
+    struct json json = {&head->text, .needs_comma = true};
+    begin_event(&json, (event->track->kind == TRACK_LANE ? on_lane : on_thread)[event->phase],
+                event->name, event->track);
+    json_string(&json, "cat", event->category);
+    json_key(&json, "ts");
+    return &head->text;
 }
 
 static void write_track(struct timeline_writer *writer, const struct track *track) {
     struct chrome *chrome = (struct chrome *)writer;
     struct json *json = &chrome->json;
-    vec_push(&chrome->track_ids, xasprintf(",\"pid\":%d,\"tid\":%d", track->pid, track->tid));
     if (track->kind == TRACK_LANE)
         return;
-    begin_event(chrome, 'M', track->kind == TRACK_PROCESS ? "process_name" : "thread_name", track);
+    begin_event(json, 'M', track->kind == TRACK_PROCESS ? "process_name" : "thread_name", track);
     json_begin_object(json, "args");
     json_string(json, "name", track->name);
     json_end_object(json);
@@ -58,17 +78,12 @@ static void write_argument(struct json *json, const struct timeline_argument *ar
 }
 
 static void write_event(struct timeline_writer *writer, const struct timeline_event *event) {
-    static const char on_thread[] = {
-        [PHASE_BEGIN] = 'B', [PHASE_END] = 'E', [PHASE_INSTANT] = 'i', [PHASE_WHOLE] = 'X'};
-    static const char on_lane[] = {[PHASE_BEGIN] = 'b', [PHASE_END] = 'e'};
     struct chrome *chrome = (struct chrome *)writer;
     struct json *json = &chrome->json;
-    bool is_async = event->track->kind == TRACK_LANE;
-    begin_event(chrome, (is_async ? on_lane : on_thread)[event->phase], event->name, event->track);
-    json_string(json, "cat", event->category);
-    write_literal(json->out, ",\"ts\":");
+    const struct buffer *head = head_of(chrome, event);
+    buffer_bytes(json->out, head->at, head->count);
     write_time(json->out, event->time_ns);
-    if (is_async) {
+    if (event->track->kind == TRACK_LANE) {
         json_uint(json, "id", event->track->id);
     } else if (event->phase == PHASE_WHOLE) {
         write_literal(json->out, ",\"dur\":");
@@ -100,5 +115,6 @@ void chrome_end(struct chrome *chrome) {
 }
 
 void chrome_deinit(struct chrome *chrome) {
-    text_list_free(&chrome->track_ids);
+    for (size_t i = 0; i < CHROME_HEADS; i++)
+        buffer_deinit(&chrome->heads[i].text);
 }

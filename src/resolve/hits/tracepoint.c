@@ -14,6 +14,8 @@ struct decoder {
     struct trace_format format;
     /* Hits. */
     point_id point;                           /* 0 until the first */
+    VEC(const struct trace_field *) shown;    /* the point's fields */
+    uint64_t last_function;                   /* that was added to `sites` */
     const struct trace_field *probe_address;  /* NULL unless it is a kprobe or a uprobe */
     const struct trace_field *return_address; /* NULL unless it is a return probe */
     /* The scheduler: the thread that is switched in or woken, and the one that leaves. */
@@ -36,7 +38,6 @@ struct last_wakeup {
 };
 
 struct last_return {
-    thread_id key;
     const struct decoder *decoder; /* NULL if the thread's last probe hit was no return */
     uint64_t function, return_address;
 };
@@ -50,7 +51,7 @@ struct tracepoints {
     MAP(struct member) members;       /* if so, the threads that have started or switched */
     MAP(struct local_tid) local_tids; /* empty if the recorder was in the root namespace */
     MAP(struct last_wakeup) last_wakeups;
-    MAP(struct last_return) last_returns;
+    VEC(struct last_return) last_returns; /* by thread */
     perf_sites sites;
     struct buffer scratch;
 };
@@ -67,13 +68,14 @@ void tracepoints_destroy(struct tracepoints *set) {
         return;
     vec_each (decoder, &set->decoders) {
         tracefmt_deinit(&(*decoder)->format);
+        vec_free(&(*decoder)->shown);
         free(*decoder);
     }
     vec_free(&set->decoders);
     map_free(&set->local_tids);
     map_free(&set->members);
     map_free(&set->last_wakeups);
-    map_free(&set->last_returns);
+    vec_free(&set->last_returns);
     map_free(&set->sites);
     buffer_deinit(&set->scratch);
     free(set);
@@ -134,9 +136,8 @@ static char *name_without_site_number(const struct decoder *decoder) {
 
 static point_id add_point(const struct decoder *decoder, struct dict *dict) {
     AUTO(vec_free) VEC(struct field) fields = {0};
-    vec_each (field, &decoder->format.fields)
-        if (is_shown(field))
-            vec_push(&fields, (struct field){dict_add_string(dict, field->name), type_of(field)});
+    vec_each (field, &decoder->shown)
+        vec_push(&fields, (struct field){dict_add_string(dict, (*field)->name), type_of(*field)});
 
     const char *group = decoder->format.group;
     AUTO_FREE char *name = name_without_site_number(decoder);
@@ -166,58 +167,65 @@ static void spell_array(const struct trace_field *field, struct cursor bytes, st
 
 static void push_value(const struct trace_field *field, struct cursor payload,
                        struct buffer *scratch, struct batch *batch) {
-    struct cursor bytes = tracefmt_bytes(field, payload);
     if (field->shape == TRACE_NUMBER) {
-        vec_push(&batch->values, tracefmt_next_number(field, &bytes));
+        vec_push(&batch->values, tracefmt_number(field, payload));
     } else if (field->shape == TRACE_STRING) {
+        struct cursor bytes = tracefmt_bytes(field, payload);
         batch_add_text(batch, (const char *)bytes.at, bytes.left);
     } else {
-        spell_array(field, bytes, scratch);
+        spell_array(field, tracefmt_bytes(field, payload), scratch);
         batch_add_text(batch, scratch->at, scratch->count);
     }
 }
 
 /* perf puts a return probe on a function's PLT stub too. A call through the stub then returns twice
  * to one address, once from each. */
-static bool is_stub_return(const struct decoder *decoder, thread_id thread, struct cursor payload) {
-    struct last_return *last = map_put(&decoder->set->last_returns, thread);
-    struct last_return now = {thread};
-    if (decoder->return_address)
-        now =
-            (struct last_return){thread, decoder, tracefmt_number(decoder->probe_address, payload),
-                                 tracefmt_number(decoder->return_address, payload)};
-    bool repeats = last->decoder == decoder && last->return_address == now.return_address &&
-                   last->function != now.function;
-    *last = repeats ? (struct last_return){thread} : now;
+static bool is_stub_return(const struct decoder *decoder, thread_id thread, uint64_t function,
+                           uint64_t return_address) {
+    struct tracepoints *set = decoder->set;
+    vec_extend(&set->last_returns, (size_t)thread + 1);
+    struct last_return *last = &set->last_returns.at[thread];
+    bool repeats = last->decoder == decoder && last->return_address == return_address &&
+                   last->function != function;
+    *last = (struct last_return){decoder->return_address && !repeats ? decoder : NULL, function,
+                                 return_address};
     return repeats;
 }
 
 static void decode_hit(void *context, struct resolver *resolver, const struct perf_record *record,
                        const struct record *base) {
     struct decoder *decoder = context;
-    struct cursor payload = record->sample.raw;
-    if (!payload.left || (decoder->probe_address && is_stub_return(decoder, base->thread, payload)))
+    struct cursor payload = cursor_over(record->sample.raw.at, record->sample.raw.left);
+    bool is_probe = decoder->probe_address, is_return = decoder->return_address;
+    uint64_t function = is_probe ? tracefmt_number(decoder->probe_address, payload) : 0;
+    uint64_t return_address = is_return ? tracefmt_number(decoder->return_address, payload) : 0;
+    if (!payload.left ||
+        (is_probe && is_stub_return(decoder, base->thread, function, return_address)))
         return;
+    bool is_new_site = !decoder->point || function != decoder->last_function;
     if (!decoder->point)
         decoder->point = add_point(decoder, resolver_dict(resolver));
-    if (decoder->probe_address)
-        perf_sites_add(&decoder->set->sites, decoder->point,
-                       tracefmt_number(decoder->probe_address, payload));
+    if (is_probe && is_new_site)
+        perf_sites_add(&decoder->set->sites, decoder->point, function);
+    decoder->last_function = function;
 
     struct batch *batch = resolver_batch(resolver);
-    struct record hit = *base;
-    hit.kind = RECORD_HIT;
-    hit.point = decoder->point;
-    hit.first_value = (uint32_t)batch->values.count;
-    hit.stack_pointer = 0;
     /* The user's stack pointer says nothing about the depth of a kernel function. */
-    if (decoder->probe_address && (int64_t)tracefmt_number(decoder->probe_address, payload) > 0)
-        hit.stack_pointer =
-            tracepoint_stack_pointer(&record->sample, decoder->set->arch, decoder->return_address);
-    vec_each (field, &decoder->format.fields)
-        if (is_shown(field))
-            push_value(field, payload, &decoder->set->scratch, batch);
-    vec_push(&batch->records, hit);
+    bool has_stack_pointer = (int64_t)function > 0 && record->sample.regs_mask;
+    uint64_t stack_pointer =
+        has_stack_pointer ? tracepoint_stack_pointer(&record->sample, decoder->set->arch, is_return)
+                          : 0;
+    *batch_add(batch) = (struct record){.kind = RECORD_HIT,
+                                        .time_ns = base->time_ns,
+                                        .stack_pointer = stack_pointer,
+                                        .thread = base->thread,
+                                        .comm = base->comm,
+                                        .stack = base->stack,
+                                        .cpu = base->cpu,
+                                        .point = decoder->point,
+                                        .first_value = (uint32_t)batch->values.count};
+    vec_each (field, &decoder->shown)
+        push_value(*field, payload, &decoder->set->scratch, batch);
 }
 
 /* The scheduler */
@@ -383,6 +391,9 @@ struct resolver_binding tracepoints_bind(struct tracepoints *set, struct trace_f
     decoder->format = *format;
     *format = (struct trace_format){0};
     vec_push(&set->decoders, decoder);
+    vec_each (field, &decoder->format.fields)
+        if (is_shown(field))
+            vec_push(&decoder->shown, field);
 
     const struct trace_field *function = tracefmt_find(&decoder->format, "__probe_func");
     decoder->return_address = tracefmt_find(&decoder->format, "__probe_ret_ip");

@@ -61,6 +61,8 @@ struct jit {
     time_t created;
     uint64_t time_ns; /* of the sample in hand; 0 if it is not known */
     uint64_t sliced_frames;
+    image_id nameless_image; /* the last whose process turned out to name no code */
+    frame_id nameless_frame;
     MAP(struct folder) folders;
     MAP(struct jit_process) processes;
 };
@@ -405,11 +407,23 @@ static frame_id add_open_frame(struct jit *jit, struct jit_process *process, sym
     return frame;
 }
 
+static frame_id nameless_frame(struct jit *jit, image_id image) {
+    if (jit->nameless_image != image)
+        jit->nameless_frame =
+            dict_add_frame(jit->dict, dict_add_unknown_symbol(jit->dict, image), 0, 0);
+    jit->nameless_image = image;
+    return jit->nameless_frame;
+}
+
 frame_id jit_frame(struct jit *jit, image_id image, int32_t pid, uint64_t addr, uint32_t flags) {
     struct jit_process *process = process_of(jit, pid);
     uint64_t time_ns = jit->time_ns;
     if (!jit->live || time_ns >= process->read_ns)
         read_files(jit, process);
+    bool is_nameless =
+        process->read_last && !process->map.entries.count && !process->dump.map.entries.count;
+    if (is_nameless && !flags)
+        return nameless_frame(jit, image);
     struct jit_period when = time_ns ? (struct jit_period){time_ns, time_ns} : JIT_ANY_TIME;
     struct jit_answer answer = answer_at(jit, process, frame_code_addr(addr, flags), when);
     symbol_id symbol = symbol_of(jit, image, answer);

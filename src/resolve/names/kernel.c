@@ -12,6 +12,8 @@
 #include "resolve/names/running_kernel.h"
 
 enum {
+    NEAR_BYTES = 128,
+    NEAR_PLACES = 8192,
     KERNEL_SIZE_LIMIT = 128 << 20,
     /* More than this up to the next symbol is a gap between parts, not one function. */
     FUNCTION_SIZE_LIMIT = 1 << 18,
@@ -55,6 +57,7 @@ struct kernel {
     VEC(struct region) regions; /* modules and code made at run time; later ones win */
     uint64_t modules_read_ns;
     MAP(struct names) names;
+    symbol_id near[NEAR_PLACES]; /* the last function found at such an offset */
 };
 
 struct kernel *kernel_create(struct dict *dict, bool live, const char *symfs) {
@@ -195,13 +198,22 @@ static bool find_function(struct kernel *kernel, const struct names *names, uint
 
 symbol_id kernel_symbol(struct kernel *kernel, image_id image, uint64_t offset) {
     const struct names *names = names_of(kernel, image);
+    symbol_id *near = &kernel->near[offset / NEAR_BYTES % NEAR_PLACES];
+    const struct symbol *last = &kernel->dict->symbols.at[*near];
+    if (last->key.image == image && offset - last->key.start < last->size)
+        return *near;
     uint64_t addr = names->start + offset;
     struct function found;
     if (!find_function(kernel, names, addr, &found) || found.start < names->start ||
         addr - found.start > FUNCTION_SIZE_LIMIT)
         return dict_add_unknown_symbol(kernel->dict, image);
-    return dict_add_symbol(kernel->dict, image, found.name, found.start - names->start,
-                           found.size > FUNCTION_SIZE_LIMIT ? 0 : found.size, SYMBOL_NAMED);
+    symbol_id symbol =
+        dict_add_symbol(kernel->dict, image, found.name, found.start - names->start,
+                        found.size > FUNCTION_SIZE_LIMIT ? 0 : found.size, SYMBOL_NAMED);
+    /* The running kernel's functions are costly to ask for, and none lies within another. */
+    if (names->source == NAMES_RUNNING)
+        *near = symbol;
+    return symbol;
 }
 
 void kernel_add_mapping(struct kernel *kernel, const struct perf_mmap *mmap, const char *build_id) {

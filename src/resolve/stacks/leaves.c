@@ -19,13 +19,16 @@ struct slot {
 
 struct near_mapping {
     struct mapping mapping;
-    uint32_t version; /* of the space */
+    uint32_t version; /* of the space, which vouches only for files */
+    uint32_t place;
+    bool is_anonymous;
 };
 
 struct leaves {
     struct dict *dict;
     struct images *images;
     bool live;
+    u32_list function_stacks; /* by symbol, when only functions matter; 0 if none is made */
     struct near_mapping near[1 << NEAR_BITS];
     struct slot sets[1 << SET_BITS][WAYS];
 };
@@ -39,21 +42,27 @@ struct leaves *leaves_create(struct dict *dict, struct images *images, bool live
 }
 
 void leaves_destroy(struct leaves *leaves) {
+    if (leaves)
+        vec_free(&leaves->function_stacks);
     free(leaves);
 }
 
 static const struct mapping *mapping_of(struct leaves *leaves, const struct space *space,
-                                        uint64_t addr) {
-    uint32_t version = space_version(space);
+                                        uint64_t addr, bool *is_in_jit) {
     struct near_mapping *near =
         &leaves->near[((addr >> NEAR_SHIFT) * 0x9e3779b97f4a7c15) >> (64 - NEAR_BITS)];
-    if (near->version == version &&
-        addr - near->mapping.start < near->mapping.end - near->mapping.start)
-        return &near->mapping;
-    const struct mapping *mapping = space_find(space, addr);
-    if (mapping && !mapped_image_is_anonymous(mapping->image))
-        *near = (struct near_mapping){*mapping, version};
-    return mapping;
+    if (addr - near->mapping.start >= near->mapping.end - near->mapping.start ||
+        near->version != space_version(space) ||
+        (near->is_anonymous && !space_still_has(space, near->place, &near->mapping))) {
+        const struct mapping *mapping = space_find(space, addr);
+        if (!mapping)
+            return NULL;
+        *near =
+            (struct near_mapping){*mapping, space_version(space), space_place_of(space, mapping),
+                                  mapped_image_is_anonymous(mapping->image)};
+    }
+    *is_in_jit = near->is_anonymous;
+    return &near->mapping;
 }
 
 /* `mapping` is NULL for the kernel. */
@@ -92,14 +101,31 @@ static void widen(struct leaves *leaves, const struct mapping *mapping, int32_t 
     slot->size = (uint32_t)(last - first + 1);
 }
 
+static stack_id stack_of_function(struct leaves *leaves, symbol_id symbol) {
+    vec_extend(&leaves->function_stacks, (size_t)symbol + 1);
+    stack_id *stack = &leaves->function_stacks.at[symbol];
+    if (!*stack)
+        *stack = dict_add_stack(leaves->dict, STACK_TRUNCATED,
+                                dict_add_frame(leaves->dict, symbol, 0, 0));
+    return *stack;
+}
+
 stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
-                        const struct perf_record *record) {
+                        const struct perf_record *record, bool *is_in_jit) {
+    *is_in_jit = false;
     struct dict *dict = leaves->dict;
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    const struct mapping *mapping =
-        mode == PERF_RECORD_MISC_USER ? mapping_of(leaves, space, record->sample.ip) : NULL;
+    const struct mapping *mapping = mode == PERF_RECORD_MISC_USER
+                                        ? mapping_of(leaves, space, record->sample.ip, is_in_jit)
+                                        : NULL;
     if (!mapping && mode != PERF_RECORD_MISC_KERNEL) /* unmapped, a guest's or a hypervisor's */
         return dict_add_stack(dict, STACK_TRUNCATED, 0);
+    if (*is_in_jit) {
+        frame_id frame = frame_at(leaves, mapping, record->pid, record->sample.ip);
+        return record->sample.function_only
+                   ? stack_of_function(leaves, dict->frames.at[frame].symbol)
+                   : dict_add_stack(dict, STACK_TRUNCATED, frame);
+    }
     const struct mapped_image *image = mapping ? mapping->image : NULL;
     uint64_t addr = record->sample.ip - (mapping ? mapping->bias : 0);
     uint64_t grain = record->sample.function_only ? addr / GRAIN_BYTES : addr;
@@ -114,9 +140,10 @@ stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
     bool is_kept = stays(leaves, frame);
     if (record->sample.function_only) {
         widen(leaves, mapping, record->pid, dict->frames.at[frame], &slot);
-        frame = dict_add_frame(dict, dict->frames.at[frame].symbol, 0, 0);
+        slot.stack = stack_of_function(leaves, dict->frames.at[frame].symbol);
+    } else {
+        slot.stack = dict_add_stack(dict, STACK_TRUNCATED, frame);
     }
-    slot.stack = dict_add_stack(dict, STACK_TRUNCATED, frame);
     if (is_kept) {
         memmove(set + 1, set, (WAYS - 1) * sizeof *set);
         set[0] = slot;

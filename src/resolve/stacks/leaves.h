@@ -15,4 +15,4 @@ static inline bool leaves_is_bare(const struct perf_sample *sample) {
 
 /* The sampled frame under STACK_TRUNCATED. */
 stack_id leaves_resolve(struct leaves *leaves, const struct space *space,
-                        const struct perf_record *record);
+                        const struct perf_record *record, bool *is_in_jit);

@@ -463,16 +463,11 @@ static struct resolved_stack collect_frames(struct stacks *stacks,
     return result;
 }
 
-static bool is_in_jit(const struct dict *dict, stack_id stack) {
-    return dict->images.at[dict_symbol_image(dict, dict_stack_symbol(dict, stack))].kind ==
-           IMAGE_JIT;
-}
-
 struct resolved_stack stacks_resolve(struct stacks *stacks, struct space *space,
                                      const struct perf_record *record, bool precise) {
-    bool is_bare = leaves_is_bare(&record->sample);
-    stack_id leaf = is_bare ? leaves_resolve(stacks->leaves, space, record) : 0;
-    stacks->has_runtime = (!is_bare || is_in_jit(stacks->dict, leaf)) &&
+    bool is_bare = leaves_is_bare(&record->sample), is_in_jit = false;
+    stack_id leaf = is_bare ? leaves_resolve(stacks->leaves, space, record, &is_in_jit) : 0;
+    stacks->has_runtime = (!is_bare || is_in_jit) &&
                           runtimes_enter(stacks->runtimes, space, record, &stacks->unwinder);
     if (is_bare && !stacks->has_runtime)
         return (struct resolved_stack){leaf, COUNTER_CUT_NOT_RECORDED};

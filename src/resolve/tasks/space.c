@@ -88,6 +88,17 @@ const struct mapping *space_find(const struct space *space, uint64_t runtime_add
     return mapping && mapping->start <= runtime_addr ? mapping : NULL;
 }
 
+uint32_t space_place_of(const struct space *space, const struct mapping *mapping) {
+    const struct layout *layout = space->layout;
+    size_t slot = (size_t)(mapping - layout->slots);
+    return (uint32_t)(slot < layout->gap ? slot : slot - (layout->capacity - layout->count));
+}
+
+bool space_still_has(const struct space *space, uint32_t place, const struct mapping *copy) {
+    return place < space->layout->count &&
+           !memcmp(mapping_at(space->layout, place), copy, sizeof *copy);
+}
+
 uint32_t space_version(const struct space *space) {
     return space->layout->version;
 }

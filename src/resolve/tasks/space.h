@@ -26,6 +26,9 @@ void space_map(struct space *space, const struct perf_mmap *mmap, struct mapped_
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
 /* The same, or else the first mapping above the address. */
 const struct mapping *space_next(const struct space *space, uint64_t runtime_addr);
+/* With its place, a copy of a mapping is quicker to check than to find again, in any space. */
+uint32_t space_place_of(const struct space *space, const struct mapping *mapping);
+bool space_still_has(const struct space *space, uint32_t place, const struct mapping *copy);
 /* A key for caches, never 0. Wherever a space once had the code of a file, any space of the same
  * version has that same code. */
 uint32_t space_version(const struct space *space);

@@ -1,0 +1,140 @@
+#include "load/sample_sums.h"
+
+enum {
+    MOST_SUMS = 1 << 19,
+    FETCH_AHEAD = 6, /* records */
+};
+
+struct sum {
+    struct {
+        thread_id thread;
+        string_id comm;
+        stack_id stack;
+        event_id event;
+    } key;
+    uint64_t weight;
+    uint32_t count;
+};
+
+struct sample_sums {
+    struct sink sink;
+    struct source source;
+    const struct dict *dict;
+    bool sums_all_events;
+    struct sink *rest_sink;
+    struct source *rest;
+    MAP(struct sum) sums;
+    struct batch batch;
+
+    /* The pass in hand. */
+    bool rest_has_ended;
+    size_t next_sum;
+};
+
+static struct sample_sums *sums_of(struct source *source) {
+    return (struct sample_sums *)((char *)source - offsetof(struct sample_sums, source));
+}
+
+static bool absorb(struct sample_sums *sums, const struct record *record) {
+    if (record->kind != RECORD_SAMPLE ||
+        !(sums->sums_all_events || sums->dict->events.at[record->event].flags & EVENT_TRACEPOINT))
+        return false;
+    struct sum *sum =
+        map_get(&sums->sums, record->thread, record->comm, record->stack, record->event);
+    if (!sum && sums->sums.count < MOST_SUMS)
+        map_put(&sums->sums, record->thread, record->comm, record->stack, record->event);
+    if (!sum || record->count > UINT32_MAX - sum->count)
+        return false;
+    sum->count += record->count;
+    sum->weight += record->weight;
+    return true;
+}
+
+static inline void fetch(struct sample_sums *sums, const struct record *record, bool wants_entry) {
+    map_prefetch(&sums->sums, wants_entry, record->thread, record->comm, record->stack,
+                 record->event);
+}
+
+static struct error *add(struct sink *sink, const struct batch *batch) {
+    struct sample_sums *sums = (struct sample_sums *)sink;
+    vec_reserve(&sums->batch.records, batch->records.count);
+    struct batch rest = {{sums->batch.records.at}, batch->values, batch->texts};
+    const struct record *records = batch->records.at;
+    for (size_t i = 0, ahead = FETCH_AHEAD; i < batch->records.count; i++) {
+        if (sums->sums_all_events && i + 2 * ahead < batch->records.count) {
+            fetch(sums, &records[i + 2 * ahead], false);
+            fetch(sums, &records[i + ahead], true);
+        }
+        if (!absorb(sums, &records[i]))
+            rest.records.at[rest.records.count++] = records[i];
+    }
+    return sums->rest_sink->add(sums->rest_sink, &rest);
+}
+
+struct sample_sums *sample_sums_create(const struct dict *dict, enum detail detail,
+                                       struct sink *rest) {
+    struct sample_sums sums = {
+        {add}, .dict = dict, .sums_all_events = detail == DETAIL_LEAVES, .rest_sink = rest};
+    return xmemdup(&sums, sizeof sums);
+}
+
+void sample_sums_destroy(struct sample_sums *sums) {
+    if (!sums)
+        return;
+    map_free(&sums->sums);
+    batch_deinit(&sums->batch);
+    free(sums);
+}
+
+struct sink *sample_sums_sink(struct sample_sums *sums) {
+    return &sums->sink;
+}
+
+static struct error *start(struct source *source, const struct query *query) {
+    struct sample_sums *sums = sums_of(source);
+    bool wants_samples = query->kinds & KIND(RECORD_SAMPLE);
+    if (wants_samples && !query->fold && sums->sums_all_events)
+        return error_new("the times of the samples were not kept; convert the input with: "
+                         "sonde merge INPUT -o run.sonde");
+    sums->rest_has_ended = false;
+    sums->next_sum = wants_samples && query->fold ? 0 : sums->sums.count;
+    return sums->rest->start(sums->rest, query);
+}
+
+static struct error *next(struct source *source, const struct batch **ret) {
+    struct sample_sums *sums = sums_of(source);
+    if (!sums->rest_has_ended) {
+        TRY(sums->rest->next(sums->rest, ret));
+        if (*ret)
+            return NULL;
+        sums->rest_has_ended = true;
+    }
+    batch_clear(&sums->batch);
+    while (sums->next_sum < sums->sums.count && sums->batch.records.count < BATCH_RECORDS) {
+        const struct sum *sum = &sums->sums.at[sums->next_sum++];
+        if (sum->count)
+            vec_push(&sums->batch.records, (struct record){.kind = RECORD_SAMPLE,
+                                                           .weight = sum->weight,
+                                                           .thread = sum->key.thread,
+                                                           .comm = sum->key.comm,
+                                                           .stack = sum->key.stack,
+                                                           .cpu = NO_CPU,
+                                                           .event = sum->key.event,
+                                                           .count = sum->count});
+    }
+    *ret = sums->batch.records.count ? &sums->batch : NULL;
+    return NULL;
+}
+
+static void destroy(struct source *source) {
+    struct sample_sums *sums = sums_of(source);
+    sums->rest->destroy(sums->rest);
+    sample_sums_destroy(sums);
+}
+
+struct source *sample_sums_into_source(struct sample_sums *sums, struct source *rest) {
+    sums->rest = rest;
+    sums->source =
+        (struct source){.dict = rest->dict, .start = start, .next = next, .destroy = destroy};
+    return &sums->source;
+}
