@@ -46,7 +46,7 @@ test('the vDSO has names or ranges', recording, () => {
   assert.match(inVdso[0].symbol, /clock_gettime$|^\[vdso\]\+0x/);
 });
 
-test('kernel functions are those of /proc/kallsyms, with or without BPF', asRoot, () => {
+test('kernel functions are those of /proc/kallsyms, with or without BPF', { skip: support.needsOwnKernel }, () => {
   const listed = new Set(fs.readFileSync('/proc/kallsyms', 'utf8').match(/(?<= [tTwW] )\S+/g));
   const command = ['dd', 'if=/dev/urandom', 'of=/dev/null', 'bs=1M', 'count=60'];
   const hottest = [[], ['--bounding-set=-bpf,-sys_admin']].map((limits) => {

@@ -122,11 +122,11 @@ for (const [where, prefix] of [
   });
 
 test('any tracepoint, with its fields', { skip }, () => {
-  const { file } = record(['-e', 'sched:sched_process_e*', '--', 'sh', '-c', `${target}; true`]);
+  const { file } = record(['-e', 'sched:sched_process_[ef]*', '--', 'sh', '-c', `${target}; true`]);
   const execs = traceEvents(file).filter((event) => event.name === 'sched_process_exec');
   assert.equal(execs.at(-1).args.filename, target);
-  const exits = report(file, 'symbols').events.find(({ name }) => name.endsWith('process_exit'));
-  assert.equal(exits.samples, 2);
+  const forks = report(file, 'symbols').events.find(({ name }) => name.endsWith('process_fork'));
+  assert.equal(forks.samples, 1);
 });
 
 test('without root', { skip: needsSampling }, () => {

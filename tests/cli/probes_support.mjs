@@ -1,13 +1,13 @@
 // What the tests of tracing share.
 import fs from 'node:fs';
-import { needs, needsRoot, ok, record, report, run, sondeOk } from './support.mjs';
+import { needs, needsOwnKernel, ok, record, report, run, sondeOk } from './support.mjs';
 
 // Runs a shell command in tracefs, which is mounted for it alone.
 const mount = 'mount -t tracefs none /mnt && cd /mnt && ';
 export const inTracefs = (command) => ok('unshare', ['-m', 'sh', '-c', mount + command]).stdout;
 
 export const needsProbes =
-  needsRoot ||
+  needsOwnKernel ||
   needs('objdump', 'unshare') ||
   (!fs.existsSync('/sys/bus/event_source/devices/uprobe') && 'needs a kernel with uprobes') ||
   (run('unshare', ['-m', 'sh', '-c', `${mount}true`]).status !== 0 && 'needs tracefs');

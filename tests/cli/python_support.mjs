@@ -1,7 +1,7 @@
 // The Pythons to test, and the two ways to record them.
 import fs from 'node:fs';
 import path from 'node:path';
-import { buildDir, needsRoot, needsSampling, ok, ordinaryUser, root } from './support.mjs';
+import { buildDir, needsOwnKernel, needsSampling, ok, ordinaryUser, root } from './support.mjs';
 
 // Debian's is stripped and static. Any that is put beside those of scripts/fetch-runtimes counts.
 export const debianPython = '/usr/bin/python3';
@@ -22,6 +22,6 @@ function recordAs([program, ...prefix], args, runner = ok) {
 
 export const recordAsUser = (args, runner) => recordAs(user.prefix, args, runner);
 export const ways = [
-  { way: 'BPF', skip: needsRoot, record: (args) => recordAs(['env'], args) },
+  { way: 'BPF', skip: needsOwnKernel, record: (args) => recordAs(['env'], args) },
   { way: 'the agent', skip: needsSampling, record: (args) => recordAsUser(['--python', ...args]) },
 ];

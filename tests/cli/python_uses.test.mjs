@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { debianPython, recordAsUser, script, ways } from './python_support.mjs';
-import { assertNear, compile, folded, needsRoot, needsSampling, ok, record, report, root, run, scratch, scratchPath, share, sondeOk, sondePath } from './support.mjs';
+import { assertNear, compile, folded, needsOwnKernel, needsSampling, ok, record, report, root, run, scratch, scratchPath, share, sondeOk, sondePath } from './support.mjs';
 
 const holds = (...names) => ({ frames }) => names.every((name) => frames.includes(name));
 const total = (stacks) => stacks.reduce((sum, stack) => sum + stack.weight, 0);
@@ -43,7 +43,7 @@ for (const { way, skip, record: recordThisWay } of ways) {
     const { file } = recordThisWay(['--python', '--heap', '--', debianPython, script, '0.05', 'allocate', 'methods']);
     const allocated = folded(file, '--event', 'heap-allocated').filter(holds('<module>', 'measure', 'allocate'));
     assertNear(total(allocated) / 2 ** 20, 64, 1, 'MiB');
-    assert.ok(share(folded(file), holds('methods', 'spin')) > 20);
+    assert.ok(total(folded(file).filter(holds('methods', 'spin'))) > 0.025e9);
   });
 }
 
@@ -53,7 +53,7 @@ test('an ordinary user is told of --python, which needs a command', { skip: need
   assert.match(run(sondePath, ['record', '--python', '-p', `${process.pid}`]).stderr, /--python .* needs a command/);
 });
 
-test('BPF reads a process that runs already, and doctor names it', { skip: needsRoot }, async () => {
+test('BPF reads a process that runs already, and doctor names it', { skip: needsOwnKernel }, async () => {
   const child = spawn(debianPython, [script, '0.02', 'nap', ...Array(500).fill('generators')]);
   try {
     await once(child.stdout, 'data');

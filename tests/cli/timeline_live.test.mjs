@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import { test } from 'node:test';
 import { needsPerfetto } from '../tools/perfetto-sql.mjs';
-import { compile, folded, needsRoot, record, report, root, share } from './support.mjs';
+import { compile, folded, needsOwnKernel, record, report, root, share } from './support.mjs';
 import { codecCounts, countsOf, openTrace } from './traces.mjs';
 
-const skip = needsRoot;
+const skip = needsOwnKernel;
 
 test('every span of workloads/codec is counted and exported', { skip }, async (t) => {
   const source = (name) => path.join(root, 'workloads/codec', name);

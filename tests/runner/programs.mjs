@@ -65,9 +65,10 @@ export function runCmocka(program) {
 
 /**
  * @param {string} file
+ * @param {string[]} names of the only tests or suites to run
  * @returns {Result[]}
  */
-export function runNode(file) {
+export function runNode(file, names = []) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'sonde-results-'));
   const log = path.join(folder, 'results');
   fs.writeFileSync(log, '');
@@ -75,14 +76,16 @@ export function runNode(file) {
     ['spec', 'stdout'],
     [new URL('node-reporter.mjs', import.meta.url).href, log],
   ].flatMap(([name, to]) => [`--test-reporter=${name}`, `--test-reporter-destination=${to}`]);
+  const patterns = names.map((name) => `--test-name-pattern=^${name.replace(/[^\w ]/g, '\\$&')}$`);
   // Under `node --test`, this variable would make the file report to that runner instead.
   const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
-  const { status, signal } = spawnSync(process.execPath, [...reporters, file], {
+  const { status, signal } = spawnSync(process.execPath, [...reporters, ...patterns, file], {
     env,
     stdio: ['ignore', 'inherit', 'inherit'],
   });
   const lines = fs.readFileSync(log, 'utf8').split('\n').slice(0, -1);
   fs.rmSync(folder, { recursive: true });
   const results = lines.map((line) => JSON.parse(line));
-  return withEnding(results.filter(Boolean), results.at(-1) === null, signal ?? status);
+  const chosen = results.filter((result) => result && result.reason !== 'test name does not match pattern');
+  return withEnding(chosen, results.at(-1) === null, signal ?? status);
 }

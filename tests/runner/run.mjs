@@ -1,9 +1,11 @@
 // Runs tests against the build in $SONDE_BUILD, or in build/. scripts/test installs and builds first.
-// Usage: node tests/runner/run.mjs [--strict] [NAME|FILE|FOLDER...]
+// Usage: node tests/runner/run.mjs [--strict] [--guest] [NAME|FILE|FOLDER...]
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isForGuest, runInGuest } from './guest.mjs';
 import { runCmocka, runNode } from './programs.mjs';
 import { summarize } from './summary.mjs';
 
@@ -32,29 +34,53 @@ function choose(word) {
   return process.exit(2);
 }
 
-const words = process.argv.slice(2).filter((word) => word !== '--strict');
+// An ordinary user can put nothing into the kernel.
+const usesGuest = process.argv.includes('--guest') && process.getuid?.() === 0;
+if (usesGuest && !process.env.SONDE_SPARE_KERNEL) {
+  const env = { ...process.env, SONDE_SPARE_KERNEL: '1' };
+  const { status, error } = spawnSync(path.join(build, 'tests/without_bpf'), process.argv, { env, stdio: 'inherit' });
+  if (error) throw error;
+  process.exit(status ?? 1);
+}
+
+const words = process.argv.slice(2).filter((word) => word !== '--strict' && word !== '--guest');
 const files = [...new Set((words.length > 0 ? words : defaultFolders).flatMap(choose))];
 
 /** @type {import('./summary.mjs').Result[]} */
 const results = [];
 
-/** @param {string} kind @param {string} file @param {import('./programs.mjs').Result[]} own */
-const add = (kind, file, own) =>
+/** @type {(import('./guest.mjs').Wanted & {file: string})[]} */
+const forGuest = [];
+
+/** @param {string} file */
+const programOf = (file) => (file.endsWith('.c') ? path.join(build, 'tests', path.basename(file, '.c')) : file);
+
+/** @param {string} file @param {import('./programs.mjs').Result[]} own */
+function add(file, own) {
+  const kind = file.endsWith('.c') ? 'Unit tests' : 'Command tests';
   results.push(...own.map((result) => ({ ...result, kind, file: path.relative('', file) })));
+}
+
+/** @param {string} file @param {import('./programs.mjs').Result[]} own */
+function addOrDefer(file, own) {
+  const deferred = usesGuest ? own.filter(isForGuest) : [];
+  if (deferred.length > 0) forGuest.push({ file, program: programOf(file), names: deferred.map(({ name }) => name) });
+  add(file, own.filter((result) => !deferred.includes(result)));
+}
 
 const units = files.filter((file) => file.endsWith('.c')).values();
 await Promise.all(
   Array.from({ length: os.availableParallelism() }, async () => {
-    for (const file of units)
-      add('Unit tests', file, await runCmocka(path.join(build, 'tests', path.basename(file, '.c'))));
+    for (const file of units) addOrDefer(file, await runCmocka(programOf(file)));
   }),
 );
 
 // One file at a time, as they measure real programs.
 for (const file of files.filter((each) => each.endsWith('.mjs'))) {
   console.log(`== ${path.relative('', file)}`);
-  add('Command tests', file, runNode(file));
+  addOrDefer(file, runNode(file));
 }
+if (forGuest.length > 0) runInGuest(forGuest, build).forEach((own, at) => add(forGuest[at].file, own));
 
 const { text, passed } = summarize(results, process.argv.includes('--strict'));
 console.log(`\n${text}`);
