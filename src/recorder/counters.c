@@ -20,9 +20,10 @@ struct ended {
 
 #define ALL_ENDED (-1)
 
-struct thread_name {
+struct known_thread {
     int32_t key;
     const char *name;
+    bool is_new, has_ended, has_counts;
 };
 
 struct counters {
@@ -34,7 +35,7 @@ struct counters {
     struct perf_layout layout;
     struct drain *drain;
     MAP(struct ended) ended;
-    MAP(struct thread_name) names;
+    MAP(struct known_thread) threads;
     struct strtab strings;
     bool lost;
 };
@@ -65,15 +66,15 @@ static bool needs_each_cpu(const request_list *requests, const struct target *ta
 }
 
 static void name_thread(struct counters *counters, int32_t tid, const char *name) {
-    map_put(&counters->names, tid)->name = strtab_keep(&counters->strings, name);
+    map_put(&counters->threads, tid)->name = strtab_keep(&counters->strings, name);
 }
 
 const char *counters_thread_name(struct counters *counters, int32_t tid) {
-    if (!map_get(&counters->names, tid)) {
+    if (!map_put(&counters->threads, tid)->name) {
         AUTO_FREE char *name = file_text("/proc/%d/comm", tid);
         name_thread(counters, tid, name);
     }
-    return map_put(&counters->names, tid)->name;
+    return map_put(&counters->threads, tid)->name;
 }
 
 /* With inherit_stat, each task that ends writes its counts to a ring. */
@@ -140,7 +141,7 @@ void counters_destroy(struct counters *counters) {
     rings_free(&counters->rings);
     perf_layout_deinit(&counters->layout);
     map_free(&counters->ended);
-    map_free(&counters->names);
+    map_free(&counters->threads);
     strtab_deinit(&counters->strings);
     free(counters);
 }
@@ -171,8 +172,14 @@ static void note_ended(struct counters *counters, const struct perf_record *reco
     struct perf_value value = {0};
     if (!perf_next_value(&read, record->sample.read_format, &value))
         return;
+    map_put(&counters->threads, record->tid)->has_counts = true;
     add_value(&map_put(&counters->ended, value.id, record->tid)->value, &value);
     add_value(&map_put(&counters->ended, value.id, ALL_ENDED)->value, &value);
+}
+
+static void note_fork(struct counters *counters, const struct perf_record *record) {
+    name_thread(counters, record->tid, counters_thread_name(counters, record->other.tid));
+    map_put(&counters->threads, record->tid)->is_new = true;
 }
 
 void counters_pump(struct counters *counters) {
@@ -185,12 +192,18 @@ void counters_pump(struct counters *counters) {
         else if (record->type == PERF_RECORD_COMM)
             name_thread(counters, record->tid, record->comm);
         else if (record->type == PERF_RECORD_FORK)
-            name_thread(counters, record->tid, counters_thread_name(counters, record->other.tid));
+            note_fork(counters, record);
+        else if (record->type == PERF_RECORD_EXIT)
+            map_put(&counters->threads, record->tid)->has_ended = true;
         counters->lost |= record->type == PERF_RECORD_LOST;
     }
 }
 
+/* Some kernels, such as Linux 6.12.117, write no counts at all when a task ends. */
 bool counters_lost_threads(const struct counters *counters) {
+    vec_each (thread, &counters->threads)
+        if (thread->is_new && thread->has_ended && !thread->has_counts)
+            return true;
     return counters->lost;
 }
 

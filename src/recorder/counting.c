@@ -132,9 +132,11 @@ static struct error *count(struct counting *counting, struct reading_consumer *c
     }
     counters_stop(counting->counters);
     if (counters_lost_threads(counting->counters))
-        vec_push(&counting->reading.notes,
-                 xstrdup("Threads ended faster than their counts could be read; some are counted "
-                         "with the thread that they descend from."));
+        vec_push(
+            &counting->reading.notes,
+            xstrdup("The kernel did not pass on the counts of some threads that ended. They are "
+                    "counted with the thread that they descend from; `sonde record` tells them "
+                    "apart."));
     take_reading(counting, consumer);
     return NULL;
 }

@@ -49,8 +49,9 @@ test('Linux 4.18 gives names, whole stacks and counts', { skip: needsProbes }, (
   const { file } = recordOn(old, ['-e', 'cpu-clock:u', '--sched', '--', worker]);
   const isHeavy = ({ frames }) => frames[0] !== '[truncated]' && frames.join().endsWith('work,heavy');
   assert.ok(share(folded(file), isHeavy) > 50);
-  const { rows } = JSON.parse(old(['stat', '-t', '-f', 'json', '-e', 'page-faults', '--', worker]).stdout);
-  assert.deepEqual(rows.map((row) => row.count >= 6 * 256), [true, true]);
+  const { rows, notes } = JSON.parse(old(['stat', '-t', '-f', 'json', '-e', 'page-faults', '--', worker]).stdout);
+  const threads = /did not pass on the counts/.test(notes.join()) ? 1 : 2;
+  assert.deepEqual(rows.map((row) => Math.round(row.count / (6 * 256))), Array(threads).fill(2 / threads));
   for (const check of ['SDT semaphores', 'many probes', 'build ids', 'loss by event', 'group samples'])
     assert.ok(lacks(old).includes(check), check);
 });
