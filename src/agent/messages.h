@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define AGENT_FILE_PREFIX "libsonde-"
+#define AGENT_IMAGE_PREFIX "/memfd:" AGENT_FILE_PREFIX
 
 enum {
     AGENT_CHANNEL_OFFSET = 1 << 20,

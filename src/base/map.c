@@ -64,3 +64,10 @@ void map_clear(void *any) {
         memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
     map->count = map->indexed = 0;
 }
+
+void map_drop_index(void *any) {
+    struct map *map = any;
+    free(map->slots);
+    map->slots = NULL;
+    map->mask = map->indexed = 0;
+}

@@ -55,6 +55,8 @@ struct map {
 /* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
 void map_free(void *map);
 void map_clear(void *map);
+/* Frees the slots of a map that is at rest. It is then as if each entry had been appended. */
+void map_drop_index(void *map);
 
 #define MAP_CALL(function, map, ...)                                                               \
     ((typeof((map)->at))function(&(map)->raw, (typeof((map)->at->key)[]){__VA_ARGS__},             \

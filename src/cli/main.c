@@ -1,5 +1,6 @@
 /* Finds the command, parses its options, and turns its outcome into an exit status. */
 #include <locale.h>
+#include <malloc.h>
 
 #include "base/text.h"
 #include "capture/target/inheritance.h"
@@ -16,6 +17,10 @@ const struct command *const command_list[] = {
 #include "cmd_list.inc"
 #undef X
     NULL};
+
+enum {
+    LARGE_BLOCK = 4 << 20,
+};
 
 static const struct command *find_command(const char *name, size_t tolerance) {
     for (const struct command *const *command = command_list; *command; command++)
@@ -64,6 +69,9 @@ static int unknown_command(const char *name) {
 int main(int argc, char **argv) {
     inheritance_reserve_standard_descriptors();
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Large arrays then grow without being copied, and go back to the system when freed. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
     const struct command *linked = argc ? find_command(text_base_name(argv[0]), 0) : NULL;
     if (linked && linked->family == FAMILY_OPROFILE)
         return run(linked, argc, argv);

@@ -6,14 +6,15 @@
  * stay exact, unless the functions themselves are too many and it is among the least. */
 #pragma once
 #include "analysis/categories/categories.h"
-#include "analysis/stacks/calltree.h"
+#include "analysis/query/series.h"
+#include "analysis/query/symbol_index.h"
 
 #define PATHS_FOLDED UINT32_MAX
 
 struct call_path {
     struct {
         uint32_t parent;
-        uint32_t function; /* in the tree's symbol index, or PATHS_FOLDED */
+        uint32_t function; /* in the symbol index, or PATHS_FOLDED */
         uint32_t is_inlined;
     } key;
     uint32_t category; /* a column */
@@ -26,7 +27,8 @@ struct run_paths {
 };
 
 struct call_paths {
-    struct calltree tree;      /* before folding; it has the symbol_index and the series */
+    struct series_set series;
+    struct symbol_index symbol_index;
     MAP(struct call_path) all; /* 0 is the empty path; parents come first */
     VEC(struct run_paths) runs;
 };
@@ -34,5 +36,7 @@ struct call_paths {
 /* Keeps about `limit` paths at most. Deinitialise also on failure. */
 MUST_CHECK struct error *call_paths_init(struct call_paths *paths, struct run *const *runs,
                                          size_t run_count, const struct categories *categories,
-                                         unsigned calltree_flags, size_t limit);
+                                         bool with_inlines, size_t limit);
 void call_paths_deinit(struct call_paths *paths);
+/* Frees a run's `of_stack`, which is large. */
+void call_paths_forget_stacks(struct call_paths *paths, size_t index);

@@ -87,5 +87,6 @@ static int compare_cells(const void *left, const void *right) {
 }
 
 void histogram_finish(struct histogram *histogram) {
+    map_drop_index(&histogram->cells);
     vec_sort(&histogram->cells, compare_cells);
 }

@@ -119,7 +119,7 @@ static void write_series(struct json *json, const struct page *page, size_t inde
         write_one_series(json, "off-CPU time", EVENT_NANOSECONDS, 1);
     json_end_array(json);
 
-    const struct series_set *set = &page->paths.tree.series;
+    const struct series_set *set = &page->paths.series;
     AUTO(vec_free) rate_list rates = {0};
     rates_find(set, &rates);
     json_begin_array(json, "rates");
@@ -247,7 +247,7 @@ static void write_run(struct json *json, const struct page *page, size_t index,
 void html_data(const struct page *page, struct buffer *out) {
     const struct view_options *options = page->options;
     struct json json = {.out = out};
-    struct html_functions functions = {.symbol_index = &page->paths.tree.symbol_index};
+    struct html_functions functions = {.symbol_index = &page->paths.symbol_index};
     json_begin_object(&json, NULL);
     json_real(&json, "threshold", options->threshold);
     json_uint(&json, "limit", page_limit(page));

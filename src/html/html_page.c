@@ -32,7 +32,7 @@ static void write_data(const struct page *page, struct buffer *out) {
     html_data(page, &json);
     uLongf size = compressBound(json.count);
     AUTO_FREE unsigned char *packed = xmalloc(size);
-    if (compress(packed, &size, (const Bytef *)json.at, json.count) != Z_OK)
+    if (compress2(packed, &size, (const Bytef *)json.at, json.count, Z_BEST_SPEED) != Z_OK)
         alloc_failed();
     buffer_text(out, "<script id=data type=application/octet-stream>\n");
     write_base64(packed, size, out);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "html/html_data.h"
 #include "html/html_escape.h"
+#include "model/summary.h"
 #include "output/text/fit.h"
 #include "output/text/text_cell.h"
 
@@ -154,11 +155,16 @@ static void write_count_tile(const char *title, uint64_t count, struct buffer *o
 
 static void write_tiles(const struct page_run *own, struct buffer *out) {
     const struct run *run = own->run;
+    const struct dict *dict = run->dict;
     double cpu_seconds = 0;
     uint64_t counts[LEVEL_THREAD + 1] = {0};
     vec_each (row, &own->breakdown.rows) {
-        counts[row->level] += row->tally.weight > 0;
-        cpu_seconds += row->level == LEVEL_THREAD ? row->seconds : 0;
+        uint32_t count = row->level == LEVEL_THREAD ? summary_thread_count(dict, row->thread)
+                         : row->level == LEVEL_PROCESS
+                             ? summary_process_count(dict, dict->threads.at[row->thread].process)
+                             : !summary_is(dict); /* which has rows for only some nodes */
+        counts[row->level] += row->tally.weight ? count : 0;
+        cpu_seconds += row->level == LEVEL_THREAD ? count * row->seconds : 0;
     }
     buffer_text(out, "<dl class=tiles>");
     if (run->end_ns > run->start_ns)

@@ -40,17 +40,16 @@ static void keep_report(page_reports *reports, const char *name, struct report *
     vec_push(reports, (struct page_report){name, report});
 }
 
-static struct error *build_view(const char *name, struct run *const *runs, size_t run_count,
-                                const struct view_options *options, struct report **ret) {
-    const struct view *view;
-    TRY(view_find(name, &view));
-    return view_build(view, runs, run_count, options, ret);
-}
-
+/* Unless a run lacks what it needs. */
 static struct error *add_view(page_reports *reports, const char *name, struct run *const *runs,
                               size_t run_count, const struct view_options *options) {
+    const struct view *view;
+    TRY(view_find(name, &view));
+    for (size_t i = 0; i < run_count; i++)
+        if (!view_suits(view, runs[i]))
+            return NULL;
     struct report *report;
-    TRY(build_view(name, runs, run_count, options, &report));
+    TRY(view_build(view, runs, run_count, options, &report));
     keep_report(reports, name, report);
     return NULL;
 }
@@ -113,7 +112,9 @@ static struct error *add_run_reports(struct page *page, size_t index) {
     struct page_run *own = &page->runs.at[index];
     struct view_options for_reading = *page->options;
     for_reading.for_text = true;
-    TRY(build_view("summary", &own->run, 1, &for_reading, &own->summary));
+    const struct view *summary;
+    TRY(view_find("summary", &summary));
+    TRY(view_build(summary, &own->run, 1, &for_reading, &own->summary));
     cut_tables(own->summary);
     const struct {
         const char *view;
@@ -161,7 +162,7 @@ static struct time_bins choose_bins(const struct breakdown *breakdown) {
 static void add_sample(struct page *page, size_t index, const struct record *sample) {
     struct page_run *own = &page->runs.at[index];
     const struct run *run = own->run;
-    const uint32_t *series_of = page->paths.tree.series.of_event[index].at;
+    const uint32_t *series_of = page->paths.series.of_event[index].at;
     uint32_t path = page->paths.runs.at[index].of_stack[sample->stack];
     histogram_add_sample(&own->histogram, sample,
                          series_of[sample->event] - series_of[run->events.at[0]], path);
@@ -173,7 +174,7 @@ static void add_sample(struct page *page, size_t index, const struct record *sam
     symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
     row_functions_add(&own->top, sample,
                       run->symbol_chosen[symbol]
-                          ? symbol_index_id(&page->paths.tree.symbol_index, index, symbol)
+                          ? symbol_index_id(&page->paths.symbol_index, index, symbol)
                           : NO_FUNCTION);
 }
 
@@ -246,6 +247,7 @@ static struct error *add_run(struct page *page, size_t index) {
     histogram_init(&own->histogram, &own->breakdown, bins, own->level, samples,
                    MOST_CELLS / run_count);
     TRY(read_records(page, index));
+    call_paths_forget_stacks(&page->paths, index);
     histogram_finish(&own->histogram);
     TRY(add_run_reports(page, index));
     struct report *remarks = report_create("categories");
@@ -288,7 +290,9 @@ static struct error *add_code(struct page *page, struct page_run *own,
     bool has_assembly = false;
     vec_each (function, &own->annotation.code.functions)
         has_assembly |= function->instructions.count > 0;
-    return has_assembly ? add_view(&own->reports, "loops", &own->run, 1, options) : NULL;
+    struct view_options briefly = *options;
+    briefly.reads_less_code = true;
+    return has_assembly ? add_view(&own->reports, "loops", &own->run, 1, &briefly) : NULL;
 }
 
 struct error *page_init(struct page *page, struct run *const *runs, size_t run_count,
@@ -296,8 +300,8 @@ struct error *page_init(struct page *page, struct run *const *runs, size_t run_c
     page->options = options;
     page->has_source = source_folders != NULL;
     TRY(categories_init(&page->categories, runs, run_count, options));
-    TRY(call_paths_init(&page->paths, runs, run_count, &page->categories,
-                        options->no_inlines ? CALLTREE_NO_INLINES : 0, MOST_PATHS));
+    TRY(call_paths_init(&page->paths, runs, run_count, &page->categories, !options->no_inlines,
+                        MOST_PATHS));
     for (size_t i = 0; i < run_count; i++)
         vec_push(&page->runs, (struct page_run){.run = runs[i]});
     for (size_t i = 0; i < run_count; i++)

@@ -82,14 +82,28 @@ static struct error *open_stream(int fd, const char *name, const struct input_op
     return own < 0 ? error_errno("cannot open %s", name) : recording_open(own, name, ret);
 }
 
+/* perf makes a folder with --kcore and with --threads. Gives its main file, or -1. */
+static int open_perf_folder(int folder) {
+    bool is_perfs =
+        !faccessat(folder, "kcore_dir", F_OK, 0) || !faccessat(folder, "data.0", F_OK, 0);
+    return is_perfs ? openat(folder, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
 static struct error *open_folder(const char *path, int folder, const struct input_options *options,
                                  struct source **ret) {
-    /* perf makes a folder with --kcore and with --threads. */
-    AUTO_CLOSE int data = openat(folder, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (data >= 0 &&
-        (!faccessat(folder, "kcore_dir", F_OK, 0) || !faccessat(folder, "data.0", F_OK, 0)))
-        return open_stream(data, path, options, ret);
-    return rank_folder_open(path, options->progress, ret);
+    AUTO_CLOSE int data = open_perf_folder(folder);
+    return data >= 0 ? open_stream(data, path, options, ret)
+                     : rank_folder_open(path, options->share, options->progress, ret);
+}
+
+struct error *input_list_ranks(const char *path, const struct input_options *options,
+                               struct dict *troubles, owned_text_list *ret) {
+    path = path ? path : LATEST_RUN;
+    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int data = open_perf_folder(folder);
+    return folder < 0 || data >= 0
+               ? NULL
+               : rank_folder_list(path, options->share, options->progress, troubles, ret);
 }
 
 static struct error *open_source(const char *path, const struct input_options *options,
@@ -121,5 +135,6 @@ struct error *input_open(const char *path, const struct input_options *options,
                          "with: sonde record -- ./program");
     TRY(open_source(path ? path : LATEST_RUN, options, ret));
     input_demangle((*ret)->dict, 0);
+    map_drop_index(&(*ret)->dict->branches); /* few commands add more stacks */
     return NULL;
 }

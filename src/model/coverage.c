@@ -22,3 +22,15 @@ char *coverage_warning(const struct dict *dict) {
                      clock_seconds(gap_ns),
                      100 * (double)gap_ns / (double)MAX(coverage_charged_ns(dict), gap_ns));
 }
+
+struct cpu_account coverage_account(const struct dict *dict, origin_id origin) {
+    if (origin)
+        return dict->origins.at[origin].cpu;
+    struct cpu_account rest = {dict->counters[COUNTER_TARGET_CPU_NS],
+                               dict->counters[COUNTER_UNCLOCKED_NS]};
+    for (origin_id id = 1; id < dict->origins.count; id++) {
+        rest.clocked_ns -= MIN(rest.clocked_ns, dict->origins.at[id].cpu.clocked_ns);
+        rest.unclocked_ns -= MIN(rest.unclocked_ns, dict->origins.at[id].cpu.unclocked_ns);
+    }
+    return rest;
+}

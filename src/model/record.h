@@ -37,7 +37,9 @@
     /* more messages between two ranks: the values of enum mpi_pair_value */                       \
     X(MPI_PAIR, NUMBER, "nnnn")                                                                    \
     /* `thread` has had `subject` more page faults; only where the kernel may not be sampled */    \
-    X(FAULTS, NUMBER, "")
+    X(FAULTS, NUMBER, "")                                                                          \
+    /* of a summary: nanoseconds in the kernel that gave no samples of `event`, and their stack */ \
+    X(UNSEEN, EVENT, "n")
 
 enum record_kind {
 #define X(name, subject, values) RECORD_##name,

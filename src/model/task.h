@@ -35,6 +35,13 @@ enum origin_flag {
     ORIGIN_BY_CPU = 128,     /* or CPUs */
     ORIGIN_MPI_CALLS = 256,  /* MPI calls were to be counted */
     ORIGIN_SCHED = 512,      /* --sched was given */
+    ORIGIN_SUMMARY = 1024,   /* its records are sums: see summary.h */
+    ORIGIN_POOLED = 2048,    /* and it has no threads of its own */
+};
+
+/* What the counters COUNTER_TARGET_CPU_NS and COUNTER_UNCLOCKED_NS count. */
+struct cpu_account {
+    uint64_t clocked_ns, unclocked_ns;
 };
 
 /* One recorder's share of a run: a rank's, or all of it. Unknown members are 0. */
@@ -58,6 +65,7 @@ struct origin {
     string_id cpu_id;       /* "AuthenticAMD-25-1", or implementer and part: "0x41-0xd40" */
     uint32_t vector_bits;   /* the widest that the processor has */
     uint64_t heap_interval; /* the mean bytes between heap samples; 0 without --heap */
+    struct cpu_account cpu; /* see coverage_account */
 };
 
 /* One lifetime of a pid; an exec renames it. */
@@ -66,6 +74,7 @@ struct process {
     int32_t pid, parent_pid;
     int32_t rank; /* or NO_RANK */
     string_id name, command;
+    uint32_t members; /* of a summary: how many are pooled in it; else 0 */
 };
 
 /* From `start_ns` until its next execution, a process runs this program. A fork starts with its
@@ -76,6 +85,15 @@ struct execution {
     uint64_t start_ns; /* 0 if it was running when the process was first met */
 };
 
+/* Which threads of a summary's pooled ranks a thread stands for. */
+enum thread_pool {
+    POOL_NONE,    /* only itself */
+    POOL_BUSIEST, /* of each rank, that with the most work */
+    POOL_OTHERS,
+    POOL_QUIET, /* those without samples of time */
+    POOL_IDLE,
+};
+
 /* One lifetime of a tid. The idle task has tid 0. */
 struct thread {
     process_id process;
@@ -83,4 +101,11 @@ struct thread {
     string_id name;            /* its last; each record has the name of its own moment */
     uint32_t cpus_allowed;     /* the size of its affinity mask when last seen; 0 if never */
     uint64_t start_ns, end_ns; /* 0 when outside the recording or not known */
+
+    /* Only in a summary. The times are sums over the members. */
+    enum thread_pool pool;
+    uint32_t members;
+    uint64_t running_ns; /* 0 if not known */
+    uint64_t
+        work_ns; /* outside the parallel runtimes, or else its weight; 0 only without samples */
 };

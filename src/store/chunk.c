@@ -8,7 +8,6 @@
 #include "base/file.h"
 
 enum {
-    FORMAT_VERSION = 1,
     MARKER_SIZE = 4,
     SEARCH_STEP = 1 << 16,
 };
@@ -49,9 +48,9 @@ static void put_uint(struct buffer *out, uint64_t value, size_t size) {
     buffer_bytes(out, &value, size);
 }
 
-struct error *chunk_write_file_header(struct chunk_writer *writer) {
+struct error *chunk_write_file_header(struct chunk_writer *writer, enum format_version version) {
     buffer_bytes(&writer->packed, file_magic, FILE_MAGIC_SIZE);
-    put_uint(&writer->packed, FORMAT_VERSION, 4);
+    put_uint(&writer->packed, version, 4);
     return write_packed(writer);
 }
 
@@ -189,10 +188,10 @@ static struct error *check_file_header(struct chunk_reader *reader) {
     uint32_t version = cursor_u32(&in);
     if (in.failed)
         return error_new("the recording is cut off inside its header");
-    if (version != FORMAT_VERSION)
-        return error_new("the recording has format version %u, and this sonde reads version %d: "
+    if (version < FORMAT_RECORDING || version > FORMAT_SUMMARY)
+        return error_new("the recording has format version %u, and this sonde reads up to %d: "
                          "use a newer sonde",
-                         version, FORMAT_VERSION);
+                         version, FORMAT_SUMMARY);
     return NULL;
 }
 

@@ -18,6 +18,12 @@ enum {
     CHUNK_SIZE_LIMIT = 16 << 20, /* packed or not */
 };
 
+/* A file has the lowest version whose readers take it rightly. */
+enum format_version {
+    FORMAT_RECORDING = 1,
+    FORMAT_SUMMARY, /* a reader of version 1 would take a pool for one thread */
+};
+
 enum chunk_kind {
     CHUNK_DEFINITIONS = 1,
     CHUNK_RECORDS,
@@ -46,7 +52,8 @@ struct chunk_writer {
 };
 
 void chunk_writer_deinit(struct chunk_writer *writer);
-MUST_CHECK struct error *chunk_write_file_header(struct chunk_writer *writer);
+MUST_CHECK struct error *chunk_write_file_header(struct chunk_writer *writer,
+                                                 enum format_version version);
 /* Writes `contents` and empties it. The caller gives the kinds and times; the rest is filled in. */
 MUST_CHECK struct error *chunk_write(struct chunk_writer *writer, int zstd_level,
                                      struct chunk *chunk);

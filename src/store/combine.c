@@ -1,6 +1,7 @@
 #include "store/combine.h"
 
 #include "base/clock.h"
+#include "model/coverage.h"
 #include "store/ranks.h"
 #include "store/schema.h"
 
@@ -166,6 +167,8 @@ void combination_add(struct combination *combination, const struct dict *from, s
                            (thread_id)adding.into->threads.count, adding.into->executions.count});
     for (enum table_kind table = 0; table < TABLE_COMMS; table++)
         add_table(&adding, table);
+    if (from->origins.count)
+        adding.into->origins.at[new_id(&adding, TABLE_ORIGINS, 0)].cpu = coverage_account(from, 0);
     vec_each (code, &from->codes)
         add_code(&adding, code);
     vec_each (execution, &from->executions)
@@ -176,6 +179,23 @@ void combination_add(struct combination *combination, const struct dict *from, s
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
         adding.into->counters[counter] += from->counters[counter];
     add_warnings(&adding);
+}
+
+void combination_translate(struct combination *combination, const struct dict *from,
+                           struct id_map *ids, struct record *record) {
+    if (id_map_get(ids, TABLE_COMMS, record->comm) == NO_ID)
+        id_map_set(ids, TABLE_COMMS, record->comm,
+                   dict_add_string(combination->dict, dict_text(from, record->comm)));
+    record->comm = id_map_get(ids, TABLE_COMMS, record->comm);
+    record->thread = id_map_get(ids, TABLE_THREADS, record->thread);
+    record->stack = id_map_get(ids, TABLE_STACKS, record->stack);
+    enum record_subject subject = record_shape(record->kind).subject;
+    if (subject == SUBJECT_EVENT)
+        record->event = id_map_get(ids, TABLE_EVENTS, record->event);
+    else if (subject == SUBJECT_POINT)
+        record->point = id_map_get(ids, TABLE_POINTS, record->point);
+    else if (subject == SUBJECT_THREAD)
+        record->subject = id_map_get(ids, TABLE_THREADS, record->subject);
 }
 
 void combination_add_images(struct combination *combination, const struct dict *from,

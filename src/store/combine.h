@@ -1,6 +1,7 @@
 /* Makes one dictionary of several. Code is shared by its keys, events by their names, and origins,
  * processes and threads stay apart. Adding in stages gives the same as adding all at once. */
 #pragma once
+#include "model/record.h"
 #include "store/id_map.h"
 
 struct part {
@@ -19,6 +20,9 @@ struct combination {
 void combination_deinit(struct combination *combination);
 /* `ids` is fresh, and gets what the ids of `from` have become, in all tables but TABLE_COMMS. */
 void combination_add(struct combination *combination, const struct dict *from, struct id_map *ids);
+/* Gives a record of that part its new ids. */
+void combination_translate(struct combination *combination, const struct dict *from,
+                           struct id_map *ids, struct record *record);
 /* Only its images, which may be added again. */
 void combination_add_images(struct combination *combination, const struct dict *from,
                             struct id_map *ids);

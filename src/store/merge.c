@@ -64,22 +64,6 @@ static struct error *next_copy(struct merge *merge, struct source *source, struc
     return NULL;
 }
 
-static void translate(struct dict *into, const struct dict *from, struct id_map *ids,
-                      struct record *record) {
-    if (id_map_get(ids, TABLE_COMMS, record->comm) == NO_ID)
-        id_map_set(ids, TABLE_COMMS, record->comm,
-                   dict_add_string(into, dict_text(from, record->comm)));
-    record->comm = id_map_get(ids, TABLE_COMMS, record->comm);
-    record->thread = id_map_get(ids, TABLE_THREADS, record->thread);
-    record->stack = id_map_get(ids, TABLE_STACKS, record->stack);
-    if (record->kind == RECORD_SAMPLE)
-        record->event = id_map_get(ids, TABLE_EVENTS, record->event);
-    else if (record->kind == RECORD_HIT)
-        record->point = id_map_get(ids, TABLE_POINTS, record->point);
-    else if (record->kind == RECORD_WAKEUP)
-        record->woken = id_map_get(ids, TABLE_THREADS, record->woken);
-}
-
 struct error *merge_add(struct merge *merge, struct source *source) {
     AUTO(id_map_deinit) struct id_map ids;
     id_map_init(&ids);
@@ -91,7 +75,7 @@ struct error *merge_add(struct merge *merge, struct source *source) {
         if (!batch)
             break;
         vec_each (record, &batch->records)
-            translate(merge->combination.dict, source->dict, &ids, record);
+            combination_translate(&merge->combination, source->dict, &ids, record);
         dict_count_stacks(merge->combination.dict, batch, &merge->stack_samples);
         merge->record_count += batch->records.count;
         TRY(sink->add(sink, batch));

@@ -65,11 +65,11 @@ static void destroy(struct source *source) {
     free(folder);
 }
 
-static struct error *load(struct rank_folder *folder) {
+static struct error *load(struct rank_folder *folder, struct folder_share share) {
     folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->fd < 0)
         return error_errno("cannot open it");
-    TRY(rank_survey_take(folder->fd, folder->progress, &folder->survey));
+    TRY(rank_survey_take(folder->fd, share, folder->progress, &folder->survey));
     TRY(rank_members_init(&folder->members, folder->fd, &folder->survey, folder->progress));
     folder->source.dict = folder->members.combination.dict;
     ranks_warn_of_missing(folder->source.dict);
@@ -77,16 +77,30 @@ static struct error *load(struct rank_folder *folder) {
     return NULL;
 }
 
-struct error *rank_folder_open(const char *path, progress_fn progress, struct source **ret) {
+struct error *rank_folder_open(const char *path, struct folder_share share, progress_fn progress,
+                               struct source **ret) {
     struct rank_folder *folder = xmalloc(sizeof *folder);
     *folder = (struct rank_folder){.source = {NULL, start, next, destroy},
                                    .path = xstrdup(path),
                                    .progress = progress,
                                    .members.guides = -1};
-    struct error *error = error_wrap(load(folder), "%s", path);
+    struct error *error = error_wrap(load(folder, share), "%s", path);
     if (error)
         destroy(&folder->source);
     else
         *ret = &folder->source;
     return error;
+}
+
+struct error *rank_folder_list(const char *path, struct folder_share share, progress_fn progress,
+                               struct dict *troubles, owned_text_list *ret) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("cannot open %s", path);
+    AUTO(rank_survey_deinit) struct rank_survey survey = {0};
+    TRY(error_wrap(rank_survey_take(fd, share, progress, &survey), "%s", path));
+    vec_each (name, &survey.names)
+        vec_push(ret, xasprintf("%s/%s", path, *name));
+    rank_survey_warn(&survey, troubles);
+    return NULL;
 }

@@ -1,8 +1,10 @@
 #include "store/rank_survey.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 
 #include "base/text.h"
+#include "model/summary.h"
 #include "store/job_folder.h"
 #include "store/pool.h"
 #include "store/rank_file.h"
@@ -14,7 +16,7 @@ enum {
 struct job {
     struct {
         string_id id;
-        uint32_t rank_count;
+        uint32_t rank_count, is_summary;
     } key;
     size_t found;
     uint64_t start_realtime_ns;
@@ -86,17 +88,33 @@ static int is_listed(const struct dirent *entry) {
     return entry->d_name[0] != '.' && !text_ends_with(entry->d_name, ".old");
 }
 
-static struct error *list_folder(int folder, owned_text_list *ret) {
+static int is_named_as_recording(const struct dirent *entry) {
+    return is_listed(entry) && text_ends_with(entry->d_name, RECORDING_SUFFIX);
+}
+
+static struct error *list_folder(int folder, struct folder_share share, owned_text_list *ret,
+                                 size_t *total) {
     struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, is_listed, versionsort);
+    int count = scandirat(folder, ".", &entries, share.count ? is_named_as_recording : is_listed,
+                          versionsort);
     if (count < 0)
         return error_errno("cannot list it");
-    for (int i = 0; i < count; i++) {
-        vec_push(ret, xstrdup(entries[i]->d_name));
+    *total = (size_t)count;
+    for (size_t i = 0; i < *total; i++) {
+        if (i * share.count / *total == share.index)
+            vec_push(ret, xstrdup(entries[i]->d_name));
         free(entries[i]);
     }
     free(entries);
     return NULL;
+}
+
+bool rank_survey_is_spare(const char *path, struct folder_share share) {
+    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO(text_list_free) owned_text_list names = {0};
+    size_t total = 0;
+    error_destroy(list_folder(folder, share, &names, &total));
+    return total && !names.count;
 }
 
 struct peeked {
@@ -130,7 +148,7 @@ static void add_candidate(struct surveyor *surveyor, const char *name,
             vec_push(&candidate.ranks, (uint32_t)origin->rank);
     candidate.job =
         map_intern(&surveyor->jobs, strtab_add(&surveyor->job_ids, dict_text(dict, first->job)),
-                   first->rank_count);
+                   first->rank_count, summary_is(dict));
     struct job *job = &surveyor->jobs.at[candidate.job];
     job->found += candidate.ranks.count;
     job->start_realtime_ns = MAX(job->start_realtime_ns, first->start_realtime_ns);
@@ -208,9 +226,10 @@ static void choose_files(struct surveyor *surveyor, uint32_t job, struct rank_su
     }
 }
 
-struct error *rank_survey_take(int folder, progress_fn progress, struct rank_survey *ret) {
+struct error *rank_survey_take(int folder, struct folder_share share, progress_fn progress,
+                               struct rank_survey *ret) {
     AUTO(surveyor_deinit) struct surveyor surveyor = {.folder = folder};
-    TRY(list_folder(folder, &surveyor.names));
+    TRY(list_folder(folder, share, &surveyor.names, &(size_t){0}));
     find_candidates(&surveyor, progress, ret);
     if (!surveyor.candidates.count) {
         AUTO_FREE char *unreadable = list_names(&ret->troubles[TROUBLE_UNREADABLE]);

@@ -20,9 +20,17 @@ struct rank_survey {
     owned_text_list troubles[TROUBLE_COUNT];
 };
 
+/* One of so many equal rows of a folder's recordings, in the order of their names. With a count of
+ * 0, the whole folder. */
+struct folder_share {
+    uint32_t index, count;
+};
+
+/* Whether the share has no file, though the folder has. */
+bool rank_survey_is_spare(const char *path, struct folder_share share);
 /* Fails if the folder holds no run. Deinit `ret`, which starts as zero, also on failure. */
-MUST_CHECK struct error *rank_survey_take(int folder, progress_fn progress,
-                                          struct rank_survey *ret);
+MUST_CHECK struct error *rank_survey_take(int folder, struct folder_share share,
+                                          progress_fn progress, struct rank_survey *ret);
 void rank_survey_deinit(struct rank_survey *survey);
 
 /* `cause` may be NULL, and is destroyed. */

@@ -143,8 +143,8 @@ static uint64_t get_change(struct cursor *column, uint64_t *previous) {
     return *previous += (uint64_t)cursor_zigzag(column);
 }
 
-static stack_id get_stack(const struct record_decoder *decoder, struct cursor *column,
-                          uint32_t *highest) {
+static inline stack_id get_stack(const struct record_decoder *decoder, struct cursor *column,
+                                 uint32_t *highest) {
     return id_map_get_or(decoder->file.ids, TABLE_STACKS, section_get_id(column, highest), 0);
 }
 

@@ -4,7 +4,7 @@
 
 enum {
     SLICE_SIZE = 128 << 10,
-    AHEAD_RECORDS = 1 << 16, /* of one slice. The caller decodes any more, which bounds memory */
+    AHEAD_RECORDS = 1 << 14, /* of one slice. The caller decodes any more, which bounds memory */
 };
 
 struct reading {

@@ -30,6 +30,8 @@ static const struct member origin_members[] = {
     MEMBER(origin, cpu_id, MEMBER_TEXT),
     MEMBER(origin, vector_bits, MEMBER_NUMBER),
     MEMBER(origin, heap_interval, MEMBER_NUMBER),
+    MEMBER(origin, cpu.clocked_ns, MEMBER_NUMBER),
+    MEMBER(origin, cpu.unclocked_ns, MEMBER_NUMBER),
 };
 
 static const struct member process_members[] = {
@@ -39,6 +41,7 @@ static const struct member process_members[] = {
     MEMBER(process, rank, MEMBER_DELTA),
     MEMBER(process, name, MEMBER_TEXT),
     MEMBER(process, command, MEMBER_TEXT),
+    MEMBER(process, members, MEMBER_NUMBER),
 };
 
 static const struct member thread_members[] = {
@@ -48,6 +51,10 @@ static const struct member thread_members[] = {
     MEMBER(thread, cpus_allowed, MEMBER_NUMBER),
     MEMBER(thread, start_ns, MEMBER_DELTA),
     MEMBER(thread, end_ns, MEMBER_DELTA),
+    MEMBER(thread, pool, MEMBER_ENUM, POOL_IDLE),
+    MEMBER(thread, members, MEMBER_NUMBER),
+    MEMBER(thread, running_ns, MEMBER_NUMBER),
+    MEMBER(thread, work_ns, MEMBER_NUMBER),
 };
 
 static const struct member event_members[] = {
@@ -121,7 +128,8 @@ struct rows schema_rows(const struct dict *dict, enum table_kind table) {
     return rows[table];
 }
 
-static uint32_t add_keyed(struct map *map, const struct schema *schema, const union row *row) {
+static inline __attribute__((always_inline)) uint32_t
+add_keyed(struct map *map, const struct schema *schema, const union row *row) {
     size_t known = map->count;
     char *entry = map_find_or_add(map, row, schema->key_size, schema->row_size);
     if (map->count > known)
@@ -138,14 +146,14 @@ uint32_t schema_add_row(struct dict *dict, enum table_kind table, const union ro
     case TABLE_THREADS:
         return dict_add_thread(dict, row->thread);
     case TABLE_EVENTS:
-        return add_keyed(&dict->events.raw, &schemas[table], row);
+        return add_keyed(&dict->events.raw, &schemas[TABLE_EVENTS], row);
     case TABLE_IMAGES:
-        return add_keyed(&dict->images.raw, &schemas[table], row);
+        return add_keyed(&dict->images.raw, &schemas[TABLE_IMAGES], row);
     case TABLE_SYMBOLS:
-        return add_keyed(&dict->symbols.raw, &schemas[table], row);
+        return add_keyed(&dict->symbols.raw, &schemas[TABLE_SYMBOLS], row);
     case TABLE_FILES:
-        return add_keyed(&dict->files.raw, &schemas[table], row);
+        return add_keyed(&dict->files.raw, &schemas[TABLE_FILES], row);
     default:
-        return add_keyed(&dict->locations.raw, &schemas[table], row);
+        return add_keyed(&dict->locations.raw, &schemas[TABLE_LOCATIONS], row);
     }
 }

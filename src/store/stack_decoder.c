@@ -4,7 +4,7 @@
 
 enum {
     SLOT_COST = 16,
-    KNOWN_BITS = 17,
+    KNOWN_BITS = 19,
     FLAG_BITS = 4,
     ROWS_AT_A_TIME = 32, /* so that their waits for memory overlap */
 };

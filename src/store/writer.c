@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "model/summary.h"
 #include "store/dict_encoder.h"
 #include "store/record_encoder.h"
 #include "store/recording.h"
@@ -44,7 +45,8 @@ static bool lock(int fd) {
 struct error *store_writer_create(int fd, const struct dict *dict, struct store_writer **ret) {
     lock(fd);
     struct store_writer *writer = create(fd, dict);
-    struct error *error = chunk_write_file_header(&writer->out);
+    struct error *error =
+        chunk_write_file_header(&writer->out, summary_is(dict) ? FORMAT_SUMMARY : FORMAT_RECORDING);
     if (error)
         store_writer_destroy(writer);
     else

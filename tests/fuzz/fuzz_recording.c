@@ -13,7 +13,7 @@ static void require(bool holds) {
 
 static void pack(int fd, struct cursor in) {
     AUTO(chunk_writer_deinit) struct chunk_writer out = {.fd = fd};
-    require(!chunk_write_file_header(&out));
+    require(!chunk_write_file_header(&out, FORMAT_RECORDING));
     while (in.left) {
         struct chunk chunk = {.kind = cursor_u8(&in), .record_kinds = KINDS_ALL};
         size_t size = cursor_u16(&in);

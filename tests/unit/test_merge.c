@@ -5,6 +5,8 @@
 #include "store/merge.h"
 #include "store/recording.h"
 #include "support/check.h"
+#include "support/fake_run.h"
+#include "support/fake_trace.h"
 #include "support/random_run.h"
 
 /* Each rank has a boot of its own, and rank 1 has the earliest. */
@@ -67,6 +69,19 @@ TEST(merging_is_associative) {
     }
 }
 
+TEST(a_waiter_keeps_the_holder_of_its_lock) {
+    struct memory_source *later = fake_source();
+    struct record blocked = {.kind = RECORD_BLOCKED,
+                             .thread = fake_thread(later->source.dict, 7, 7, "waiter"),
+                             .holder = fake_thread(later->source.dict, 7, 8, "holder")};
+    fake_record(later, blocked);
+    batch_add_text(&later->batch, "futex", strlen("futex"));
+    batch_add_text(&later->batch, "", 0);
+    vec_extend(&later->batch.values, later->batch.values.count + 3);
+    AUTO_FREE char *text = description(MERGED(rank_source(1, 0), &later->source));
+    assert_non_null(strstr(text, "tid 7 waiter weight 0 wakes 8 futex"));
+}
+
 TEST(clocks_move_to_the_earliest_boot) {
     struct source *source = MERGED(rank_source(1, 0), rank_source(1, 1));
     const struct origin *origins = source->dict->origins.at;
@@ -86,6 +101,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merging_one_input_changes_nothing),
         cmocka_unit_test(merging_is_associative),
+        cmocka_unit_test(a_waiter_keeps_the_holder_of_its_lock),
         cmocka_unit_test(clocks_move_to_the_earliest_boot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,14 +33,13 @@ static struct run *scattered_run(uint64_t seed, uint64_t by_leaf[LEAVES]) {
 static void check_paths(struct run *run, const struct categories *categories, size_t limit,
                         const uint64_t by_leaf[LEAVES]) {
     AUTO(call_paths_deinit) struct call_paths paths;
-    assert_ok(call_paths_init(&paths, &run, 1, categories, 0, limit));
+    assert_ok(call_paths_init(&paths, &run, 1, categories, true, limit));
     assert_in_range(paths.all.count, LEAVES, limit);
     uint64_t found[LEAVES] = {0};
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), 0);
     scan_each (sample, &scan) {
         uint32_t function = paths.all.at[paths.runs.at[0].of_stack[sample->stack]].key.function;
-        found[strtoul(paths.tree.symbol_index.entries.at[function].name + strlen("leaf"), NULL,
-                      10)]++;
+        found[strtoul(paths.symbol_index.entries.at[function].name + strlen("leaf"), NULL, 10)]++;
     }
     assert_ok(scan_end(&scan));
     assert_memory_equal(found, by_leaf, sizeof found);

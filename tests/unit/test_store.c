@@ -237,7 +237,7 @@ TEST(what_a_later_version_adds_is_passed_over) {
     assert_true(warns(source, "a new column") && !warns(source, "test"));
     source->destroy(source);
 
-    file.bytes.at[FILE_MAGIC_SIZE] = 2;
+    file.bytes.at[FILE_MAGIC_SIZE] = FORMAT_SUMMARY + 1;
     assert_fails(recording_open(file_of(file.bytes.at, file.bytes.count), "test", &source),
                  "newer sonde");
 }
@@ -293,7 +293,7 @@ TEST(the_values_of_an_unknown_kind_do_not_shift_those_of_hits) {
 
 TEST(a_small_file_cannot_claim_vast_memory) {
     AUTO(chunk_writer_deinit) struct chunk_writer out = {.fd = file_of("", 0)};
-    assert_ok(chunk_write_file_header(&out));
+    assert_ok(chunk_write_file_header(&out, FORMAT_RECORDING));
     put_section(&out, TABLE_ORIGINS, 1000000, "", 1);
     assert_ok(chunk_write(&out, 1, &(struct chunk){.kind = CHUNK_DEFINITIONS}));
     struct source *source;

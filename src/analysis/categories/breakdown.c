@@ -4,6 +4,7 @@
 
 #include "analysis/categories/owned_time.h"
 #include "analysis/query/thread_order.h"
+#include "model/origins.h"
 
 struct thread_sums {
     uint64_t runtime, serial;
@@ -147,8 +148,14 @@ char *breakdown_label(const struct breakdown *breakdown, const struct breakdown_
     string_id host = thread_host(dict, row->thread);
     if (row->level == LEVEL_RUN)
         return xstrdup(breakdown->run->label);
+    if (thread->pool)
+        return row->level == LEVEL_NODE ? xstrdup("Pooled ranks")
+               : row->level == LEVEL_PROCESS
+                   ? xasprintf("%u processes %s", process->members, dict_text(dict, process->name))
+                   : xasprintf("Mean of %u %s", thread->members, dict_text(dict, thread->name));
     if (row->level == LEVEL_NODE)
-        return xasprintf("Node %s", host ? dict_text(dict, host) : "[unknown]");
+        return xasprintf("%s %s", origins_any_has(dict, ORIGIN_POOLED) ? "Kept ranks of" : "Node",
+                         host ? dict_text(dict, host) : "[unknown]");
     if (row->level == LEVEL_THREAD)
         return xasprintf("Thread %d %s", thread->tid, dict_text(dict, thread->name));
     const char *name = dict_text(dict, process->name);

@@ -133,12 +133,11 @@ struct error *categories_init(struct categories *categories, struct run *const *
     for (size_t i = 0; i < run_count; i++) {
         const struct owned_time *owned;
         TRY(owned_time_of(runs[i], &categories->rules, options->attribution, &owned));
-        struct owner *owners = xmemdup(owned->owners, runs[i]->dict->stacks.count * sizeof *owners);
-        vec_push(&categories->runs, (struct run_categories){.owners = owners});
+        vec_push(&categories->runs, (struct run_categories){.owners = owned->owners});
         for (image_id image = 0; image < runs[i]->dict->images.count; image++)
             if (python_is_image(runs[i]->dict, image))
                 library_of(categories, &libraries, runs[i]->dict, image);
-        TRY(choose_large(categories, &libraries, runs[i], owners));
+        TRY(choose_large(categories, &libraries, runs[i], owned->owners));
     }
     name_columns(categories, &libraries);
     for (size_t i = 0; i < run_count; i++)
@@ -147,10 +146,8 @@ struct error *categories_init(struct categories *categories, struct run *const *
 }
 
 void categories_deinit(struct categories *categories) {
-    vec_each (run, &categories->runs) {
-        free(run->owners);
+    vec_each (run, &categories->runs)
         free(run->columns);
-    }
     vec_free(&categories->runs);
     vec_free(&categories->names);
     vec_free(&categories->unmatched);

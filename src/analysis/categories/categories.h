@@ -8,8 +8,8 @@
 
 /* One run's share. */
 struct run_categories {
-    struct owner *owners; /* by stack id */
-    uint32_t *columns;    /* by stack id */
+    const struct owner *owners; /* by stack id; the run's */
+    uint32_t *columns;          /* by stack id */
 };
 
 struct categories {

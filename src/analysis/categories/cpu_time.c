@@ -7,6 +7,7 @@
 #include "analysis/sched/thread_activity.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/summary.h"
 
 #define UNSEEN_WORTH_A_NOTE_PERCENT 1.0
 
@@ -30,7 +31,8 @@ event_id cpu_time_event(const struct run *run) {
     return run->events.count ? run->events.at[0] : NO_EVENT;
 }
 
-static void add(struct cpu_time *time, struct time_visitor *visitor, struct time_share share) {
+static inline void add(struct cpu_time *time, struct time_visitor *visitor,
+                       struct time_share share) {
     tally_add(&time->threads[share.thread].tally, share.tally);
     tally_add(&time->total, share.tally);
     if (share.is_unseen) {
@@ -54,6 +56,7 @@ static struct error *add_samples(struct cpu_time *time, struct run *run,
     struct profile_maker maker;
     profile_maker_begin(&maker, run);
     scan_each (sample, &maker.scan) {
+        __builtin_prefetch(&visitor->by_stack[scan_peek(&maker.scan, SCAN_AHEAD)->stack]);
         profile_maker_add(&maker, sample);
         if (sample->event == time->event)
             add(time, visitor, share_of_sample(sample));
@@ -69,6 +72,18 @@ static struct error *add_unseen(struct cpu_time *time, struct run *run, const st
         if (run_keeps_stack(run, gap->stack))
             add(time, visitor, share_of_gap(gap));
     return NULL;
+}
+
+static struct error *add_kept_unseen(struct cpu_time *time, struct run *run, bool has_stacks,
+                                     struct time_visitor *visitor) {
+    struct scan scan = scan_begin(run, KIND(RECORD_UNSEEN), 0);
+    scan_each (record, &scan) {
+        struct unseen_share gap = {record->thread, has_stacks ? record->stack : 0,
+                                   scan.batch->values.at[record->first_value]};
+        if (record->event == time->event && run_keeps_stack(run, gap.stack))
+            add(time, visitor, share_of_gap(&gap));
+    }
+    return scan_end(&scan);
 }
 
 /* The event's weight in the whole recording, whatever the filter. */
@@ -87,6 +102,10 @@ static enum time_basis choose_basis(const struct run *run, event_id id) {
     if (event->flags & EVENT_NANOSECONDS)
         return TIME_CLOCK;
     bool has_switches = !filter_chooses_stacks(run->filter); /* they time whole threads */
+    if (has_switches && summary_is(dict))
+        vec_each (thread, &dict->threads)
+            if (thread->running_ns)
+                return TIME_KEPT;
     vec_each (origin, &dict->origins)
         has_switches &= (origin->flags & ORIGIN_SWITCHES) != 0;
     if (has_switches)
@@ -119,6 +138,8 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
         struct thread_time *thread = &time->threads[id];
         if (activity)
             thread->seconds = clock_seconds(activity->threads[id].ns[ACTIVITY_RUNNING]);
+        else if (time->basis == TIME_KEPT)
+            thread->seconds = clock_seconds(dict->threads.at[id].running_ns);
         else if (time->basis == TIME_FREQUENCY)
             thread->seconds =
                 (double)thread->tally.samples / (double)dict->events.at[time->event].frequency_hz;
@@ -127,6 +148,7 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
                               dict->origins.at[dict_thread_process(dict, id)->origin].cpu_mhz;
         else
             thread->seconds = (double)thread->tally.weight * seconds_per_weight;
+        thread->seconds /= summary_thread_count(dict, id);
     }
     return NULL;
 }
@@ -139,7 +161,9 @@ struct error *cpu_time_init(struct cpu_time *time, struct run *run, const struct
         return NULL;
     time->basis = choose_basis(run, time->event);
     TRY(add_samples(time, run, visitor));
-    if (unseen_kernel_applies(run->dict, time->event))
+    if (summary_is(run->dict))
+        TRY(add_kept_unseen(time, run, owners, visitor));
+    else if (unseen_kernel_applies(run->dict, time->event))
         TRY(add_unseen(time, run, owners, visitor));
     return find_seconds(time, run);
 }
@@ -156,6 +180,7 @@ void cpu_time_describe(const struct cpu_time *time, const struct run *run, const
         [TIME_FREQUENCY] = "times are estimated from the sampling rate",
         [TIME_COUNTER] = "times are shares of the run's CPU time",
         [TIME_CPU_SPEED] = "times are estimated from the CPU's nominal speed",
+        [TIME_KEPT] = "each thread's time is what its own recording gave",
     };
     if (!time->total.weight)
         return;
@@ -176,7 +201,7 @@ void cpu_time_describe(const struct cpu_time *time, const struct run *run, const
                               : "context switches, which give no samples",
                     percent_of(time->unseen_ns - time->unplaced_ns, time->total.weight),
                     percent_of(time->unplaced_ns, time->total.weight));
-    else if (is_denied && !unseen_kernel_applies(run->dict, time->event))
+    else if (is_denied && !time->unseen_ns && !unseen_kernel_applies(run->dict, time->event))
         report_note(report, "%sShares leave out the kernel, which this user may not sample%s.",
                     prefix, time->basis == TIME_CLOCK ? "" : "; -e cpu-clock gives an estimate");
 }

@@ -13,6 +13,7 @@ enum time_basis {
     TIME_FREQUENCY, /* samples divided by the sampling rate */
     TIME_COUNTER,   /* the run's CPU time, divided by weight */
     TIME_CPU_SPEED, /* cycles divided by the nominal clock rate */
+    TIME_KEPT,      /* by a summary, from one of those */
 };
 
 struct time_share {
@@ -24,12 +25,13 @@ struct time_share {
 
 struct time_visitor {
     void (*visit)(struct time_visitor *visitor, const struct time_share *share);
+    const uint32_t *by_stack; /* its table, to be fetched ahead */
 };
 
 struct thread_time {
     struct tally tally;
     uint64_t unseen_ns; /* part of the weight */
-    double seconds;
+    double seconds;     /* of a pool: the mean of its members */
 };
 
 struct cpu_time {

@@ -24,33 +24,46 @@ static stack_id *find_stand_ins(const struct run *run, const struct owner *owner
 struct gathering {
     struct time_visitor visitor;
     struct owned_time *owned;
-    const stack_id *stand_ins;
 };
 
 static void add_share(struct time_visitor *visitor, const struct time_share *share) {
     struct gathering *gathering = (struct gathering *)visitor;
-    map_put(&gathering->owned->shares, share->thread, gathering->stand_ins[share->stack],
+    map_put(&gathering->owned->shares, share->thread, visitor->by_stack[share->stack],
             share->is_unseen)
         ->weight += share->tally.weight;
 }
 
 static void destroy(void *memo) {
     struct owned_time *owned = memo;
-    free(owned->owners);
     cpu_time_deinit(&owned->time);
     map_free(&owned->shares);
     free(owned);
+}
+
+static void destroy_owners(void *memo) {
+    free(memo);
+}
+
+static struct error *owners_of(struct run *run, const struct category_rules *rules,
+                               enum attribution attribution, const struct owner **ret) {
+    if ((*ret = run_recall(run, destroy_owners, attribution)))
+        return NULL;
+    struct owner *owners = owners_find(run->dict, rules, attribution);
+    *ret = owners;
+    return run_remember(run, (struct memo){destroy_owners, attribution, owners, true}, NULL);
 }
 
 struct error *owned_time_of(struct run *run, const struct category_rules *rules,
                             enum attribution attribution, const struct owned_time **ret) {
     if ((*ret = run_recall(run, destroy, attribution)))
         return NULL;
+    const struct owner *all;
+    TRY(owners_of(run, rules, attribution, &all));
     struct owned_time *owned = xcalloc(1, sizeof *owned);
     *ret = owned;
-    owned->owners = owners_find(run->dict, rules, attribution);
+    owned->owners = all;
     AUTO_FREE stack_id *stand_ins = find_stand_ins(run, owned->owners);
-    struct gathering gathering = {{add_share}, owned, stand_ins};
+    struct gathering gathering = {{add_share, stand_ins}, owned};
     /* By leaf, all time in the kernel is System, whoever asked for it. */
     const struct owner *owners = attribution == ATTRIBUTE_OWNER ? owned->owners : NULL;
     return run_remember(run, (struct memo){destroy, attribution, owned},

@@ -13,7 +13,7 @@ struct owned_share {
 };
 
 struct owned_time {
-    struct owner *owners; /* by stack id */
+    const struct owner *owners; /* by stack id; they last as long as the run */
     struct cpu_time time;
     MAP(struct owned_share) shares;
 };

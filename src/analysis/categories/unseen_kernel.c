@@ -26,7 +26,8 @@ struct spell {
 };
 
 struct ledger {
-    uint64_t ran_ns;       /* in finished intervals */
+    uint64_t ran_ns; /* in finished intervals */
+    uint64_t sampled_ns, switches;
     uint64_t accounted_ns; /* by samples, and by the gaps already found */
     uint64_t gap_ns;       /* found since the previous sample, and not yet given out */
     uint64_t last_ns;      /* when and where it last ran, and for how long */
@@ -51,7 +52,6 @@ struct unseen_kernel {
     bool has_gaps;          /* else the kernel was sampled, and only the switches are missing */
     struct ledger *ledgers; /* by thread id */
     stack_id any_yield;     /* of any thread */
-    uint64_t ran_ns, sampled_ns, switches; /* of the whole recording */
 };
 
 static uint64_t period_ns(const struct event *event) {
@@ -169,13 +169,12 @@ static void add_turn(struct unseen_kernel *search, const struct thread_interval 
                      const struct record *out) {
     struct ledger *ledger = &search->ledgers[turn->thread];
     ledger->turn_ns = turn->end_ns - turn->start_ns;
-    search->ran_ns += ledger->turn_ns;
     ledger->ran_ns += ledger->turn_ns;
     ledger->last_ns = turn->end_ns - 1;
     ledger->last_cpu = turn->cpu;
     if (!out || out->kind != RECORD_SWITCH_OUT)
         return;
-    search->switches++;
+    ledger->switches++;
     if (out->state != STATE_RUNNABLE)
         return;
     stack_id stack = ledger->turn_ns < BRIEF_TURN_NS ? yield_stack(search, ledger) : 0;
@@ -277,7 +276,7 @@ static void add_sample(struct unseen_kernel *search, const struct record *sample
     struct ledger *ledger = &search->ledgers[sample->thread];
     if (search->owners && search->calls[sample->stack] == CALL_YIELD)
         ledger->yield = sample->stack;
-    search->sampled_ns += sample->weight;
+    ledger->sampled_ns += sample->weight;
     ledger->accounted_ns += sample->weight;
     /* Half a period keeps the timer's jitter from moving a tick into the next gap. */
     settle_gap(search, sample,
@@ -329,11 +328,18 @@ static void pay_account(struct unseen_listener *listener, const struct record *a
 /* A thread that ran for less than a period stays without time. */
 static void pay_out(const struct unseen_kernel *search, const struct accounts *accounts,
                     unseen_shares *ret) {
-    uint64_t seen_ns = search->has_gaps ? search->ran_ns : search->sampled_ns;
-    uint64_t cost_ns = switch_cost_ns(search->dict, seen_ns, search->switches);
+    size_t count = search->dict->threads.count;
+    AUTO_FREE struct switch_tally *tallies = xcalloc(count, sizeof *tallies);
+    for (thread_id id = 0; id < count; id++) {
+        const struct ledger *ledger = &search->ledgers[id];
+        tallies[id] = (struct switch_tally){search->has_gaps ? ledger->ran_ns : ledger->sampled_ns,
+                                            ledger->switches};
+    }
+    AUTO_FREE uint64_t *costs_ns = switch_costs_ns(search->dict, tallies);
     vec_each (account, &accounts->all) {
         struct unseen_share share = {account->key.thread, account->key.stack,
-                                     account->ns + account->switches * cost_ns};
+                                     account->ns +
+                                         account->switches * costs_ns[account->key.thread]};
         if (share.ns && search->ledgers[share.thread].accounted_ns)
             vec_push(ret, share);
     }

@@ -4,6 +4,7 @@
 
 #include "analysis/parallel/leads.h"
 #include "base/clock.h"
+#include "model/summary.h"
 
 /* Of the slowest thread's time. */
 #define WORKER_SHARE 0.05
@@ -62,6 +63,10 @@ static const struct breakdown_row *find_slowest(const struct breakdown *breakdow
 struct error *balance_init(struct balance *balance, struct run *run,
                            const struct breakdown *breakdown) {
     *balance = (struct balance){.max_seconds = breakdown->rows.at[0].seconds};
+    if (summary_is(run->dict)) {
+        balance->perfect_runtimes = balance->perfect_balance = NAN;
+        return NULL;
+    }
     AUTO_FREE uint32_t *leads = NULL;
     TRY(leads_find(run, breakdown, WORKER_SHARE, &leads));
     const struct breakdown_row *slowest = find_slowest(breakdown, leads);

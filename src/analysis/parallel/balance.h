@@ -20,7 +20,7 @@ struct balance {
     double perfect_runtimes, perfect_balance;
 };
 
-/* Borrows the breakdown's rows. Deinitialise also on failure. */
+/* A summary has no workers. Borrows the breakdown's rows. Deinitialise also on failure. */
 MUST_CHECK struct error *balance_init(struct balance *balance, struct run *run,
                                       const struct breakdown *breakdown);
 /* Time for which a worker is blocked outside the runtimes, as for input, stays in the run whatever

@@ -105,7 +105,7 @@ static void find_slow_rank(const struct evidence *evidence) {
     AUTO(map_free) MAP(struct rank_work) ranks = {0};
     vec_each (row, &breakdown->rows) {
         const struct process *process = dict_thread_process(evidence->dict, row->thread);
-        if (row->level != LEVEL_PROCESS ||
+        if (row->level != LEVEL_PROCESS || process->members ||
             (process->rank == NO_RANK && !breakdown_weights(breakdown, row)[CATEGORY_MPI]))
             continue;
         if (process->rank == NO_RANK &&
@@ -119,6 +119,13 @@ static void find_slow_rank(const struct evidence *evidence) {
     struct spread spread = {0};
     vec_each (rank, &ranks)
         spread_add(&spread, rank->busiest->thread, rank->busiest->work_seconds);
+    vec_each (row, &breakdown->rows) {
+        const struct thread *thread = &evidence->dict->threads.at[row->thread];
+        if (spread.count && row->level == LEVEL_THREAD && thread->pool == POOL_BUSIEST) {
+            spread.count += thread->members;
+            spread.sum += thread->members * row->work_seconds;
+        }
+    }
     if (!spread_excess(evidence, &spread))
         return;
     const struct process *process = dict_thread_process(evidence->dict, spread.most_thread);

@@ -16,7 +16,6 @@ struct gathering {
     struct time_visitor visitor;
     const struct run *run;
     const struct owner *owners;
-    uint32_t *stack_calls;
     MAP(struct call_weight) weights;
 };
 
@@ -61,7 +60,7 @@ static void add_share(struct time_visitor *visitor, const struct time_share *sha
     struct gathering *gathering = (struct gathering *)visitor;
     if (gathering->owners[share->stack].category == CATEGORY_MPI &&
         gathering->run->stack_match[share->stack] & MATCH_ANYWHERE)
-        map_put(&gathering->weights, share->thread, gathering->stack_calls[share->stack])->weight +=
+        map_put(&gathering->weights, share->thread, visitor->by_stack[share->stack])->weight +=
             share->tally.weight;
 }
 
@@ -117,7 +116,7 @@ struct error *mpi_calls_init(struct mpi_calls *calls, struct run *run, const str
     if (!uses_mpi)
         return NULL;
     AUTO_FREE uint32_t *stack_calls = mpi_calls_by_stack(&calls->names, run->dict, owners);
-    struct gathering gathering = {{add_share}, run, owners, stack_calls};
+    struct gathering gathering = {{add_share, stack_calls}, run, owners};
     AUTO(cpu_time_deinit) struct cpu_time time;
     struct error *error = cpu_time_init(&time, run, owners, &gathering.visitor);
     sum_by_rank(calls, &gathering, &time);

@@ -7,6 +7,7 @@
 #include "analysis/table/units.h"
 #include "model/coverage.h"
 #include "model/origins.h"
+#include "model/summary.h"
 
 #define SCALE_WORTH_SAYING 1.005
 
@@ -173,7 +174,9 @@ static const char *why_empty(const struct run *run, bool ignores_samples) {
     const struct filter *filter = run->filter;
     if ((filter->pids.count || filter->tids.count || filter->ranks.count) &&
         !any_thread_chosen(run))
-        return "no thread matches --pid, --tid or --rank; --view threads lists them";
+        return summary_is(run->dict)
+                   ? "no thread matches --pid, --tid or --rank; --view categories lists those kept"
+                   : "no thread matches --pid, --tid or --rank; --view threads lists them";
     if (ignores_samples || !run->events.count)
         return NULL;
     vec_each (entry, &run->profile->entries)
@@ -196,6 +199,10 @@ static void add_all_warnings(struct report *report, const struct run *run, const
         warn_of_event(report, run->dict, *event, prefix);
     vec_each (warning, &run->dict->warnings)
         report_warn(report, "%s%s", prefix, dict_text(run->dict, *warning));
+    if (summary_is(run->dict)) {
+        AUTO_FREE char *text = summary_describe(run->dict);
+        report_warn(report, "%s%s", prefix, text);
+    }
     AUTO(text_list_free) owned_text_list unmatched = {0};
     near_names_check(run, &unmatched);
     vec_each (sentence, &unmatched)

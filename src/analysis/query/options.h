@@ -29,6 +29,7 @@ struct view_options {
     text_list pair_by;    /* [SPAN=]FIELD: spans that cross threads pair by this argument */
     const char *group_by; /* spans get a row for each value of this argument; may be NULL */
     const struct disassembler *disassembler; /* NULL where no machine code is to be read */
+    bool reads_less_code; /* loops are found in fewer of the cool functions, and a note says so */
     /* By image id, while a run is shown beside others; else NULL. */
     const struct matched_image *matched;
 };

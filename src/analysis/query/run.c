@@ -24,7 +24,8 @@ static struct error *choose_events(struct run *run) {
             return no_such_event(run, *pattern);
     }
     for (event_id event = 0; event < count; event++) {
-        run->event_chosen[event] |= !run->filter->events.count;
+        run->event_chosen[event] |=
+            !run->filter->events.count && !(run->dict->events.at[event].flags & EVENT_WALL);
         if (run->event_chosen[event])
             vec_push(&run->events, event);
     }
@@ -82,6 +83,14 @@ static void choose_time(struct run *run) {
     run->end_ns = start_ns + (narrowed ? MIN(run->filter->to_ns, length_ns) : length_ns);
 }
 
+static bool wants_all(const struct run *run) {
+    for (thread_id thread = 0; !run->with_idle && thread < run->dict->threads.count; thread++)
+        if (dict_thread_is_idle(run->dict, thread))
+            return false;
+    return !filter_chooses_records(run->filter) && !run->stack_kept &&
+           run->events.count == run->dict->events.count;
+}
+
 void *run_recall(const struct run *run, void (*destroy)(void *value), unsigned variant) {
     vec_each (memo, &run->memos)
         if (memo->destroy == destroy && memo->variant == variant)
@@ -98,9 +107,13 @@ struct error *run_remember(struct run *run, struct memo memo, struct error *erro
 }
 
 static void forget_memos(struct run *run) {
+    size_t kept = 0;
     vec_each (memo, &run->memos)
-        memo->destroy(memo->value);
-    vec_free(&run->memos);
+        if (memo->ignores_filter)
+            run->memos.at[kept++] = *memo;
+        else
+            memo->destroy(memo->value);
+    run->memos.count = kept;
 }
 
 static void forget_verdicts(struct run *run) {
@@ -127,6 +140,7 @@ struct error *run_set_filter(struct run *run, const struct filter *filter) {
     choose_code(run);
     choose_stacks(run);
     choose_time(run);
+    run->wants_all = wants_all(run);
     return NULL;
 }
 
@@ -157,6 +171,9 @@ void run_destroy(struct run *run) {
     if (!run)
         return;
     forget_verdicts(run);
+    vec_each (memo, &run->memos)
+        memo->destroy(memo->value);
+    vec_free(&run->memos);
     run->source->destroy(run->source);
     free(run->label);
     free(run);

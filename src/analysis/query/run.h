@@ -20,6 +20,7 @@ struct memo {
     void (*destroy)(void *value); /* also says which analysis it is */
     unsigned variant;
     void *value;
+    bool ignores_filter; /* so it lasts as long as the run */
 };
 
 struct run {
@@ -32,6 +33,7 @@ struct run {
 
     /* The filter's verdicts, by id. */
     bool with_idle;
+    bool wants_all; /* of the records */
     bool *event_chosen, *thread_chosen, *symbol_chosen;
     bool *comm_chosen;    /* by string id; NULL without --comm */
     bool *stack_kept;     /* by --focus and --exclude; NULL without them */

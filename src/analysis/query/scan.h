@@ -16,6 +16,10 @@ enum scan_flag {
     SCAN_UNFILTERED = 2,
 };
 
+enum {
+    SCAN_AHEAD = 8, /* a good distance for scan_peek */
+};
+
 struct scan {
     struct run *run;
     const struct batch *batch; /* holds the current record, and its values if it is a hit */
@@ -34,34 +38,22 @@ bool scan_refill(struct scan *scan);
 
 #define scan_each(name, scan) for (const struct record *name; ((name) = scan_next(scan));)
 
+bool scan_passes_filter(struct scan *scan, const struct record *record);
+
 /* Whether the filter lets a record through. --image and --symbol are left to the caller. */
 static inline bool scan_wants(struct scan *scan, const struct record *record) {
-    const struct run *run = scan->run;
-    if (record->kind == RECORD_LOSS)
-        return true;
-    if (!run->thread_chosen[record->thread] ||
-        (run->comm_chosen && !run->comm_chosen[record->comm]) ||
-        (run->filter->has_time &&
-         (record->time_ns < scan->from_ns || record->time_ns >= scan->to_ns)) ||
-        (run->filter->cpus.count && !filter_in_ranges(&run->filter->cpus, record->cpu)))
-        return false;
-    if (record->kind != RECORD_SAMPLE)
-        return true;
-    if (!run->with_idle && dict_thread_is_idle(run->dict, record->thread)) {
-        if (scan->idle)
-            tally_add(&scan->idle[record->event], (struct tally){record->count, record->weight});
-        return false;
-    }
-    if (!run_keeps_stack(run, record->stack)) {
-        if (scan->unfocused)
-            tally_add(&scan->unfocused[record->event],
-                      (struct tally){record->count, record->weight});
-        return false;
-    }
-    return run->event_chosen[record->event];
+    return scan->run->wants_all || scan_passes_filter(scan, record);
 }
 
-static inline const struct record *scan_next(struct scan *scan) {
+/* A record that comes so many after the current one, or else the current one: for a caller that
+ * would otherwise wait for its tables by stack. */
+static inline const struct record *scan_peek(const struct scan *scan, size_t distance) {
+    size_t at = scan->next - 1;
+    return &scan->batch->records
+                .at[at + distance < scan->batch->records.count ? at + distance : at];
+}
+
+static inline __attribute__((always_inline)) const struct record *scan_next(struct scan *scan) {
     do {
         while (scan->batch && scan->next < scan->batch->records.count) {
             const struct record *record = &scan->batch->records.at[scan->next++];

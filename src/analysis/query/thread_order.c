@@ -11,7 +11,9 @@ struct place {
 };
 
 string_id thread_host(const struct dict *dict, thread_id thread) {
-    return dict->origins.at[dict_thread_process(dict, thread)->origin].host;
+    return dict->threads.at[thread].pool
+               ? 0
+               : dict->origins.at[dict_thread_process(dict, thread)->origin].host;
 }
 
 char *thread_describe(const struct dict *dict, thread_id id) {

@@ -6,7 +6,7 @@
  * process end up together, and so do the processes of a node. */
 void threads_sort(const struct dict *dict, u32_list *threads);
 
-/* The host's name; 0 if it is not known. */
+/* The host's name; 0 if it is not known, as for a pool. */
 string_id thread_host(const struct dict *dict, thread_id thread);
 /* "rank 3 thread 1234", or "thread 1234 (name)" without a rank. To be freed. */
 char *thread_describe(const struct dict *dict, thread_id thread);

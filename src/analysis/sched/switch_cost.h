@@ -10,16 +10,12 @@
 /* A turn on a CPU that is shorter than this was not ended by its time slice. */
 #define BRIEF_TURN_NS (100 * NS_PER_US)
 
-static inline bool switch_cost_matters(const struct dict *dict) {
-    return dict->counters[COUNTER_UNCLOCKED_NS] > dict->counters[COUNTER_TARGET_CPU_NS] / 100;
-}
+struct switch_tally {
+    uint64_t seen_ns, switches; /* of the whole recording */
+};
 
-/* `seen_ns` and `switches` are those of the whole recording. */
-static inline uint64_t switch_cost_ns(const struct dict *dict, uint64_t seen_ns,
-                                      uint64_t switches) {
-    uint64_t charged_ns =
-        dict->counters[COUNTER_TARGET_CPU_NS] + dict->counters[COUNTER_UNCLOCKED_NS];
-    if (!switch_cost_matters(dict) || !switches || charged_ns < seen_ns)
-        return 0;
-    return MIN((charged_ns - seen_ns) / switches, SWITCH_COST_LIMIT_NS);
-}
+/* Whether any recorder's threads were charged much more than was seen. */
+bool switch_cost_matters(const struct dict *dict);
+/* The cost of one switch, from each recorder's own account. Both arrays are by thread id, and the
+ * result is to be freed. */
+uint64_t *switch_costs_ns(const struct dict *dict, const struct switch_tally *tallies);

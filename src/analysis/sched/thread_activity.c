@@ -6,8 +6,8 @@
 struct gathering {
     const struct run *run;
     struct run_activity *activity;
-    uint32_t *last_cpus;    /* by thread id: one more than the CPU, or 0 */
-    uint64_t ran_ns, turns; /* of the whole recording */
+    uint32_t *last_cpus;        /* by thread id: one more than the CPU, or 0 */
+    struct switch_tally *turns; /* by thread id */
 };
 
 static bool is_wanted(const struct run *run, const struct thread_interval *interval) {
@@ -24,8 +24,8 @@ static void add_interval(struct gathering *gathering, const struct thread_interv
     if (on_cpu)
         *last_cpu = interval->cpu + 1;
     if (interval->activity == ACTIVITY_RUNNING) {
-        gathering->ran_ns += interval->end_ns - interval->start_ns;
-        gathering->turns++;
+        gathering->turns[interval->thread].seen_ns += interval->end_ns - interval->start_ns;
+        gathering->turns[interval->thread].switches++;
     }
     uint64_t start_ns = MAX(interval->start_ns, run->start_ns);
     uint64_t end_ns = MIN(interval->end_ns, run->end_ns);
@@ -75,18 +75,19 @@ static void move_to_running(struct thread_activity *thread, enum activity from, 
 
 static void charge_switches(const struct gathering *gathering) {
     const struct dict *dict = gathering->run->dict;
-    uint64_t cost_ns = switch_cost_ns(dict, gathering->ran_ns, gathering->turns);
+    AUTO_FREE uint64_t *costs_ns = switch_costs_ns(dict, gathering->turns);
     for (thread_id id = 0; id < dict->threads.count; id++) {
         struct thread_activity *thread = &gathering->activity->threads[id];
-        move_to_running(thread, ACTIVITY_RUNNABLE, thread->preemptions * cost_ns);
-        move_to_running(thread, ACTIVITY_SLEEPING, thread->sleeps * cost_ns);
+        move_to_running(thread, ACTIVITY_RUNNABLE, thread->preemptions * costs_ns[id]);
+        move_to_running(thread, ACTIVITY_SLEEPING, thread->sleeps * costs_ns[id]);
     }
 }
 
 static struct error *gather(struct run *run, struct run_activity *activity,
                             struct thread_states *states) {
     AUTO_FREE uint32_t *last_cpus = xcalloc(run->dict->threads.count, sizeof *last_cpus);
-    struct gathering gathering = {run, activity, last_cpus};
+    AUTO_FREE struct switch_tally *turns = xcalloc(run->dict->threads.count, sizeof *turns);
+    struct gathering gathering = {run, activity, last_cpus, turns};
     struct thread_interval interval;
     struct scan scan = scan_begin(run, KINDS_THREAD_STATES, SCAN_UNFILTERED);
     scan_each (record, &scan) {

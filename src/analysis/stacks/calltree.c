@@ -26,7 +26,9 @@ static uint32_t *mark_stacks(const struct run *run) {
     return marks;
 }
 
-void calltree_place(struct calltree *tree, size_t index, unsigned flags, uint32_t *node_of) {
+/* `node_of` is by stack id, and comes with 1 for the stacks to place. It leaves with the nodes of
+ * those and of their callers. */
+static void place(struct calltree *tree, size_t index, unsigned flags, uint32_t *node_of) {
     const struct dict *dict = tree->series.runs[index]->dict;
     for (stack_id stack = (stack_id)dict->stacks.count; --stack;)
         if (dict_stack_parent(dict, stack))
@@ -53,7 +55,7 @@ void calltree_place(struct calltree *tree, size_t index, unsigned flags, uint32_
 static void add_run(struct calltree *tree, size_t index, unsigned flags) {
     const struct run *run = tree->series.runs[index];
     AUTO_FREE uint32_t *node_of = mark_stacks(run);
-    calltree_place(tree, index, flags, node_of);
+    place(tree, index, flags, node_of);
     const uint32_t *series_of = tree->series.of_event[index].at;
     vec_each (entry, &run->profile->entries)
         if (run->stack_match[entry->key.stack] & MATCH_ANYWHERE)

@@ -33,10 +33,6 @@ MUST_CHECK struct error *calltree_init(struct calltree *tree, struct run *const 
                                        size_t run_count, unsigned flags);
 void calltree_deinit(struct calltree *tree);
 
-/* `node_of` is by stack id of the run at `index`, and comes with 1 for the stacks to place. It
- * leaves with the nodes of those and of their callers, which are added if need be. */
-void calltree_place(struct calltree *tree, size_t index, unsigned flags, uint32_t *node_of);
-
 /* Makes the sampled functions the root's children, and callers the children of their callees.
  * Such a tree can be far larger, so nodes below `least_percent` get no children. */
 void calltree_invert(struct calltree *tree, double least_percent);

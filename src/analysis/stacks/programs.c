@@ -4,6 +4,7 @@
 #include "analysis/query/symbol_index.h"
 #include "analysis/table/ranking.h"
 #include "model/executions.h"
+#include "model/summary.h"
 
 struct program {
     uint32_t key; /* its name, in `names` */
@@ -40,10 +41,11 @@ static uint32_t name_of(struct programs *programs, size_t run, process_id proces
 
 static uint32_t add_thread(struct programs *programs, size_t run, thread_id thread,
                            bool *process_seen) {
-    process_id process = programs->set->runs[run]->dict->threads.at[thread].process;
+    const struct dict *dict = programs->set->runs[run]->dict;
+    process_id process = dict->threads.at[thread].process;
     struct program *program = map_put(&programs->all, name_of(programs, run, process));
-    program->threads++;
-    program->processes += !process_seen[process];
+    program->threads += summary_thread_count(dict, thread);
+    program->processes += process_seen[process] ? 0 : summary_process_count(dict, process);
     process_seen[process] = true;
     vec_extend(&programs->tallies, programs->all.count * programs->set->all.count);
     return map_index(&programs->all, program);

@@ -45,6 +45,7 @@ static void add_origin(struct table *table, const struct dict *dict, const struc
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         add_known_text(table, dict, texts[i]);
     add_known_int(table, origin->recorder_cpu_ns, (int64_t)origin->recorder_cpu_ns);
+    table_int(table, (origin->flags & ORIGIN_POOLED) != 0);
 }
 
 static void describe_origins(const struct dict *dict, struct table *table) {
@@ -64,6 +65,7 @@ static void describe_origins(const struct dict *dict, struct table *table) {
         {"job", .flags = COLUMN_DATA_ONLY},
         {"cpu_model", .flags = COLUMN_DATA_ONLY},
         {"recorder_cpu_ns", .type = COLUMN_NANOSECONDS, .flags = COLUMN_DATA_ONLY},
+        {"pooled", .type = COLUMN_BOOL, .flags = COLUMN_DATA_ONLY},
     };
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_add_column(table, columns[i]);

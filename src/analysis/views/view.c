@@ -3,6 +3,7 @@
 #include "analysis/categories/owned_time.h"
 #include "analysis/query/heading.h"
 #include "analysis/views/side_by_side.h"
+#include "model/summary.h"
 
 #define X(name) extern const struct view view_##name;
 #include "view_list.inc"
@@ -26,6 +27,10 @@ struct error *view_find(const char *name, const struct view **ret) {
     return error_usage("there is no view '%s'; choose from %s", name, buffer_string(&names));
 }
 
+bool view_suits(const struct view *view, const struct run *run) {
+    return !view->needs_all_records || !summary_is(run->dict);
+}
+
 static struct error *find_owned_time(struct run *run, const struct view_options *options) {
     AUTO(category_rules_deinit) struct category_rules rules = {0};
     TRY(category_rules_load(&rules, &options->rule_files));
@@ -36,6 +41,11 @@ static struct error *find_owned_time(struct run *run, const struct view_options 
 static struct error *fill(const struct view *view, struct run *const *runs, size_t run_count,
                           const struct view_options *options, struct report *report) {
     for (size_t i = 0; i < run_count; i++) {
+        if (!view_suits(view, runs[i]))
+            return error_new(
+                "%s is a summary, which lacks what the view '%s' needs: give the folder "
+                "of ranks, or some of its files",
+                runs[i]->label, view->name);
         if (view->has_categories && !runs[i]->profile)
             TRY(find_owned_time(runs[i], options));
         TRY(heading_describe_run(report, runs[i], run_count > 1));

@@ -68,6 +68,7 @@ static struct table *add_table(const struct categories *categories,
                      .flags = COLUMN_IN_OBJECT | (needed ? 0 : COLUMN_OPTIONAL));
     }
     wall_add_columns(table, categories);
+    table_column(table, .key = "pooled", .type = COLUMN_INT, .flags = COLUMN_DATA_ONLY);
     return table;
 }
 
@@ -78,13 +79,16 @@ static void add_identity(struct table *table, const struct breakdown *breakdown,
     const struct thread *thread = &dict->threads.at[row->thread];
     const struct process *process = dict_thread_process(dict, row->thread);
     string_id host = thread_host(dict, row->thread);
-    const char *names[] = {run->label, host ? dict_text(dict, host) : "[unknown]",
+    const char *names[] = {run->label,
+                           host           ? dict_text(dict, host)
+                           : thread->pool ? "[pooled]"
+                                          : "[unknown]",
                            dict_text(dict, process->name), dict_text(dict, thread->name)};
     AUTO_FREE char *label = breakdown_label(breakdown, row);
     table_text(table, label);
     table_text(table, level_names[row->level]);
     table_text(table, names[row->level]);
-    if (row->level >= LEVEL_PROCESS)
+    if (row->level >= LEVEL_PROCESS && !thread->pool)
         table_int(table, row->level == LEVEL_THREAD ? thread->tid : process->pid);
     else
         table_null(table);
@@ -102,6 +106,10 @@ static void add_row(const struct listing *listing, const struct breakdown_row *r
     for (size_t column = 0; column < listing->breakdown->column_count; column++)
         table_real(table, percent_of(weights[column], row->tally.weight));
     wall_add_cells(table, listing->wall, listing->breakdown, row);
+    const struct dict *dict = listing->breakdown->run->dict;
+    table_int_if(table, row->level >= LEVEL_PROCESS && dict->threads.at[row->thread].pool,
+                 row->level == LEVEL_THREAD ? dict->threads.at[row->thread].members
+                                            : dict_thread_process(dict, row->thread)->members);
 }
 
 static int compare_by_work(const void *left, const void *right) {

@@ -169,5 +169,6 @@ const struct view view_functions = {
     .name = "functions",
     .summary = "each function's least, mean and most time across threads, and MPI calls",
     .has_categories = true,
+    .needs_all_records = true,
     .build = build,
 };

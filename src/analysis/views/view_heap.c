@@ -20,5 +20,6 @@ const struct view view_heap = {
     .name = "heap",
     .summary = "memory by caller: at the peak, live at the end, and allocated",
     .ignores_samples = true,
+    .needs_all_records = true,
     .build = build,
 };

@@ -10,6 +10,7 @@
 enum {
     /* Bytes of code to disassemble, beyond that of functions with ALWAYS_PERCENT of the samples. */
     CODE_BUDGET = 1 << 20,
+    SMALL_CODE_BUDGET = 32 << 10,
     ALWAYS_PERCENT = 1,
     MISSING_PERCENT_NOTED = 5,
     ADVISED_PERCENT = 1,
@@ -58,19 +59,22 @@ static void survey_deinit(struct survey *survey) {
     code_profile_deinit(&survey->code);
 }
 
-static void choose_functions(struct survey *survey) {
+/* False if the budget left some out. */
+static bool choose_functions(struct survey *survey, uint64_t budget) {
     struct code_profile *code = &survey->code;
-    uint64_t budget = CODE_BUDGET;
+    bool has_all = true;
     vec_each (function, &code->functions) {
         bool is_hot = code_profile_share(code, function->self, code->totals) >= ALWAYS_PERCENT;
         uint64_t cost = is_hot ? 0 : code->run->dict->symbols.at[function->symbol].size;
         function->is_chosen = code_profile_can_have_code(code, function) && cost <= budget;
+        has_all &= function->is_chosen || !code_profile_can_have_code(code, function);
         if (function->is_chosen)
             budget -= cost;
         else
             code_profile_sum(code, survey->parts[PART_UNREAD], function->self);
     }
     code_profile_prune(code);
+    return has_all;
 }
 
 static enum part part_of(const struct loops *loops, uint32_t index) {
@@ -382,7 +386,11 @@ static struct error *build(struct run *run, const struct view_options *options,
     for (enum part part = 0; part < PART_COUNT; part++)
         survey.parts[part] = code_profile_tallies(code);
     survey.missing = code_profile_tallies(code);
-    choose_functions(&survey);
+    if (!choose_functions(&survey, options->reads_less_code ? SMALL_CODE_BUDGET : CODE_BUDGET) &&
+        options->reads_less_code)
+        report_note(
+            report,
+            "Only the hottest functions were read; `sonde report --view loops` reads more.");
     if (options->disassembler) {
         code_profile_fetch(code, options->disassembler);
         TRY(code_profile_decode(code, options->disassembler));

@@ -11,5 +11,6 @@ const struct view view_phases = {
     .summary = "OpenMP regions and the work before MPI calls, and how even each is",
     .detail = DETAIL_CODE,
     .has_categories = true,
+    .needs_all_records = true,
     .build = build,
 };

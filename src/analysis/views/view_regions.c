@@ -11,5 +11,6 @@ const struct view view_regions = {
     .summary = "OpenMP regions, with their teams' work and waiting",
     .detail = DETAIL_CODE,
     .has_categories = true,
+    .needs_all_records = true,
     .build = build,
 };

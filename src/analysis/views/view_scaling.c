@@ -72,5 +72,6 @@ const struct view view_scaling = {
     .name = "scaling",
     .summary = "speed-up and efficiency of several runs against the first",
     .has_categories = true,
+    .needs_all_records = true,
     .build_across = build,
 };

@@ -227,5 +227,6 @@ const struct view view_spans = {
     .name = "spans",
     .summary = "calls and latencies of probed functions and intervals",
     .ignores_samples = true,
+    .needs_all_records = true,
     .build = build,
 };

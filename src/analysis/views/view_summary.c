@@ -7,6 +7,7 @@
 #include "analysis/views/summary_parallel.h"
 #include "analysis/views/unnamed_code.h"
 #include "analysis/views/view.h"
+#include "model/summary.h"
 
 enum {
     TEXT_PROGRAMS = 5,
@@ -28,7 +29,7 @@ static struct error *add_images(struct run *const *runs, size_t run_count,
 static void mention_spans(struct run *const *runs, size_t run_count, struct report *report) {
     bool has_points = false;
     for (size_t i = 0; i < run_count; i++)
-        has_points |= runs[i]->dict->points.count > 1;
+        has_points |= runs[i]->dict->points.count > 1 && !summary_is(runs[i]->dict);
     if (has_points)
         report_note(report, "Probes or tracepoints were recorded: --view spans times them.");
 }

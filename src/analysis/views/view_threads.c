@@ -117,5 +117,6 @@ static struct error *build(struct run *run, const struct view_options *options,
 const struct view view_threads = {
     .name = "threads",
     .summary = "each thread's running, waiting and sleeping time, and its moves between CPUs",
+    .needs_all_records = true,
     .build = build,
 };

@@ -232,5 +232,6 @@ const struct view view_waits = {
     .name = "waits",
     .summary = "time off the CPU, by blocking stack, object and waker",
     .ignores_samples = true,
+    .needs_all_records = true,
     .build = build,
 };

@@ -9,7 +9,7 @@ enum {
     REMAINDERS_KEPT = 1 << 16,
 };
 
-static const char name[] = "wall";
+static const char name[] = WALL_EVENT_NAME;
 static const uint64_t sample_ns = NS_PER_MS;
 
 /* Pieces that have not yet added up to a sample. */

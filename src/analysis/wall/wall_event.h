@@ -5,5 +5,7 @@
 #include "analysis/query/filter.h"
 #include "model/source.h"
 
+#define WALL_EVENT_NAME "wall"
+
 /* If the filter asks for it, replaces `*source` by one that also has this event, and owns it. */
 MUST_CHECK struct error *wall_event_add(const struct filter *filter, struct source **source);

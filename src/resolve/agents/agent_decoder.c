@@ -18,6 +18,5 @@ void agent_emit(struct resolver *resolver, struct record record, const uint64_t 
 
 bool agent_owns_frame(const struct dict *dict, stack_id stack) {
     image_id image = dict_symbol_image(dict, dict_stack_symbol(dict, stack));
-    return text_starts_with(dict_text(dict, dict->images.at[image].path),
-                            "/memfd:" AGENT_FILE_PREFIX);
+    return text_starts_with(dict_text(dict, dict->images.at[image].path), AGENT_IMAGE_PREFIX);
 }

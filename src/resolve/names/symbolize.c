@@ -2,6 +2,7 @@
 
 #include <fts.h>
 
+#include "agent/messages.h"
 #include "base/text.h"
 #include "object/build_id.h"
 #include "object/debug_file.h"
@@ -130,7 +131,7 @@ static struct object *find_build(struct symbolizer *symbolizer, const char *path
         fetch_missing(symbolizer->debuginfod, path, build_id, &code, &debug);
     if (code && debug)
         debug_file_set(code, debug);
-    if (!code && !debug && *path == '/')
+    if (!code && !debug && *path == '/' && !text_starts_with(path, AGENT_IMAGE_PREFIX))
         vec_push(&symbolizer->problems,
                  xasprintf("%s (build id %s) %s", path, build_id, binary_problem_text(problem)));
     return code ? code : debug;
