@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void alloc_failed(void) {
     fputs("sonde: out of memory\n", stderr);
@@ -24,6 +25,12 @@ void *xcalloc(size_t count, size_t size) {
 
 void *xreallocarray(void *memory, size_t count, size_t size) {
     return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *xmalloc_huge(size_t size) {
+    void *memory = checked(aligned_alloc(HUGE_PAGE_BYTES, size));
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
 }
 
 void *xmemdup(const void *bytes, size_t size) {

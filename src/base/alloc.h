@@ -9,10 +9,17 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+enum {
+    HUGE_PAGE_BYTES = 2 << 20,
+};
+
 _Noreturn void alloc_failed(void);
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *memory, size_t count, size_t size);
+/* For a table that is read at random, or filled quickly. `size` is a multiple of HUGE_PAGE_BYTES.
+ */
+__attribute__((returns_nonnull)) void *xmalloc_huge(size_t size);
 void *xmemdup(const void *bytes, size_t size);
 char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);

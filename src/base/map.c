@@ -7,10 +7,12 @@ static void place(struct map *map, uint64_t slot) {
     map->slots[at] = slot;
 }
 
-static void double_slots(struct map *map) {
+static void grow_slots(struct map *map, size_t wanted) {
     AUTO_FREE uint64_t *old = map->slots;
     size_t old_count = old ? map->mask + 1 : 0;
-    map->mask = old ? map->mask * 2 + 1 : 15;
+    map->mask |= 15;
+    while (wanted * 3 > map->mask * 2)
+        map->mask = map->mask * 2 + 1;
     /* A fresh page that is read before it is written, as calloc's would be, faults twice. */
     map->slots = xreallocarray(NULL, map->mask + 1, sizeof *map->slots);
     memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
@@ -20,8 +22,8 @@ static void double_slots(struct map *map) {
 }
 
 static void index_entries(struct map *map, size_t key_size, size_t entry_size) {
-    while (map->count * 3 > map->mask * 2)
-        double_slots(map);
+    if (map->count * 3 > map->mask * 2)
+        grow_slots(map, map->count);
     while (map->indexed < map->count) {
         uint64_t hash = map_hash((char *)map->entries + map->indexed * entry_size, key_size);
         place(map, hash << 32 | ++map->indexed);
@@ -49,6 +51,13 @@ void *map_add(struct map *map, const void *key, size_t key_size, size_t entry_si
         index_entries(map, key_size, entry_size);
     }
     return entry;
+}
+
+void map_make_room(struct map *map, size_t wanted, size_t entry_size) {
+    if (wanted > map->capacity)
+        map->entries = vec_grow(map->entries, &map->capacity, wanted, entry_size);
+    if (wanted * 3 > map->mask * 2)
+        grow_slots(map, wanted);
 }
 
 void map_free(void *any) {

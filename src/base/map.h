@@ -55,6 +55,9 @@ struct map {
 /* These take any MAP. map_free suits AUTO(map_free); map_clear keeps the storage. */
 void map_free(void *map);
 void map_clear(void *map);
+/* Makes room for that many entries in all. */
+#define map_reserve(map, wanted) map_make_room(&(map)->raw, wanted, sizeof *(map)->at)
+void map_make_room(struct map *map, size_t wanted, size_t entry_size);
 /* Frees the slots of a map that is at rest. It is then as if each entry had been appended. */
 void map_drop_index(void *map);
 

@@ -5,6 +5,7 @@ enum {
     USEFUL_BINS = 32,
     /* With more samples than cells, more rows than this would leave too little for time. */
     CROWD_ROWS = 128,
+    WAITING_CELLS = 32,
 };
 
 static uint32_t row_at_level(const struct histogram *histogram, uint32_t row) {
@@ -33,6 +34,7 @@ void histogram_init(struct histogram *histogram, const struct breakdown *breakdo
 void histogram_deinit(struct histogram *histogram) {
     free(histogram->row_of_thread);
     map_free(&histogram->cells);
+    vec_free(&histogram->waiting);
 }
 
 static void coarsen(struct histogram *histogram) {
@@ -46,6 +48,8 @@ static void coarsen(struct histogram *histogram) {
     }
     AUTO(map_free) typeof(histogram->cells) old = histogram->cells;
     memset(&histogram->cells, 0, sizeof histogram->cells);
+    map_drop_index(&old);
+    map_reserve(&histogram->cells, histogram->limit + WAITING_CELLS);
     vec_each (cell, &old) {
         cell->key.row = row_at_level(histogram, cell->key.row);
         cell->key.bin >>= widens;
@@ -53,14 +57,24 @@ static void coarsen(struct histogram *histogram) {
     }
 }
 
-static void add(struct histogram *histogram, thread_id thread, uint32_t bin, uint32_t series,
-                uint32_t path, struct tally tally) {
-    tally_add(
-        &map_put(&histogram->cells, histogram->row_of_thread[thread], bin, series, path)->tally,
-        tally);
+static void add_waiting(struct histogram *histogram) {
+    vec_each (cell, &histogram->waiting)
+        map_prefetch(&histogram->cells, true, cell->key);
+    vec_each (cell, &histogram->waiting)
+        tally_add(&map_put(&histogram->cells, cell->key)->tally, cell->tally);
+    histogram->waiting.count = 0;
     while (histogram->cells.count > histogram->limit &&
            (histogram->bins.count > 1 || histogram->level > LEVEL_RUN))
         coarsen(histogram);
+}
+
+static void add(struct histogram *histogram, thread_id thread, uint32_t bin, uint32_t series,
+                uint32_t path, struct tally tally) {
+    uint32_t row = histogram->row_of_thread[thread];
+    map_prefetch(&histogram->cells, false, {row, bin, series, path});
+    vec_push(&histogram->waiting, (struct histogram_cell){{row, bin, series, path}, tally});
+    if (histogram->waiting.count == WAITING_CELLS)
+        add_waiting(histogram);
 }
 
 void histogram_add_sample(struct histogram *histogram, const struct record *sample, uint32_t series,
@@ -87,6 +101,7 @@ static int compare_cells(const void *left, const void *right) {
 }
 
 void histogram_finish(struct histogram *histogram) {
+    add_waiting(histogram);
     map_drop_index(&histogram->cells);
     vec_sort(&histogram->cells, compare_cells);
 }

@@ -20,6 +20,7 @@ struct histogram {
     size_t limit;
     uint32_t *row_of_thread;
     MAP(struct histogram_cell) cells;
+    VEC(struct histogram_cell) waiting; /* added together, so that their waits for memory overlap */
 };
 
 /* Starts as fine as `bins` and `level`. `samples` is about how many will come. */

@@ -164,7 +164,7 @@ static void write_row(struct json *json, const struct page_run *own,
     for (size_t column = 0; column < breakdown->column_count; column++)
         json_uint(json, NULL, breakdown_weights(breakdown, row)[column]);
     json_end_array(json);
-    const struct row_top *top = &own->top.rows.at[index];
+    const struct top_functions *top = &own->top.rows.at[index].heaviest;
     json_begin_array(json, "top");
     for (uint32_t i = 0; i < top->count; i++) {
         json_uint(json, NULL, map_intern(&functions->ids, top->top[i].key));

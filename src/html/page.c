@@ -166,16 +166,16 @@ static void add_sample(struct page *page, size_t index, const struct record *sam
     uint32_t path = page->paths.runs.at[index].of_stack[sample->stack];
     histogram_add_sample(&own->histogram, sample,
                          series_of[sample->event] - series_of[run->events.at[0]], path);
-    if (sample->event != own->breakdown.time.event)
-        return;
-    if (path)
+    if (path && sample->event == own->breakdown.time.event)
         strips_add_sample(&own->strips, sample,
                           page->categories.runs.at[index].columns[sample->stack]);
-    symbol_id symbol = dict_stack_symbol(run->dict, sample->stack);
-    row_functions_add(&own->top, sample,
-                      run->symbol_chosen[symbol]
-                          ? symbol_index_id(&page->paths.symbol_index, index, symbol)
-                          : NO_FUNCTION);
+}
+
+static void fetch_ahead(const struct page *page, size_t index, const struct scan *scan) {
+    stack_id stack = scan_peek(scan, SCAN_AHEAD)->stack;
+    __builtin_prefetch(&page->paths.runs.at[index].of_stack[stack]);
+    __builtin_prefetch(&page->categories.runs.at[index].columns[stack]);
+    scan_fetch_symbols(scan);
 }
 
 static void add_interval(struct page *page, size_t index, const struct thread_interval *interval) {
@@ -189,7 +189,8 @@ static void add_interval(struct page *page, size_t index, const struct thread_in
                                paths->of_stack[interval->stack]);
 }
 
-static struct error *read_records(struct page *page, size_t index) {
+static struct error *read_records(struct page *page, size_t index,
+                                  struct function_maker *functions) {
     struct run *run = page->runs.at[index].run;
     AUTO(schedule_deinit) struct schedule schedule;
     TRY(schedule_init(&schedule, run));
@@ -198,8 +199,11 @@ static struct error *read_records(struct page *page, size_t index) {
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | KINDS_SLEEPS, SCAN_UNFILTERED);
     scan_each (record, &scan) {
         if (record->kind == RECORD_SAMPLE) {
-            if (scan_wants(&scan, record))
-                add_sample(page, index, record);
+            if (!scan_wants(&scan, record))
+                continue;
+            fetch_ahead(page, index, &scan);
+            add_sample(page, index, record);
+            function_maker_add(functions, record);
         } else if (sleeps_feed(sleeps, scan.batch, record, &interval) &&
                    schedule_narrow(&schedule, &interval)) {
             add_interval(page, index, &interval);
@@ -210,6 +214,22 @@ static struct error *read_records(struct page *page, size_t index) {
             add_interval(page, index, &interval);
     sleeps_destroy(sleeps);
     return scan_end(&scan);
+}
+
+/* The run keeps the functions' times, for their view. */
+static struct error *read_run(struct page *page, size_t index) {
+    struct page_run *own = &page->runs.at[index];
+    AUTO(breakdown_deinit) struct breakdown sampled;
+    TRY(breakdown_init(&sampled, own->run, &page->categories, index));
+    AUTO(balance_deinit) struct balance balance;
+    TRY(balance_init(&balance, own->run, &sampled));
+    struct function_maker maker;
+    function_maker_begin(&maker, own->run, &sampled.time, &balance);
+    maker.listener = &own->top.listener;
+    struct error *error = read_records(page, index, &maker);
+    struct memo times = {function_times_destroy, page->options->attribution,
+                         function_maker_end(&maker)};
+    return run_remember(own->run, times, error);
 }
 
 /* By thread id: whether it ran, waited or has a sample of any event. */
@@ -242,11 +262,11 @@ static struct error *add_run(struct page *page, size_t index) {
     vec_each (event, &own->run->events)
         samples += own->run->profile->totals[*event].samples;
     struct time_bins bins = choose_bins(&own->breakdown);
-    row_functions_init(&own->top, &own->breakdown);
+    row_functions_init(&own->top, &own->breakdown, &page->paths.symbol_index, index);
     strips_init(&own->strips, &own->breakdown, bins, MAX(MOST_STRIPS / run_count, LEAST_STRIPS));
     histogram_init(&own->histogram, &own->breakdown, bins, own->level, samples,
                    MOST_CELLS / run_count);
-    TRY(read_records(page, index));
+    TRY(read_run(page, index));
     call_paths_forget_stacks(&page->paths, index);
     histogram_finish(&own->histogram);
     TRY(add_run_reports(page, index));

@@ -1,10 +1,8 @@
 #include "import/perf_queue.h"
 
-#include <sys/mman.h>
-
 enum {
-    BLOCK_BYTES = 256 << 10, /* a record has less than 64 KiB */
-    SLAB_BYTES = 2 << 20,    /* a huge page, which saves large rounds most of their page faults */
+    BLOCK_BYTES = 256 << 10,      /* a record has less than 64 KiB */
+    SLAB_BYTES = HUGE_PAGE_BYTES, /* which saves large rounds most of their page faults */
     SLAB_BLOCKS = SLAB_BYTES / BLOCK_BYTES,
     RUN_BYTES = 2 * sizeof(struct perf_run), /* with the room that a vector keeps */
     FETCH_AHEAD = 512,
@@ -26,12 +24,7 @@ void perf_queue_deinit(struct perf_queue *queue) {
 static uint8_t *allocate_block(const struct perf_queue *queue) {
     if (queue->blocks.count % SLAB_BLOCKS)
         return vec_last(&queue->blocks)->bytes + BLOCK_BYTES;
-    uint8_t *slab = aligned_alloc(SLAB_BYTES, SLAB_BYTES);
-    if (!slab)
-        alloc_failed();
-    if (queue->blocks.count)
-        madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
-    return slab;
+    return queue->blocks.count ? xmalloc_huge(SLAB_BYTES) : xmalloc(SLAB_BYTES);
 }
 
 static bool is_before(const struct perf_run *a, const struct perf_run *b) {

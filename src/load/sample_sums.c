@@ -20,7 +20,7 @@ struct sample_sums {
     struct sink sink;
     struct source source;
     const struct dict *dict;
-    bool sums_all_events;
+    bool is_untimed;
     struct sink *rest_sink;
     struct source *rest;
     MAP(struct sum) sums;
@@ -36,8 +36,10 @@ static struct sample_sums *sums_of(struct source *source) {
 }
 
 static bool absorb(struct sample_sums *sums, const struct record *record) {
-    if (record->kind != RECORD_SAMPLE ||
-        !(sums->sums_all_events || sums->dict->events.at[record->event].flags & EVENT_TRACEPOINT))
+    if (record->kind != RECORD_SAMPLE)
+        return false;
+    const struct event *event = &sums->dict->events.at[record->event];
+    if (sums->is_untimed ? event_weights_vary(event) : !(event->flags & EVENT_TRACEPOINT))
         return false;
     struct sum *sum =
         map_get(&sums->sums, record->thread, record->comm, record->stack, record->event);
@@ -61,7 +63,7 @@ static struct error *add(struct sink *sink, const struct batch *batch) {
     struct batch rest = {{sums->batch.records.at}, batch->values, batch->texts};
     const struct record *records = batch->records.at;
     for (size_t i = 0, ahead = FETCH_AHEAD; i < batch->records.count; i++) {
-        if (sums->sums_all_events && i + 2 * ahead < batch->records.count) {
+        if (sums->is_untimed && i + 2 * ahead < batch->records.count) {
             fetch(sums, &records[i + 2 * ahead], false);
             fetch(sums, &records[i + ahead], true);
         }
@@ -74,7 +76,7 @@ static struct error *add(struct sink *sink, const struct batch *batch) {
 struct sample_sums *sample_sums_create(const struct dict *dict, enum detail detail,
                                        struct sink *rest) {
     struct sample_sums sums = {
-        {add}, .dict = dict, .sums_all_events = detail == DETAIL_LEAVES, .rest_sink = rest};
+        {add}, .dict = dict, .is_untimed = detail == DETAIL_LEAVES, .rest_sink = rest};
     return xmemdup(&sums, sizeof sums);
 }
 
@@ -92,12 +94,9 @@ struct sink *sample_sums_sink(struct sample_sums *sums) {
 
 static struct error *start(struct source *source, const struct query *query) {
     struct sample_sums *sums = sums_of(source);
-    bool wants_samples = query->kinds & KIND(RECORD_SAMPLE);
-    if (wants_samples && !query->fold && sums->sums_all_events)
-        return error_new("the times of the samples were not kept; convert the input with: "
-                         "sonde merge INPUT -o run.sonde");
+    bool wants_sums = query->kinds & KIND(RECORD_SAMPLE) && (query->fold || sums->is_untimed);
     sums->rest_has_ended = false;
-    sums->next_sum = wants_samples && query->fold ? 0 : sums->sums.count;
+    sums->next_sum = wants_sums ? 0 : sums->sums.count;
     return sums->rest->start(sums->rest, query);
 }
 

@@ -1,6 +1,8 @@
 /* What was measured: sampled events, and the points (probes and tracepoints) that mark moments.
  * Enum values are stored in recordings. */
 #pragma once
+#include <stdbool.h>
+
 #include "base/vec.h"
 #include "model/ids.h"
 
@@ -62,3 +64,8 @@ struct point {
     } key;
     VEC(struct field) fields;
 };
+
+/* Whether its samples' weights differ, so that a sum would hide their spread. */
+static inline bool event_weights_vary(const struct event *event) {
+    return !event->period && !(event->flags & EVENT_NANOSECONDS);
+}

@@ -27,6 +27,7 @@ struct gopclntab {
     uint64_t count, text;
     struct cursor names, units, files, values, functions;
     struct cursor data; /* holds the trees of inlined calls; empty if it was not found */
+    bool lacks_trees;
 };
 
 /* runtime._func. The tables of values are offsets into `values`, and 0 for none. */
@@ -154,7 +155,7 @@ static bool read_call(const struct gopclntab *table, const struct entry *entry, 
     uint32_t name = u32_at(table->data, offset);
     *ret = (struct inlined_call){text_at(table->names, name),
                                  entry->start + u32_at(table->data, offset + 4)};
-    return *ret->name && name && !*text_at(table->names, name - 1) &&
+    return *ret->name && (!name || !*text_at(table->names, name - 1)) &&
            ret->parent_addr < entry->limit;
 }
 
@@ -245,17 +246,20 @@ static struct cursor section_bytes_from(const struct object *object, uint64_t ad
     return (struct cursor){0};
 }
 
+/* Zeroes would read as calls of the first function. */
 static bool trees_make_sense(const struct gopclntab *table) {
     struct entry entry;
     struct inlined_call call;
-    for (uint64_t i = 0, checked = 0; i < table->count && checked < TREES_CHECKED; i++) {
+    uint64_t checked = 0, zeroes = 0;
+    for (uint64_t i = 0; i < table->count && checked < TREES_CHECKED; i++) {
         if (!read_entry(table, i, &entry) || !entry.inlines || entry.tree == UINT32_MAX)
             continue;
         if (!read_call(table, &entry, 0, &call))
             return false;
         checked++;
+        zeroes += call.name == text_at(table->names, 0);
     }
-    return true;
+    return zeroes <= checked / 2;
 }
 
 /* runtime.moduledata has no symbol after stripping, but starts with pointers into the table. */
@@ -275,6 +279,7 @@ static bool read_module(const struct object *object, const char *section, uint64
                 return true;
         }
         table->data = (struct cursor){0};
+        table->lacks_trees = true;
         return true;
     }
     return false;
@@ -284,6 +289,10 @@ bool gopclntab_is_expected(const struct object *object) {
     GElf_Shdr header;
     return object_section(object, ".gopclntab", &header) ||
            object_section(object, ".go.buildinfo", &header);
+}
+
+bool gopclntab_lacks_inlines(const struct gopclntab *table) {
+    return table->lacks_trees;
 }
 
 const struct gopclntab *gopclntab_of(struct object *object) {

@@ -13,6 +13,9 @@ bool gopclntab_is_expected(const struct object *object);
 /* Read on first use and owned by the object. NULL if there is none in a known format. */
 const struct gopclntab *gopclntab_of(struct object *object);
 
+/* Whether its inlined calls could not be found, so that their code has no lines. */
+bool gopclntab_lacks_inlines(const struct gopclntab *table);
+
 /* Appends every function. */
 void gopclntab_list(const struct gopclntab *table, function_list *ret);
 

@@ -282,9 +282,13 @@ static void write_executions(struct dict_encoder *encoder) {
 }
 
 static void write_changes(struct dict_encoder *encoder) {
-    for (enum table_kind table = 0; table < TABLES_WITH_IDS; table++)
+    for (enum table_kind table = 0; table < TABLES_WITH_IDS; table++) {
         if (schemas[table].member_count)
             write_plain_table(encoder, table);
+        /* A folder's files are first opened only to learn their ranks. */
+        if (table == TABLE_ORIGINS && !encoder->written[TABLE_ORIGINS])
+            end_chunk(encoder);
+    }
     write_points(encoder);
     write_frames(encoder);
     write_stacks(encoder);

@@ -4,6 +4,7 @@
 #include "store/schema.h"
 
 enum {
+    WRITE_AHEAD = 16,
     CPU_LIMIT = 1 << 16,
     /* A context takes CONTEXT_COLUMNS bytes or more of a chunk that is ended near its target. */
     CONTEXT_LIMIT = CHUNK_TARGET_SIZE / 2,
@@ -217,6 +218,7 @@ static struct error *read_batch(struct record_decoder *decoder) {
         if (number >= decoder->contexts.count)
             return malformed();
         struct context *context = &decoder->contexts.at[number];
+        __builtin_prefetch(next + MIN(rows, WRITE_AHEAD), 1); /* another CPU read it last */
         if (context->last.kind == RECORD_SAMPLE) {
             if (wants_samples)
                 read_sample(decoder, context, next);

@@ -36,8 +36,9 @@ void stack_decoder_start(struct stack_decoder *decoder, struct dict *dict, bool 
         vec_push(&decoder->frames, (struct stored_frame){0, dict->frames.at[id].key.first_symbol});
     for (stack_id id = 0; id < schemas[TABLE_STACKS].built_in; id++)
         vec_push(&decoder->stack_frames, dict->stacks.at[id].key.frame);
+    size_t size = sizeof *decoder->known << KNOWN_BITS;
     if (is_shared && !decoder->known)
-        decoder->known = xcalloc(1 << KNOWN_BITS, sizeof *decoder->known);
+        decoder->known = memset(xmalloc_huge(size), 0, size);
 }
 
 void stack_decoder_deinit(struct stack_decoder *decoder) {

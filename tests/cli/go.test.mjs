@@ -7,7 +7,9 @@ import { assertCallers, assertLine, assertShares, needsX86, programFile } from '
 import { needsProbes } from './probes_support.mjs';
 import { buildDir, folded, needs, needsSampling, ok, record, report, scratchPath, share } from './support.mjs';
 
-const releases = [
+// SONDE_GO_ROOTS names others to try, with colons between them.
+const others = process.env.SONDE_GO_ROOTS?.split(':').map((name) => ({ name, go: path.join(name, 'bin/go'), mode: 'exe' }));
+const releases = others ?? [
   { name: '1.19', go: '/usr/lib/go-1.19/bin/go', mode: 'exe' },
   { name: '1.26', go: path.join(buildDir, 'runtimes/go-1.26/bin/go'), mode: 'pie' },
 ];

@@ -64,6 +64,14 @@ for (const [name, args] of Object.entries({
     assertSameAsPerf(file, file);
   });
 
+test('samples of uneven weight compare as they do in a recording', { skip }, () => {
+  const files = [1, 2].map(() => perfRecord(['-e', 'page-faults:u,cpu-clock:u', '-F', '4000']));
+  const recordings = files.map((file) => (sondeOk(['merge', file, '-o', `${file}.sonde`]), `${file}.sonde`));
+  const changes = (inputs) =>
+    JSON.parse(sondeOk(['diff', ...inputs, '-f', 'json']).stdout).rows.map((row) => JSON.stringify(row)).sort();
+  assert.deepEqual(changes(files), changes(recordings));
+});
+
 test('flat views, which skip the callers, agree with the stacks', { skip }, () => {
   const leaves = new Map();
   for (const { frames, weight } of folded(plain, '--no-inlines'))

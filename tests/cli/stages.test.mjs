@@ -96,7 +96,10 @@ describe('stages under mpirun', { skip: needsSampling || needs('mpicc.openmpi', 
     assert.deepEqual(calls(summary), calls(job));
     const [[ours], [whole]] = [summary, job].map((input) => rowsOf(input, 'run'));
     assertNear(ours.seconds, whole.seconds, 1e-6, 'the time');
-    for (const [name, percent] of Object.entries(whole.percent)) assertNear(ours.percent[name], percent, 0.5, name);
+    assertNear(ours.unsampled_seconds, whole.unsampled_seconds, 1e-6, 'the time without samples');
+    const estimated = (100 * whole.unsampled_seconds) / (report(job, 'symbols').events[0].total / 1e9);
+    for (const [name, percent] of Object.entries(whole.percent))
+      assertNear(ours.percent[name], percent, estimated + 1e-6, name);
   });
 
   test('keep the slowest rank apart, and say what they pooled', () => {

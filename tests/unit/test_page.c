@@ -54,6 +54,7 @@ static void check_histogram(struct run *run, const struct breakdown *breakdown, 
         histogram_add_sample(&histogram, sample, 0, sample->stack % 10);
     assert_ok(scan_end(&scan));
     histogram_add_interval(&histogram, 1, NS_PER_S / 10, NS_PER_S / 2, 1, 0);
+    histogram_finish(&histogram);
     assert_in_range(histogram.cells.count, 1, limit);
 
     uint64_t by_row[16] = {0}, by_bin[BINS] = {0}, waited_ns = 0;

@@ -19,19 +19,20 @@ struct gathering {
     struct thread_sums *sums;
 };
 
-static void add_share(struct gathering *gathering, const struct owned_share *share) {
+static void add_share(struct gathering *gathering, const struct time_share *share) {
     stack_id stack = share->key.stack;
     struct owner owner = gathering->categories->owners[stack];
     struct thread_sums *sums = &gathering->sums[share->key.thread];
     if (category_is_runtime(owner.category))
-        sums->runtime += share->weight;
+        sums->runtime += share->tally.weight;
     else if (stack && !(owner.flags & (OWNER_IN_REGION | OWNER_TRUNCATED)))
-        sums->serial += share->weight;
+        sums->serial += share->tally.weight;
     sums->in_regions |= owner.flags & OWNER_IN_REGION;
     uint32_t column =
         share->key.is_unseen && !stack ? CATEGORY_SYSTEM : gathering->categories->columns[stack];
     if (gathering->run->stack_match[stack] & MATCH_ANYWHERE)
-        gathering->weights[share->key.thread * gathering->column_count + column] += share->weight;
+        gathering->weights[share->key.thread * gathering->column_count + column] +=
+            share->tally.weight;
 }
 
 static uint32_t add_row(struct breakdown *breakdown, enum breakdown_level level, uint32_t parent,

@@ -3,6 +3,7 @@
 #include "analysis/categories/owned_time.h"
 #include "analysis/query/profile.h"
 #include "base/text.h"
+#include "model/java.h"
 #include "model/python.h"
 
 #define OWN_COLUMN_PERCENT 1.0
@@ -28,11 +29,13 @@ static bool is_python(const struct dict *dict, image_id image) {
 
 static struct library *library_of(struct categories *categories, library_map *libraries,
                                   const struct dict *dict, image_id image) {
-    if (is_python(dict, image)) {
-        struct library *python =
-            map_put(libraries, strtab_add(&categories->rules.strings, "Python"));
-        python->chosen = true;
-        return python;
+    const char *language = is_python(dict, image)       ? "Python"
+                           : java_is_image(dict, image) ? "Java"
+                                                        : NULL;
+    if (language) {
+        struct library *own = map_put(libraries, strtab_add(&categories->rules.strings, language));
+        own->chosen = true;
+        return own;
     }
     AUTO_FREE char *name = dict->images.at[image].kind == IMAGE_JIT
                                ? xstrdup("[jit]")
@@ -135,7 +138,7 @@ struct error *categories_init(struct categories *categories, struct run *const *
         TRY(owned_time_of(runs[i], &categories->rules, options->attribution, &owned));
         vec_push(&categories->runs, (struct run_categories){.owners = owned->owners});
         for (image_id image = 0; image < runs[i]->dict->images.count; image++)
-            if (python_is_image(runs[i]->dict, image))
+            if (python_is_image(runs[i]->dict, image) || java_is_image(runs[i]->dict, image))
                 library_of(categories, &libraries, runs[i]->dict, image);
         TRY(choose_large(categories, &libraries, runs[i], owned->owners));
     }

@@ -11,6 +11,10 @@
 
 #define UNSEEN_WORTH_A_NOTE_PERCENT 1.0
 
+enum {
+    RECENT_SHARES = 512,
+};
+
 static bool counts_cycles(const struct dict *dict, event_id event) {
     static const char *const patterns[] = {"cycles*",        "cpu[-_]cycles*", "ref-cycles*",
                                            "*/cycles[/:,]*", "CPU_CYCLES*",    "CPU_CLK_UNHALTED*"};
@@ -31,58 +35,69 @@ event_id cpu_time_event(const struct run *run) {
     return run->events.count ? run->events.at[0] : NO_EVENT;
 }
 
-static inline void add(struct cpu_time *time, struct time_visitor *visitor,
-                       struct time_share share) {
-    tally_add(&time->threads[share.thread].tally, share.tally);
-    tally_add(&time->total, share.tally);
-    if (share.is_unseen) {
-        time->threads[share.thread].unseen_ns += share.tally.weight;
-        time->unseen_ns += share.tally.weight;
-        time->unplaced_ns += share.stack ? 0 : share.tally.weight;
-    }
-    visitor->visit(visitor, &share);
+struct summing {
+    struct cpu_time *time;
+    struct run *run;
+    const stack_id *stand_ins;
+    time_shares *shares;
+};
+
+static void add(const struct summing *summing, const struct time_share *share) {
+    struct cpu_time *time = summing->time;
+    tally_add(&time->threads[share->key.thread].tally, share->tally);
+    tally_add(&time->total, share->tally);
+    tally_add(&map_put(summing->shares, share->key)->tally, share->tally);
 }
 
-static struct time_share share_of_sample(const struct record *sample) {
-    return (struct time_share){sample->thread, sample->stack, {sample->count, sample->weight}};
+static void add_gap(const struct summing *summing, struct unseen_share gap) {
+    if (!run_keeps_stack(summing->run, gap.stack))
+        return;
+    summing->time->threads[gap.thread].unseen_ns += gap.ns;
+    summing->time->unseen_ns += gap.ns;
+    summing->time->unplaced_ns += gap.stack ? 0 : gap.ns;
+    add(summing,
+        &(struct time_share){{gap.thread, summing->stand_ins[gap.stack], true}, {0, gap.ns}});
 }
 
-static struct time_share share_of_gap(const struct unseen_share *gap) {
-    return (struct time_share){gap->thread, gap->stack, {0, gap->ns}, .is_unseen = true};
-}
-
-static struct error *add_samples(struct cpu_time *time, struct run *run,
-                                 struct time_visitor *visitor) {
+/* Few threads and owners are at work at a time, so a small cache takes nearly every sample. */
+static struct error *add_samples(const struct summing *summing) {
+    struct time_share recent[RECENT_SHARES] = {0};
     struct profile_maker maker;
-    profile_maker_begin(&maker, run);
+    profile_maker_begin(&maker, summing->run);
     scan_each (sample, &maker.scan) {
-        __builtin_prefetch(&visitor->by_stack[scan_peek(&maker.scan, SCAN_AHEAD)->stack]);
+        __builtin_prefetch(&summing->stand_ins[scan_peek(&maker.scan, SCAN_AHEAD)->stack]);
         profile_maker_add(&maker, sample);
-        if (sample->event == time->event)
-            add(time, visitor, share_of_sample(sample));
+        if (sample->event != summing->time->event)
+            continue;
+        struct time_share_key key = {sample->thread, summing->stand_ins[sample->stack]};
+        struct time_share *share = &recent[map_hash(&key, 2 * sizeof(uint32_t)) % RECENT_SHARES];
+        if (share->key.thread != key.thread || share->key.stack != key.stack) {
+            if (share->tally.samples || share->tally.weight)
+                add(summing, share);
+            *share = (struct time_share){key};
+        }
+        tally_add(&share->tally, (struct tally){sample->count, sample->weight});
     }
+    for (const struct time_share *share = recent; share < recent + RECENT_SHARES; share++)
+        if (share->tally.samples || share->tally.weight)
+            add(summing, share);
     return profile_maker_end(&maker);
 }
 
-static struct error *add_unseen(struct cpu_time *time, struct run *run, const struct owner *owners,
-                                struct time_visitor *visitor) {
+static struct error *add_unseen(const struct summing *summing, const struct owner *owners) {
     AUTO(vec_free) unseen_shares gaps = {0};
-    TRY(unseen_kernel_find(run, time->event, owners, &gaps));
+    TRY(unseen_kernel_find(summing->run, summing->time->event, owners, &gaps));
     vec_each (gap, &gaps)
-        if (run_keeps_stack(run, gap->stack))
-            add(time, visitor, share_of_gap(gap));
+        add_gap(summing, *gap);
     return NULL;
 }
 
-static struct error *add_kept_unseen(struct cpu_time *time, struct run *run, bool has_stacks,
-                                     struct time_visitor *visitor) {
-    struct scan scan = scan_begin(run, KIND(RECORD_UNSEEN), 0);
-    scan_each (record, &scan) {
-        struct unseen_share gap = {record->thread, has_stacks ? record->stack : 0,
-                                   scan.batch->values.at[record->first_value]};
-        if (record->event == time->event && run_keeps_stack(run, gap.stack))
-            add(time, visitor, share_of_gap(&gap));
-    }
+static struct error *add_kept_unseen(const struct summing *summing, bool has_stacks) {
+    struct scan scan = scan_begin(summing->run, KIND(RECORD_UNSEEN), 0);
+    scan_each (record, &scan)
+        if (record->event == summing->time->event)
+            add_gap(summing, (struct unseen_share){record->thread, has_stacks ? record->stack : 0,
+                                                   scan.batch->values.at[record->first_value]});
     return scan_end(&scan);
 }
 
@@ -154,17 +169,18 @@ static struct error *find_seconds(struct cpu_time *time, struct run *run) {
 }
 
 struct error *cpu_time_init(struct cpu_time *time, struct run *run, const struct owner *owners,
-                            struct time_visitor *visitor) {
+                            const stack_id *stand_ins, time_shares *ret) {
     *time = (struct cpu_time){.event = cpu_time_event(run)};
     time->threads = xcalloc(run->dict->threads.count, sizeof *time->threads);
     if (time->event == NO_EVENT)
         return NULL;
     time->basis = choose_basis(run, time->event);
-    TRY(add_samples(time, run, visitor));
+    struct summing summing = {time, run, stand_ins, ret};
+    TRY(add_samples(&summing));
     if (summary_is(run->dict))
-        TRY(add_kept_unseen(time, run, owners, visitor));
+        TRY(add_kept_unseen(&summing, owners));
     else if (unseen_kernel_applies(run->dict, time->event))
-        TRY(add_unseen(time, run, owners, visitor));
+        TRY(add_unseen(&summing, owners));
     return find_seconds(time, run);
 }
 

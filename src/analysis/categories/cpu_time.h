@@ -17,16 +17,15 @@ enum time_basis {
 };
 
 struct time_share {
-    thread_id thread;
-    stack_id stack;     /* of unseen time: the sample that stands for it, or 0 */
+    struct time_share_key {
+        thread_id thread;
+        stack_id stack;     /* a stand-in. Unseen time has that of a sample near it, or 0 */
+        uint32_t is_unseen; /* see unseen_kernel.h */
+    } key;
     struct tally tally; /* unseen time has a weight and no samples */
-    bool is_unseen;     /* see unseen_kernel.h */
 };
 
-struct time_visitor {
-    void (*visit)(struct time_visitor *visitor, const struct time_share *share);
-    const uint32_t *by_stack; /* its table, to be fetched ahead */
-};
+typedef MAP(struct time_share) time_shares;
 
 struct thread_time {
     struct tally tally;
@@ -48,9 +47,11 @@ bool cpu_time_is_measured_by(const struct dict *dict, event_id event);
  * NO_EVENT if the run has none. */
 event_id cpu_time_event(const struct run *run);
 
-/* `owners` may be NULL: then no unseen time has a stack. Deinitialise also on failure. */
+/* Also sums `ret` by the stacks' `stand_ins`. `owners` may be NULL: then no unseen time has a
+ * stack. Deinitialise also on failure. */
 MUST_CHECK struct error *cpu_time_init(struct cpu_time *time, struct run *run,
-                                       const struct owner *owners, struct time_visitor *visitor);
+                                       const struct owner *owners, const stack_id *stand_ins,
+                                       time_shares *ret);
 void cpu_time_deinit(struct cpu_time *time);
 
 /* Notes where the seconds come from and what was estimated. `label` may be NULL. */

@@ -1,9 +1,11 @@
 #include "analysis/categories/owned_time.h"
 
+#include "analysis/categories/mpi_names.h"
+
 struct stand_in {
     struct {
         image_id image;
-        uint32_t category, flags, matches;
+        uint32_t category, flags, matches, mpi_call;
     } key;
     stack_id stack;
 };
@@ -11,26 +13,16 @@ struct stand_in {
 /* By stack id, to be freed. The empty stack stands only for itself. */
 static stack_id *find_stand_ins(const struct run *run, const struct owner *owners) {
     AUTO(map_free) MAP(struct stand_in) firsts = {0};
-    stack_id *stand_ins = xcalloc(run->dict->stacks.count, sizeof *stand_ins);
+    AUTO(strtab_deinit) struct strtab calls = {0};
+    stack_id *stand_ins = mpi_names_by_stack(&calls, run->dict, owners); /* replaced in turn */
     for (stack_id stack = 1; stack < run->dict->stacks.count; stack++) {
         struct owner owner = owners[stack];
-        struct stand_in *first = map_put(&firsts, owner.image, owner.category, owner.flags,
-                                         run->stack_match[stack] & MATCH_ANYWHERE);
+        struct stand_in *first =
+            map_put(&firsts, owner.image, owner.category, owner.flags,
+                    run->stack_match[stack] & MATCH_ANYWHERE, stand_ins[stack]);
         stand_ins[stack] = first->stack = first->stack ? first->stack : stack;
     }
     return stand_ins;
-}
-
-struct gathering {
-    struct time_visitor visitor;
-    struct owned_time *owned;
-};
-
-static void add_share(struct time_visitor *visitor, const struct time_share *share) {
-    struct gathering *gathering = (struct gathering *)visitor;
-    map_put(&gathering->owned->shares, share->thread, visitor->by_stack[share->stack],
-            share->is_unseen)
-        ->weight += share->tally.weight;
 }
 
 static void destroy(void *memo) {
@@ -63,9 +55,8 @@ struct error *owned_time_of(struct run *run, const struct category_rules *rules,
     *ret = owned;
     owned->owners = all;
     AUTO_FREE stack_id *stand_ins = find_stand_ins(run, owned->owners);
-    struct gathering gathering = {{add_share, stand_ins}, owned};
     /* By leaf, all time in the kernel is System, whoever asked for it. */
     const struct owner *owners = attribution == ATTRIBUTE_OWNER ? owned->owners : NULL;
     return run_remember(run, (struct memo){destroy, attribution, owned},
-                        cpu_time_init(&owned->time, run, owners, &gathering.visitor));
+                        cpu_time_init(&owned->time, run, owners, stand_ins, &owned->shares));
 }

@@ -3,19 +3,12 @@
 #pragma once
 #include "analysis/categories/cpu_time.h"
 
-struct owned_share {
-    struct {
-        thread_id thread;
-        stack_id stack; /* the first of those that have its owner and match the filter alike */
-        uint32_t is_unseen;
-    } key;
-    uint64_t weight;
-};
-
 struct owned_time {
     const struct owner *owners; /* by stack id; they last as long as the run */
     struct cpu_time time;
-    MAP(struct owned_share) shares;
+    /* A stand-in is the first of the stacks that have its owner and MPI call, and match the filter
+     * alike. */
+    time_shares shares;
 };
 
 /* Borrowed from the run, which is always seen with the same rules. */

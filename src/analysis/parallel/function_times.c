@@ -2,9 +2,13 @@
 
 #include "analysis/query/scan.h"
 
+enum {
+    SPARE_SLOTS_PER_FUNCTION = 16,
+};
+
 /* A thread whose samples are still coming. */
 struct open_thread {
-    MAP(struct function_weight) functions;
+    function_weights functions;
     uint64_t samples;
     bool is_worker;
 };
@@ -34,20 +38,36 @@ static int compare_functions(const void *left, const void *right) {
                            &(struct function_weight){b->symbol, b->spread.weight});
 }
 
-static void close_thread(struct function_times *times, const struct cpu_time *time,
-                         thread_id thread, struct open_thread *open) {
-    struct thread_functions *own = &times->threads[thread];
-    vec_sort(&open->functions, compare_weights);
+void top_functions_offer(struct top_functions *functions, struct function_weight function) {
+    uint32_t at = functions->count;
+    for (; at && compare_weights(&function, &functions->top[at - 1]) < 0; at--)
+        if (at < TOP_FUNCTIONS)
+            functions->top[at] = functions->top[at - 1];
+    if (at < TOP_FUNCTIONS)
+        functions->top[at] = function;
+    functions->count = MIN(functions->count + 1, TOP_FUNCTIONS);
+}
+
+static void close_thread(struct function_maker *maker, thread_id thread) {
+    struct open_thread *open = &maker->threads[thread];
     vec_each (part, &open->functions) {
-        struct function_time *function = &times->functions.at[part->key];
+        struct function_time *function = &maker->times->functions.at[part->key];
         time_spread_add(&function->spread, thread, part->weight,
-                        cpu_time_seconds(time, thread, part->weight));
+                        cpu_time_seconds(maker->time, thread, part->weight));
         function->symbol = part->key;
         function->workers += open->is_worker;
-        if (own->count < TOP_FUNCTIONS)
-            own->top[own->count++] = *part;
+        top_functions_offer(&maker->times->threads[thread], *part);
     }
-    map_free(&open->functions);
+    if (maker->listener)
+        maker->listener->close(maker->listener, thread, &open->functions);
+    /* A later thread then need not grow a table, unless clearing this one would cost more. */
+    if (open->functions.raw.mask >= SPARE_SLOTS_PER_FUNCTION * open->functions.count) {
+        map_free(&open->functions);
+    } else {
+        map_clear(&open->functions);
+        vec_push(&maker->spare, open->functions);
+    }
+    open->functions = (function_weights){0};
 }
 
 /* Until now the functions were by symbol id. */
@@ -67,37 +87,60 @@ static void rank_functions(struct function_times *times, size_t worker_count) {
     vec_sort(&times->functions, compare_functions);
 }
 
-struct error *function_times_init(struct function_times *times, struct run *run,
-                                  const struct cpu_time *time, const struct balance *balance,
-                                  const symbol_id *counts_as) {
+void function_maker_begin(struct function_maker *maker, const struct run *run,
+                          const struct cpu_time *time, const struct balance *balance) {
     const struct dict *dict = run->dict;
-    *times = (struct function_times){0};
-    times->threads = xcalloc(dict->threads.count, sizeof *times->threads);
-    vec_extend(&times->functions, dict->symbols.count);
-    AUTO_FREE struct open_thread *threads = xcalloc(dict->threads.count, sizeof *threads);
+    *maker = (struct function_maker){
+        xcalloc(1, sizeof *maker->times), run, time, .worker_count = balance->workers.count,
+        .threads = xcalloc(dict->threads.count, sizeof *maker->threads)};
+    maker->times->threads = xcalloc(dict->threads.count, sizeof *maker->times->threads);
+    vec_extend(&maker->times->functions, dict->symbols.count);
     vec_each (worker, &balance->workers)
-        threads[(*worker)->thread].is_worker = true;
+        maker->threads[(*worker)->thread].is_worker = true;
+}
 
+void function_maker_add(struct function_maker *maker, const struct record *sample) {
+    if (sample->event != maker->time->event)
+        return;
+    struct open_thread *thread = &maker->threads[sample->thread];
+    if (!thread->samples && !thread->functions.at && maker->spare.count)
+        thread->functions = maker->spare.at[--maker->spare.count];
+    symbol_id symbol = dict_stack_symbol(maker->run->dict, sample->stack);
+    if (maker->run->stack_match[sample->stack] & MATCH_LEAF)
+        map_put(&thread->functions, maker->counts_as ? maker->counts_as[symbol] : symbol)->weight +=
+            sample->weight;
+    thread->samples += sample->count;
+    if (thread->samples == maker->time->threads[sample->thread].tally.samples)
+        close_thread(maker, sample->thread);
+}
+
+struct function_times *function_maker_end(struct function_maker *maker) {
+    for (thread_id thread = 0; thread < maker->run->dict->threads.count; thread++)
+        map_free(&maker->threads[thread].functions);
+    free(maker->threads);
+    vec_each (functions, &maker->spare)
+        map_free(functions);
+    vec_free(&maker->spare);
+    rank_functions(maker->times, maker->worker_count);
+    return maker->times;
+}
+
+struct error *function_maker_run(struct function_maker *maker, struct run *run,
+                                 struct function_times **ret) {
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan_each (sample, &scan) {
-        if (sample->event != time->event)
-            continue;
-        struct open_thread *thread = &threads[sample->thread];
-        symbol_id symbol = dict_stack_symbol(dict, sample->stack);
-        if (run->stack_match[sample->stack] & MATCH_LEAF)
-            map_put(&thread->functions, counts_as ? counts_as[symbol] : symbol)->weight +=
-                sample->weight;
-        thread->samples += sample->count;
-        if (thread->samples == time->threads[sample->thread].tally.samples)
-            close_thread(times, time, sample->thread, thread);
+        scan_fetch_symbols(&scan);
+        function_maker_add(maker, sample);
     }
-    for (thread_id thread = 0; thread < dict->threads.count; thread++)
-        map_free(&threads[thread].functions);
-    rank_functions(times, balance->workers.count);
+    *ret = function_maker_end(maker);
     return scan_end(&scan);
 }
 
-void function_times_deinit(struct function_times *times) {
+void function_times_destroy(void *any) {
+    struct function_times *times = any;
+    if (!times)
+        return;
     vec_free(&times->functions);
     free(times->threads);
+    free(times);
 }

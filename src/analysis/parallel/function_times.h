@@ -31,20 +31,45 @@ struct function_weight {
     uint64_t weight;
 };
 
-struct thread_functions {
+struct top_functions {
     uint32_t count;
-    struct function_weight top[TOP_FUNCTIONS]; /* heaviest first */
+    struct function_weight top[TOP_FUNCTIONS]; /* heaviest first, and then by key */
 };
+
+void top_functions_offer(struct top_functions *functions, struct function_weight function);
+
+typedef MAP(struct function_weight) function_weights;
 
 struct function_times {
     VEC(struct function_time) functions; /* heaviest first; those that the filter chooses */
-    struct thread_functions *threads;    /* by thread id */
+    struct top_functions *threads;       /* by thread id */
 };
 
-/* `counts_as`, unless NULL, gives for each symbol id the symbol that gets its time.
- * Deinitialise also on failure. */
-MUST_CHECK struct error *function_times_init(struct function_times *times, struct run *run,
-                                             const struct cpu_time *time,
-                                             const struct balance *balance,
-                                             const symbol_id *counts_as);
-void function_times_deinit(struct function_times *times);
+/* Is shown each thread's functions once they are complete. */
+struct function_listener {
+    void (*close)(struct function_listener *listener, thread_id thread,
+                  const function_weights *functions);
+};
+
+struct function_maker {
+    struct function_times *times;
+    const struct run *run;
+    const struct cpu_time *time;
+    const symbol_id *counts_as;         /* by symbol id: the symbol that gets its time; or NULL */
+    struct function_listener *listener; /* may be NULL */
+    size_t worker_count;
+    struct open_thread *threads;
+    VEC(function_weights) spare;
+};
+
+/* For a caller that makes a pass anyway. Give it each sample that the filter wants. */
+void function_maker_begin(struct function_maker *maker, const struct run *run,
+                          const struct cpu_time *time, const struct balance *balance);
+void function_maker_add(struct function_maker *maker, const struct record *sample);
+struct function_times *function_maker_end(struct function_maker *maker);
+/* Or this makes the pass, and ends the maker also on failure. */
+MUST_CHECK struct error *function_maker_run(struct function_maker *maker, struct run *run,
+                                            struct function_times **ret);
+
+/* Accepts NULL. It also names the memo of a run, whose variant is the attribution. */
+void function_times_destroy(void *times);

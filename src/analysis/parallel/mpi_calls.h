@@ -1,5 +1,4 @@
-/* MPI time by the call that the program made, across ranks. The call is the outermost frame that
- * is named like one, in any binding: PMPI_Allreduce and mpi_allreduce_ are both MPI_Allreduce. */
+/* MPI time by the call that the program made, across ranks. */
 #pragma once
 #include "analysis/parallel/function_times.h"
 
@@ -14,11 +13,7 @@ struct mpi_calls {
     struct strtab names;
 };
 
-/* `owners` are by ATTRIBUTE_OWNER. Deinitialise also on failure. */
+/* Deinitialise also on failure. */
 MUST_CHECK struct error *mpi_calls_init(struct mpi_calls *calls, struct run *run,
-                                        const struct owner *owners);
+                                        const struct category_rules *rules);
 void mpi_calls_deinit(struct mpi_calls *calls);
-
-/* By stack id, to be freed: the call that it is in, as an id in `names`; 0 for none. */
-uint32_t *mpi_calls_by_stack(struct strtab *names, const struct dict *dict,
-                             const struct owner *owners);

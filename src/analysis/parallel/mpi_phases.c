@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analysis/parallel/mpi_calls.h"
+#include "analysis/categories/mpi_names.h"
 #include "analysis/parallel/rounds.h"
 #include "analysis/query/scan.h"
 #include "analysis/table/ranking.h"
@@ -63,7 +63,7 @@ static bool is_start(const char *call) {
 
 bool *mpi_find_start_and_end(const struct dict *dict, const struct owner *owners) {
     AUTO(strtab_deinit) struct strtab names = {0};
-    AUTO_FREE uint32_t *calls = mpi_calls_by_stack(&names, dict, owners);
+    AUTO_FREE uint32_t *calls = mpi_names_by_stack(&names, dict, owners);
     bool *found = xcalloc(dict->stacks.count, sizeof *found);
     for (stack_id stack = 1; stack < dict->stacks.count; stack++) {
         const char *call = calls[stack] ? strtab_text(&names, calls[stack]) : "";
@@ -92,7 +92,7 @@ static void cut_into_parts(struct search *search) {
     const struct dict *dict = search->samples->run->dict;
     AUTO_FREE stack_id *sites = find_sites(dict, search->samples->breakdown->owners);
     AUTO_FREE uint32_t *calls =
-        mpi_calls_by_stack(&search->names, dict, search->samples->breakdown->owners);
+        mpi_names_by_stack(&search->names, dict, search->samples->breakdown->owners);
     AUTO_FREE bool *leads_to_site = xcalloc(dict->stacks.count, sizeof *leads_to_site);
     for (stack_id stack = (stack_id)dict->stacks.count; --stack;)
         leads_to_site[dict_stack_parent(dict, stack)] |= leads_to_site[stack] || sites[stack];

@@ -66,6 +66,10 @@ static struct scaling_function *find_function(struct gathering *gathering, size_
     return &scaling->functions.at[place];
 }
 
+static void release_times(struct function_times **times) {
+    function_times_destroy(*times);
+}
+
 static struct error *add_run(struct gathering *gathering, struct run *run,
                              const struct categories *categories, struct report *report) {
     size_t index = gathering->scaling->runs.count;
@@ -74,10 +78,13 @@ static struct error *add_run(struct gathering *gathering, struct run *run,
     AUTO(balance_deinit) struct balance balance;
     TRY(balance_init(&balance, run, &breakdown));
     AUTO_FREE symbol_id *firsts = find_firsts(&gathering->scaling->symbol_index, index);
-    AUTO(function_times_deinit) struct function_times times;
-    TRY(function_times_init(&times, run, &breakdown.time, &balance, firsts));
+    struct function_maker maker;
+    function_maker_begin(&maker, run, &breakdown.time, &balance);
+    maker.counts_as = firsts;
+    AUTO(release_times) struct function_times *times = NULL;
+    TRY(function_maker_run(&maker, run, &times));
     vec_push(&gathering->scaling->runs, measure_run(&breakdown, &balance));
-    vec_each (time, &times.functions) {
+    vec_each (time, &times->functions) {
         struct scaling_function *function = find_function(gathering, index, time->symbol);
         function->runs[index].seconds = time->spread.max_seconds;
         function->most_percent = MAX(function->most_percent,

@@ -4,10 +4,8 @@
 
 struct scan measure_scan(struct run *run) {
     bool weights_vary = false;
-    vec_each (id, &run->events) {
-        const struct event *event = &run->dict->events.at[*id];
-        weights_vary |= !event->period && !(event->flags & EVENT_NANOSECONDS);
-    }
+    vec_each (id, &run->events)
+        weights_vary |= event_weights_vary(&run->dict->events.at[*id]);
     return scan_begin(run, KIND(RECORD_SAMPLE), weights_vary ? 0 : SCAN_FOLD);
 }
 

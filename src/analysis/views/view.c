@@ -31,7 +31,9 @@ bool view_suits(const struct view *view, const struct run *run) {
     return !view->needs_all_records || !summary_is(run->dict);
 }
 
-static struct error *find_owned_time(struct run *run, const struct view_options *options) {
+struct error *view_expect_categories(struct run *run, const struct view_options *options) {
+    if (run->profile)
+        return NULL;
     AUTO(category_rules_deinit) struct category_rules rules = {0};
     TRY(category_rules_load(&rules, &options->rule_files));
     const struct owned_time *owned;
@@ -46,8 +48,8 @@ static struct error *fill(const struct view *view, struct run *const *runs, size
                 "%s is a summary, which lacks what the view '%s' needs: give the folder "
                 "of ranks, or some of its files",
                 runs[i]->label, view->name);
-        if (view->has_categories && !runs[i]->profile)
-            TRY(find_owned_time(runs[i], options));
+        if (view->has_categories)
+            TRY(view_expect_categories(runs[i], options));
         TRY(heading_describe_run(report, runs[i], run_count > 1));
     }
     if (view->build_across)

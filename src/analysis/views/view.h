@@ -28,3 +28,7 @@ bool view_suits(const struct view *view, const struct run *run);
 MUST_CHECK struct error *view_build(const struct view *view, struct run *const *runs,
                                     size_t run_count, const struct view_options *options,
                                     struct report **ret);
+/* Before any other use of the run: the pass that makes its profile then finds its categories too.
+ */
+MUST_CHECK struct error *view_expect_categories(struct run *run,
+                                                const struct view_options *options);

@@ -106,7 +106,7 @@ static void add_remainder(const struct listing *listing, struct table *table, th
 }
 
 static void add_thread(const struct listing *listing, struct table *table, thread_id thread,
-                       const struct thread_functions *functions) {
+                       const struct top_functions *functions) {
     const struct thread_time *time = &listing->time->threads[thread];
     uint64_t rest = time->tally.weight - time->unseen_ns;
     for (const struct function_weight *top = functions->top;
@@ -142,6 +142,18 @@ static void add_threads(const struct listing *listing, const struct breakdown *b
         add_thread(listing, table, row->id, &times->threads[row->id]);
 }
 
+static struct error *find_times(struct run *run, const struct breakdown *breakdown,
+                                struct function_times **ret) {
+    if ((*ret = run_recall(run, function_times_destroy, ATTRIBUTE_OWNER)))
+        return NULL;
+    AUTO(balance_deinit) struct balance balance;
+    TRY(balance_init(&balance, run, breakdown));
+    struct function_maker maker;
+    function_maker_begin(&maker, run, &breakdown->time, &balance);
+    struct error *error = function_maker_run(&maker, run, ret);
+    return run_remember(run, (struct memo){function_times_destroy, ATTRIBUTE_OWNER, *ret}, error);
+}
+
 static struct error *build(struct run *run, const struct view_options *options,
                            struct report *report) {
     struct view_options by_owner = *options;
@@ -150,17 +162,15 @@ static struct error *build(struct run *run, const struct view_options *options,
     TRY(categories_init(&categories, &run, 1, &by_owner));
     AUTO(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, run, &categories, 0));
-    AUTO(balance_deinit) struct balance balance;
-    TRY(balance_init(&balance, run, &breakdown));
-    AUTO(function_times_deinit) struct function_times times;
-    TRY(function_times_init(&times, run, &breakdown.time, &balance, NULL));
+    struct function_times *times;
+    TRY(find_times(run, &breakdown, &times));
     AUTO(mpi_calls_deinit) struct mpi_calls calls;
-    TRY(mpi_calls_init(&calls, run, categories.runs.at[0].owners));
+    TRY(mpi_calls_init(&calls, run, &categories.rules));
 
     struct listing listing = {run->dict, &breakdown.time, options, report};
-    add_functions(&listing, &times);
+    add_functions(&listing, times);
     add_mpi_calls(&listing, &calls);
-    add_threads(&listing, &breakdown, &times);
+    add_threads(&listing, &breakdown, times);
     cpu_time_describe(&breakdown.time, run, NULL, report);
     return NULL;
 }

@@ -86,6 +86,8 @@ static struct error *run(struct invocation *invocation) {
     TRY(check_usage(exporter, arguments, &invocation->operands));
     AUTO(selection_close) struct selection selection = {0};
     TRY(selection_open(&selection, &arguments->selection, &invocation->operands, exporter->detail));
+    for (size_t i = 0; exporter->has_categories && i < selection.runs.count; i++)
+        TRY(view_expect_categories(selection.runs.at[i], &selection.view));
     TRY(warn_about_runs(&selection.runs));
     struct export_request request = {
         .runs = selection.runs.at,

@@ -14,6 +14,7 @@ const struct exporter export_html = {
     .summary = "one page that needs nothing else",
     .next_step = "open it in a browser",
     .takes_several_runs = true,
+    .has_categories = true,
     .detail = DETAIL_CODE,
     .write = write_page,
 };

@@ -20,7 +20,8 @@ struct exporter {
     const char *next_step; /* how to open the result; may be NULL */
     bool is_binary;        /* refused on a terminal */
     bool takes_several_runs;
-    enum detail detail; /* that it needs of an input */
+    bool has_categories; /* as a view may */
+    enum detail detail;  /* that it needs of an input */
     /* `out` has a stream. The caller flushes it. */
     struct error *(*write)(const struct export_request *request, struct buffer *out);
 };

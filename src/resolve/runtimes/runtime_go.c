@@ -139,6 +139,9 @@ static void *attach(const struct runtime_host *host, int32_t pid, const struct m
                   "%s was built by a Go that sonde does not know (it reads 64-bit programs from "
                   "Go 1.18 on), so it is treated as any native code.",
                   object_path(object));
+    else if (gopclntab_lacks_inlines(go.table))
+        dict_warn(host->dict, "%s was built by a Go whose inlined calls sonde cannot read.",
+                  object_path(object));
     return go.table && runtime_arch_of(host->arch)->go_keeps_records ? xmemdup(&go, sizeof go)
                                                                      : NULL;
 }

@@ -3,6 +3,7 @@
  * counts only if it leads to a place that the virtual machine can return to. */
 #include <errno.h>
 
+#include "model/java.h"
 #include "resolve/runtimes/arch.h"
 #include "resolve/runtimes/hotspot_places.h"
 #include "resolve/runtimes/runtime.h"
@@ -92,7 +93,7 @@ static bool start(struct java *java) {
     if (java->call_stub || !java->is_known || !hotspot_code_start(&java->code))
         return java->call_stub;
     struct dict *dict = java->host->dict;
-    image_id image = source_frame_image(dict, "[java]");
+    image_id image = source_frame_image(dict, JAVA_IMAGE);
     java->methods = (struct hotspot_methods){&java->vm, dict, image};
     java->places = (struct hotspot_places){&java->code, &java->methods, java->host->arch,
                                            hotspot_has_flag(&java->vm, "DebugNonSafepoints")};
