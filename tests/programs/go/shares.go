@@ -42,7 +42,7 @@ func throughC() { sink += uint64(C.c_calls_back(1)) }
 
 //go:noinline
 func allocate() {
-	for i := 0; i < 10; i++ {
+	for i := 0; i < 80; i++ {
 		garbage = make([]byte, 100000)
 	}
 }
