@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(sonde VERSION 1.0.0 DESCRIPTION "A profiler and tracer for Linux" LANGUAGES C)
+project(sonde VERSION 1.1.0 DESCRIPTION "A profiler and tracer for Linux" LANGUAGES C)
 
 option(SONDE_TESTS "Build the unit tests, which need cmocka" OFF)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)

@@ -70,7 +70,7 @@ for (const [index, [title, write]] of inputs.entries()) {
   const cost = measure([sondePath, 'export', input, '--to', 'html', '-o', file]);
   heading(title);
   figure('CPU to export', cost.cpuSeconds, 's');
-  figure('memory to export', cost.peakBytes / 1e6, 'MB');
+  figure('memory to export', cost.peakBytes / 1e6, 'MB', { atMost: 250 });
   figure('size', sizeOf(file) / 1e6, 'MB', { atMost: 10 });
   if (!browser) {
     console.log(`  skipped: ${needsBrowser('chromium')}`);

@@ -18,7 +18,7 @@ function recordApache() {
   const file = scratchPath('perf.data');
   /** @param {number} rounds */
   const record = (rounds) =>
-    run(['perf', 'record', '-q', '-N', '-g', '-e', 'cpu-clock', '-F', '20000', '-o', file, 'sh', '-c',
+    run(['perf', 'record', '-q', '-N', '--no-bpf-event', '-g', '-e', 'cpu-clock', '-F', '20000', '-o', file, 'sh', '-c',
       `for i in $(seq ${rounds}); do "$@"; done`, 'sh', ...apache.command], { discard: true });
   record(1);
   const rounds = Math.round(wantedSamples / samplesIn(file));
@@ -31,15 +31,20 @@ function compareReports(file) {
   const perfReport = ['perf', 'report', '-i', file, '--stdio'];
   const recording = scratchPath('run.sonde');
   run([sondePath, 'merge', file, '-o', recording]);
-  const [flat, symbols, recorded] = measureInTurns(7, [
+  const page = (/** @type {string} */ input) => [sondePath, 'export', input, '--to', 'html', '-o', '-'];
+  const [flat, symbols, recorded, recordedPage, importedPage] = measureInTurns(7, [
     [...perfReport, '--no-children', '-g', 'none', '--sort', 'dso,sym'],
     view(file, 'symbols'),
     view(recording, 'symbols'),
+    page(recording),
+    page(file),
   ]).map((cost) => cost.cpuSeconds);
   const [peerTree, tree] = measureInTurns(2, [perfReport, view(file, 'tree')]).map((cost) => cost.cpuSeconds);
-  ratio('symbols of perf.data, against perf report', flat, symbols, 3);
+  ratio('symbols of perf.data, against perf report', flat, symbols, 5);
   ratio('tree of perf.data, against perf report', peerTree, tree, 15);
   ratio('symbols of a recording, against perf report', flat, recorded, 10);
+  ratio('the page of a recording, against the flat report', flat, recordedPage, 1.5);
+  ratio('the page of perf.data, against the flat report', flat, importedPage);
 }
 
 /** @param {string} file */

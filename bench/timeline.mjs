@@ -47,7 +47,7 @@ function compare() {
   ]) {
     const words = [bench.sondePath, 'export', input, '--to', format, '-o', '-'];
     const cost = bench.measureBest(3, words, { discard: true });
-    const target = input === 'run.sonde' && format === 'chrome' ? 5 : undefined;
+    const target = format === 'chrome' ? 5 : undefined;
     bench.ratio(`${input} to ${format}: less CPU time`, peer.cpuSeconds, cost.cpuSeconds, target);
     bench.figure(`${input} to ${format}: memory`, cost.peakBytes / MEGABYTE, 'MB', { atMost: 100 });
   }

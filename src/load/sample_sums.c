@@ -1,19 +1,10 @@
 #include "load/sample_sums.h"
 
+#include "model/sample_sum.h"
+
 enum {
     MOST_SUMS = 1 << 19,
     FETCH_AHEAD = 6, /* records */
-};
-
-struct sum {
-    struct {
-        thread_id thread;
-        string_id comm;
-        stack_id stack;
-        event_id event;
-    } key;
-    uint64_t weight;
-    uint32_t count;
 };
 
 struct sample_sums {
@@ -23,7 +14,7 @@ struct sample_sums {
     bool is_untimed;
     struct sink *rest_sink;
     struct source *rest;
-    MAP(struct sum) sums;
+    sample_sum_map sums;
     struct batch batch;
 
     /* The pass in hand. */
@@ -41,20 +32,17 @@ static bool absorb(struct sample_sums *sums, const struct record *record) {
     const struct event *event = &sums->dict->events.at[record->event];
     if (sums->is_untimed ? event_weights_vary(event) : !(event->flags & EVENT_TRACEPOINT))
         return false;
-    struct sum *sum =
-        map_get(&sums->sums, record->thread, record->comm, record->stack, record->event);
+    struct sample_sum *sum = map_get(&sums->sums, sample_key_of(record));
     if (!sum && sums->sums.count < MOST_SUMS)
-        map_put(&sums->sums, record->thread, record->comm, record->stack, record->event);
+        map_put(&sums->sums, sample_key_of(record));
     if (!sum || record->count > UINT32_MAX - sum->count)
         return false;
-    sum->count += record->count;
-    sum->weight += record->weight;
+    sample_sum_add(sum, record);
     return true;
 }
 
 static inline void fetch(struct sample_sums *sums, const struct record *record, bool wants_entry) {
-    map_prefetch(&sums->sums, wants_entry, record->thread, record->comm, record->stack,
-                 record->event);
+    map_prefetch(&sums->sums, wants_entry, sample_key_of(record));
 }
 
 static struct error *add(struct sink *sink, const struct batch *batch) {
@@ -108,20 +96,7 @@ static struct error *next(struct source *source, const struct batch **ret) {
             return NULL;
         sums->rest_has_ended = true;
     }
-    batch_clear(&sums->batch);
-    while (sums->next_sum < sums->sums.count && sums->batch.records.count < BATCH_RECORDS) {
-        const struct sum *sum = &sums->sums.at[sums->next_sum++];
-        if (sum->count)
-            vec_push(&sums->batch.records, (struct record){.kind = RECORD_SAMPLE,
-                                                           .weight = sum->weight,
-                                                           .thread = sum->key.thread,
-                                                           .comm = sum->key.comm,
-                                                           .stack = sum->key.stack,
-                                                           .cpu = NO_CPU,
-                                                           .event = sum->key.event,
-                                                           .count = sum->count});
-    }
-    *ret = sums->batch.records.count ? &sums->batch : NULL;
+    *ret = sample_sum_batch(&sums->sums, &sums->next_sum, &sums->batch);
     return NULL;
 }
 

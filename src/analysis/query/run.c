@@ -126,7 +126,8 @@ static void forget_verdicts(struct run *run) {
     free(run->comm_chosen);
     free(run->stack_kept);
     free(run->stack_match);
-    *run = (struct run){.label = run->label, .source = run->source, .dict = run->dict};
+    *run = (struct run){
+        .label = run->label, .source = run->source, .dict = run->dict, .memos = run->memos};
 }
 
 struct error *run_set_filter(struct run *run, const struct filter *filter) {

@@ -1,17 +1,9 @@
 #include "analysis/query/summed_source.h"
 
+#include "model/sample_sum.h"
+
 enum {
     MOST_SUMS = 1 << 21, /* with more, nothing is kept */
-};
-
-struct sum {
-    struct {
-        thread_id thread;
-        string_id comm;
-        stack_id stack;
-        event_id event;
-    } key;
-    uint64_t count, weight;
 };
 
 struct summed_source {
@@ -22,7 +14,7 @@ struct summed_source {
         SUMS_KEPT,
         SUMS_TOO_MANY
     } state;
-    MAP(struct sum) sums;
+    sample_sum_map sums;
     bool gives_sums; /* in this pass */
     size_t next_sum;
     struct batch batch;
@@ -32,10 +24,8 @@ static bool add_batch(struct summed_source *summed, const struct batch *batch) {
     vec_each (record, &batch->records) {
         if (record->kind != RECORD_SAMPLE)
             continue;
-        struct sum *sum =
-            map_put(&summed->sums, record->thread, record->comm, record->stack, record->event);
-        sum->count += record->count;
-        sum->weight += record->weight;
+        struct sample_sum *sum = map_put(&summed->sums, sample_key_of(record));
+        sample_sum_add(sum, record);
         if (sum->count > UINT32_MAX)
             return false;
     }
@@ -70,19 +60,7 @@ static struct error *next(struct source *source, const struct batch **ret) {
     struct summed_source *summed = (struct summed_source *)source;
     if (!summed->gives_sums)
         return summed->inner->next(summed->inner, ret);
-    batch_clear(&summed->batch);
-    while (summed->next_sum < summed->sums.count && summed->batch.records.count < BATCH_RECORDS) {
-        const struct sum *sum = &summed->sums.at[summed->next_sum++];
-        vec_push(&summed->batch.records, (struct record){.kind = RECORD_SAMPLE,
-                                                         .weight = sum->weight,
-                                                         .thread = sum->key.thread,
-                                                         .comm = sum->key.comm,
-                                                         .stack = sum->key.stack,
-                                                         .cpu = NO_CPU,
-                                                         .event = sum->key.event,
-                                                         .count = (uint32_t)sum->count});
-    }
-    *ret = summed->batch.records.count ? &summed->batch : NULL;
+    *ret = sample_sum_batch(&summed->sums, &summed->next_sum, &summed->batch);
     return NULL;
 }
 

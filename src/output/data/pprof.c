@@ -126,7 +126,7 @@ static void put_type(struct writer *writer, unsigned field, event_id event) {
     protobuf_end(&writer->plain, begun);
 }
 
-static void put_heading(struct writer *writer, const thread_stacks *stacks) {
+static void put_heading(struct writer *writer, const sample_sum_map *stacks) {
     const struct run *run = writer->run;
     struct origin whole = origins_whole(writer->dict);
     AUTO_FREE char *commands = origins_commands(writer->dict);
@@ -181,7 +181,7 @@ static void put_guessed_label(struct writer *writer, stack_id stack) {
         put_label(writer, "guessed", buffer_string(&names));
 }
 
-static void put_sample(struct writer *writer, const struct thread_stack *sample) {
+static void put_sample(struct writer *writer, const struct sample_sum *sample) {
     const struct dict *dict = writer->dict;
     struct buffer *plain = &writer->plain;
     size_t begun = protobuf_begin(plain, PROFILE_SAMPLE);
@@ -280,7 +280,7 @@ static void reserve_program_mapping(struct writer *writer) {
         map_put(&writer->mappings, best);
 }
 
-static void put_profile(struct writer *writer, const thread_stacks *stacks) {
+static void put_profile(struct writer *writer, const sample_sum_map *stacks) {
     put_heading(writer, stacks);
     vec_each (stack, stacks) {
         put_sample(writer, stack);
@@ -303,7 +303,7 @@ static void put_profile(struct writer *writer, const thread_stacks *stacks) {
     compress_some(writer, Z_FINISH);
 }
 
-void pprof_write(const struct run *run, const thread_stacks *stacks, bool with_inlines,
+void pprof_write(const struct run *run, const sample_sum_map *stacks, bool with_inlines,
                  struct buffer *out) {
     struct writer writer = {run, run->dict, with_inlines, .out = out};
     if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,

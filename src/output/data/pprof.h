@@ -4,5 +4,5 @@
 #include "analysis/stacks/thread_stacks.h"
 #include "base/buffer.h"
 
-void pprof_write(const struct run *run, const thread_stacks *stacks, bool with_inlines,
+void pprof_write(const struct run *run, const sample_sum_map *stacks, bool with_inlines,
                  struct buffer *out);
