@@ -7,13 +7,18 @@ enum {
     POOL_SIZE = 8,
     CLASS_BITS = 2,
     NEAR_CLASSES = 3 << CLASS_BITS, /* up to eight times as long or short */
+    ANY_CONTEXT = 0,
 };
+
+/* A shorter sleep is seen only by luck. */
+#define VISIBLE_NS (60 * NS_PER_US)
 
 struct sleeper {
     struct sighted_sleep latest;
     uint64_t switch_ns, woke_ns; /* of its last switch; of the end of `latest` */
     uint64_t period_ns;          /* at its last sighting; 0 before the first */
     uint64_t sample_ns;
+    uint64_t slept_ns, ran_ns; /* its last sleep, and its time on a CPU since */
     stack_id sample_stack;
     bool is_awake, is_seen;
 };
@@ -22,7 +27,7 @@ struct sleeper {
 struct stand_in {
     struct {
         thread_id thread;
-        uint32_t length_class;
+        uint32_t length_class, context;
     } key;
     VEC(struct cause) pool; /* the latest sightings, which take turns */
     uint32_t turn;
@@ -99,14 +104,26 @@ static uint32_t class_of(uint64_t ns) {
     return (shift << CLASS_BITS) + (uint32_t)(ns >> shift);
 }
 
+/* What led up to a sleep tells apart the places where a thread sleeps equally long. */
+static uint32_t context_of(const struct sleeper *sleeper) {
+    uint32_t coarse = CLASS_BITS + 1; /* by factors of four */
+    return 1 + (class_of(sleeper->slept_ns) >> coarse << 8 | class_of(sleeper->ran_ns) >> coarse);
+}
+
 static struct stand_in *nearest_stand_in(const struct sleeps *sleeps, thread_id thread,
-                                         uint32_t length_class) {
-    struct stand_in *found = map_get(&sleeps->stand_ins, thread, length_class);
-    for (uint32_t step = 1; !found && step <= NEAR_CLASSES; step++) {
-        found = map_get(&sleeps->stand_ins, thread, length_class + step);
-        found = found ? found : map_get(&sleeps->stand_ins, thread, length_class - step);
+                                         uint32_t length_class, uint32_t context, uint32_t reach) {
+    struct stand_in *found = map_get(&sleeps->stand_ins, thread, length_class, context);
+    for (uint32_t step = 1; !found && step <= reach; step++) {
+        found = map_get(&sleeps->stand_ins, thread, length_class + step, context);
+        found = found ? found : map_get(&sleeps->stand_ins, thread, length_class - step, context);
     }
     return found;
+}
+
+/* Whether it may stand for so much more. */
+static bool spend(struct stand_in *stand_in, const struct sleeper *sleeper, uint64_t ns) {
+    return stand_in && (stand_in->spent_ns += ns) <=
+                           PERIODS_STOOD_FOR * MAX(stand_in->period_ns, sleeper->period_ns);
 }
 
 /* Sightings come in bursts, and each of a burst is as good as its last. */
@@ -124,21 +141,35 @@ static void offer(struct stand_in *stand_in, const struct sleeper *sleeper) {
 static void find_cause(struct sleeps *sleeps, const struct thread_interval *sleep) {
     struct sleeper *sleeper = &sleeps->threads[sleep->thread];
     uint64_t ns = sleep->end_ns - sleep->start_ns;
-    uint32_t length_class = class_of(ns);
+    uint32_t length_class = class_of(ns), context = context_of(sleeper);
     if (sleeper->is_seen) {
         find_holder_stack(sleeps, &sleeper->latest);
         sleeps->cause = sleeper->latest.cause;
-        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class), sleeper);
+        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, ANY_CONTEXT), sleeper);
+        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, context), sleeper);
         return;
     }
-    struct stand_in *other = nearest_stand_in(sleeps, sleep->thread, length_class);
-    if (!other)
-        return;
-    other->spent_ns += ns;
-    sleeps->is_estimate =
-        other->spent_ns <= PERIODS_STOOD_FOR * MAX(other->period_ns, sleeper->period_ns);
-    if (sleeps->is_estimate)
+    bool is_visible = ns >= VISIBLE_NS;
+    struct stand_in *like = nearest_stand_in(sleeps, sleep->thread, length_class, context,
+                                             is_visible ? 1 : NEAR_CLASSES);
+    struct stand_in *any = is_visible ? nearest_stand_in(sleeps, sleep->thread, length_class,
+                                                         ANY_CONTEXT, NEAR_CLASSES)
+                                      : NULL;
+    struct stand_in *other = spend(any, sleeper, ns) ? any : NULL;
+    other = spend(like, sleeper, ns) ? like : other;
+    sleeps->is_estimate = other;
+    if (other)
         sleeps->cause = other->pool.at[other->turn++ % other->pool.count];
+}
+
+static void note_past(struct sleeper *sleeper, const struct thread_interval *interval) {
+    uint64_t ns = interval->end_ns - interval->start_ns;
+    if (interval->activity == ACTIVITY_SLEEPING) {
+        sleeper->slept_ns = ns;
+        sleeper->ran_ns = 0;
+    } else if (interval->activity == ACTIVITY_RUNNING) {
+        sleeper->ran_ns += ns;
+    }
 }
 
 /* Whether a stack that the kernel took passes through the same call as one that was seen. */
@@ -154,6 +185,7 @@ static void explain(struct sleeps *sleeps, struct thread_interval *interval) {
     sleeps->is_estimate = false;
     if (interval->activity == ACTIVITY_SLEEPING && sleeps->threads[interval->thread].period_ns)
         find_cause(sleeps, interval);
+    note_past(&sleeps->threads[interval->thread], interval);
     if (!interval->stack) {
         interval->stack = sleeps->cause.stack;
         return;

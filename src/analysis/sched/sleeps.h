@@ -2,8 +2,9 @@
  * for KINDS_SLEEPS, as with thread_states.h.
  *
  * A sleep during which the recorder saw the thread has that sighting. Brief or very many sleeps are
- * only sampled: an unseen one takes the thread's latest sighting in a sleep of about its length. A
- * sighting stands for a few sampling periods at most; beyond that the cause is unknown. */
+ * only sampled: an unseen one takes the thread's latest sighting in a sleep of about its length,
+ * and if it can, one that came after a like sleep and a like turn on a CPU. A sighting stands for a
+ * few sampling periods at most; beyond that the cause is unknown. */
 #pragma once
 #include "analysis/sched/thread_states.h"
 
