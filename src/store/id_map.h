@@ -13,6 +13,7 @@ static const enum table_kind record_tables[] = {TABLE_THREADS, TABLE_EVENTS, TAB
 
 struct id_map {
     u32_list tables[TABLES_WITH_IDS];
+    uint32_t unchanged[TABLES_WITH_IDS]; /* past a table's end, ids below this stay as they are */
 };
 
 /* Starts with the entries that every dictionary has. */
@@ -29,7 +30,9 @@ static inline void id_map_set(struct id_map *map, enum table_kind table, uint32_
 }
 
 static inline uint32_t id_map_get(const struct id_map *map, enum table_kind table, uint64_t id) {
-    return id < map->tables[table].count ? map->tables[table].at[id] : NO_ID;
+    if (id < map->tables[table].count)
+        return map->tables[table].at[id];
+    return id < map->unchanged[table] ? (uint32_t)id : NO_ID;
 }
 
 static inline uint32_t id_map_get_or(const struct id_map *map, enum table_kind table, uint64_t id,

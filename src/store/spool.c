@@ -52,8 +52,8 @@ struct error *spool_into_source(struct spool *spool, struct source **ret) {
     TRY(write_pending(spool));
     struct recording recording = {.dict = spool->dict, .index.chunks = spool->chunks};
     for (size_t i = 0; i < COUNT_OF(record_tables); i++)
-        for (uint32_t id = (uint32_t)schema_rows(spool->dict, record_tables[i]).count; id--;)
-            id_map_set(&recording.ids, record_tables[i], id, id);
+        recording.ids.unchanged[record_tables[i]] =
+            (uint32_t)schema_rows(spool->dict, record_tables[i]).count;
     vec_each (comm, record_encoder_comms(spool->records))
         vec_push(&recording.ids.tables[TABLE_COMMS], *comm);
     *ret = recording_into_source(&recording, spool->out.fd, "a temporary file");

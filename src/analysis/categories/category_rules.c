@@ -44,6 +44,20 @@ static struct error *find_or_add_category(struct category_rules *rules, const ch
     return NULL;
 }
 
+static uint64_t letters_in(const char *text, size_t length) {
+    uint64_t letters = 0;
+    for (size_t i = 0; i < length; i++)
+        letters |= (uint64_t)!strchr("*?\\", text[i]) << (unsigned char)text[i] % 64;
+    return letters;
+}
+
+/* All but what lies from its first set to its last. */
+static uint64_t letters_needed(const char *pattern) {
+    const char *rest = strrchr(pattern, ']');
+    return letters_in(pattern, strcspn(pattern, "[")) |
+           (rest ? letters_in(rest + 1, strlen(rest + 1)) : 0);
+}
+
 static struct error *parse_line(struct category_rules *rules, char *line) {
     AUTO(text_list_free) owned_text_list words = {0};
     line[strcspn(line, "#")] = '\0';
@@ -65,7 +79,7 @@ static struct error *parse_line(struct category_rules *rules, char *line) {
     for (size_t i = 2; i < words.count; i++)
         vec_push(&rules->by_kind[kind],
                  (struct category_rule){.pattern = strtab_keep(&rules->strings, words.at[i]),
-                                        .literal_length = strcspn(words.at[i], "*?[\\"),
+                                        .letters = letters_needed(words.at[i]),
                                         .order = rules->count++,
                                         .category = category});
     return NULL;
@@ -98,13 +112,10 @@ const struct category_rule *category_rule_first(const struct category_rule *a,
 
 static const struct category_rule *find_name(const struct category_rules *rules,
                                              enum rule_kind kind, const char *name) {
-    vec_each (rule, &rules->by_kind[kind]) {
-        bool starts_alike =
-            !rule->literal_length ||
-            (*name == *rule->pattern && !strncmp(name, rule->pattern, rule->literal_length));
-        if (starts_alike && text_matches(rule->pattern, name))
+    uint64_t lacking = ~letters_in(name, strlen(name));
+    vec_each (rule, &rules->by_kind[kind])
+        if (!(rule->letters & lacking) && text_matches(rule->pattern, name))
             return rule;
-    }
     return NULL;
 }
 

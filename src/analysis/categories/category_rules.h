@@ -37,8 +37,8 @@ enum rule_kind {
 
 struct category_rule {
     const char *pattern;
-    uint32_t literal_length; /* of the pattern's start, before any wildcard */
-    uint32_t order;          /* the lower wins */
+    uint64_t letters; /* a bit for each that a name must have, which rules most out at once */
+    uint32_t order;   /* the lower wins */
     enum category category;
 };
 

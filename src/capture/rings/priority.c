@@ -13,7 +13,7 @@
 enum {
     SHORTEST_TURN_NS = 100000,
     CROWD_PER_CPU = 16,
-    NICE_STEP = 15,
+    NICE_STEP = 20,
 };
 
 void priority_init(struct priority *priority) {
