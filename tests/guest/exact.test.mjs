@@ -50,7 +50,8 @@ describe('an aarch64 guest with exact counts', { skip: needsGuest }, () => {
       // sample stands for one period all the same. A pinned cycles event stops it in time.
       crowded: `sonde record -o $out --stacks none -e ${crowd('period=500000,')},cycles/period=100003/uD -- ./counted ${rounds}`,
       crowdedGroup: `sonde stat -e '{${crowd()}}' -- ./counted`,
-      top: `sonde top -I 10 -e cycles,instructions -- ./counted ${rounds}`,
+      // Periods are fixed, as QEMU's late overflows mislead the kernel when it adjusts them.
+      top: `sonde top -I 10 -e cycles/period=500000/,instructions/period=500000/ -- ./counted ${rounds}`,
       operf: `sonde operf -d /tmp/session -e CPU_CYCLES:500000,INST_RETIRED:500000:0:0:1 ./counted ${rounds} &&
         sonde opreport --session-dir /tmp/session -l -t 1`,
       ocount: `sonde ocount -e INST_RETIRED:0:0:1 ./counted ${rounds}`,
