@@ -64,14 +64,14 @@ static bool is_indirect(const uint8_t *code, unsigned operation) {
     return code[0] == X86_INDIRECT && (code[1] >> 3 & 7) == operation;
 }
 
-/* The length of an indirect call, less any prefix. */
-static unsigned indirect_length(const uint8_t *code) {
+/* The length of an indirect call, less any prefix. Only `size` bytes may be read. */
+static unsigned indirect_length(const uint8_t *code, unsigned size) {
     unsigned mode = code[1] >> 6, base = code[1] & 7, length = 2;
     if (mode == 3)
         return length;
     if (base == 4) {
         length++;
-        base = code[2] & 7;
+        base = size < length ? 0 : code[2] & 7;
     }
     return length + (mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
 }
@@ -79,8 +79,8 @@ static unsigned indirect_length(const uint8_t *code) {
 static enum unwind_call call_before(const uint8_t *end, int64_t *distance) {
     bool indirect = false;
     for (unsigned length = 2; length <= 7; length++)
-        indirect |=
-            is_indirect(end - length, X86_INDIRECT_CALL) && indirect_length(end - length) == length;
+        indirect |= is_indirect(end - length, X86_INDIRECT_CALL) &&
+                    indirect_length(end - length, length) == length;
     /* The same bytes can read both ways. A direct call seldom goes further than 16 MB. */
     *distance = unwind_code_word(end - 4);
     if (end[-X86_DIRECT_LENGTH] == X86_CALL && (!indirect || llabs(*distance) < 1 << 24))
