@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,7 +25,13 @@ void *xcalloc(size_t count, size_t size) {
 }
 
 void *xreallocarray(void *memory, size_t count, size_t size) {
-    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+    char *grown = checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+    /* From its page's start to its end, or else the kernel would split the mapping, and the next
+     * growth would copy it. */
+    size_t lead = (uintptr_t)grown % (size_t)getpagesize();
+    if (count * size >= 2 * HUGE_PAGE_BYTES)
+        madvise(grown - lead, lead + count * size, MADV_HUGEPAGE);
+    return grown;
 }
 
 void *xmalloc_huge(size_t size) {

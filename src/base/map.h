@@ -11,6 +11,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/prefetch.h"
 #include "base/vec.h"
 
 struct map {
@@ -119,7 +120,7 @@ static inline __attribute__((always_inline)) void map_fetch(const struct map *ma
                                                             size_t key_size, size_t entry_size) {
     const uint64_t *slot = map->indexed ? &map->slots[map_hash(key, key_size) & map->mask] : NULL;
     if (slot && entry_size && *slot)
-        __builtin_prefetch((char *)map->entries + ((uint32_t)*slot - 1) * entry_size);
+        prefetch((char *)map->entries + ((uint32_t)*slot - 1) * entry_size);
     else
-        __builtin_prefetch(slot);
+        prefetch(slot);
 }

@@ -173,8 +173,8 @@ static void add_sample(struct page *page, size_t index, const struct record *sam
 
 static void fetch_ahead(const struct page *page, size_t index, const struct scan *scan) {
     stack_id stack = scan_peek(scan, SCAN_AHEAD)->stack;
-    __builtin_prefetch(&page->paths.runs.at[index].of_stack[stack]);
-    __builtin_prefetch(&page->categories.runs.at[index].columns[stack]);
+    prefetch(&page->paths.runs.at[index].of_stack[stack]);
+    prefetch(&page->categories.runs.at[index].columns[stack]);
     scan_fetch_symbols(scan);
 }
 

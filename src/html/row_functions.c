@@ -1,32 +1,33 @@
 #include "html/row_functions.h"
 
-static void sum_up(struct row_functions *functions, uint32_t index, const function_weights *all) {
+static void sum_up(struct row_functions *functions, uint32_t index) {
     const struct breakdown_row *places = functions->breakdown->rows.at, *place = &places[index];
-    struct row_top *parent = &functions->rows.at[place->parent];
-    if (index)
-        map_reserve(&parent->all, all->count);
-    vec_each (function, all) {
-        top_functions_offer(&functions->rows.at[index].heaviest, *function);
+    struct row_top *row = &functions->rows.at[index], *parent = &functions->rows.at[place->parent];
+    function_weights_sum(&row->all, &functions->sums);
+    vec_each (function, &row->all.parts) {
+        top_functions_offer(&row->heaviest, *function);
         if (index)
-            map_put(&parent->all, function->key)->weight += function->weight;
+            function_weights_add(&parent->all, &functions->sums, function->key, function->weight);
     }
-    if (!index || (parent->samples += place->tally.samples) != places[place->parent].tally.samples)
-        return;
-    sum_up(functions, place->parent, &parent->all);
-    map_free(&parent->all);
+    vec_free(&row->all.parts);
+    if (index && (parent->samples += place->tally.samples) == places[place->parent].tally.samples)
+        sum_up(functions, place->parent);
 }
 
 static void close_thread(struct function_listener *listener, thread_id thread,
-                         const function_weights *symbols) {
+                         const struct function_weights *symbols) {
     struct row_functions *functions = (struct row_functions *)listener;
-    if (!functions->row_of_thread[thread])
+    uint32_t row = functions->row_of_thread[thread];
+    if (!row)
         return;
-    AUTO(map_free) function_weights named = {0};
-    map_reserve(&named, symbols->count);
-    vec_each (symbol, symbols)
-        map_put(&named, symbol_index_id(functions->index, functions->run_index, symbol->key))
-            ->weight += symbol->weight;
-    sum_up(functions, functions->row_of_thread[thread], &named);
+    struct function_weights *named = &functions->rows.at[row].all;
+    vec_reserve(&named->parts, symbols->parts.count);
+    vec_each (symbol, &symbols->parts)
+        vec_push(&named->parts,
+                 (struct function_weight){
+                     symbol_index_id(functions->index, functions->run_index, symbol->key),
+                     symbol->weight});
+    sum_up(functions, row);
 }
 
 void row_functions_init(struct row_functions *functions, const struct breakdown *breakdown,
@@ -41,7 +42,8 @@ void row_functions_init(struct row_functions *functions, const struct breakdown 
 
 void row_functions_deinit(struct row_functions *functions) {
     vec_each (row, &functions->rows)
-        map_free(&row->all);
+        vec_free(&row->all.parts);
     vec_free(&functions->rows);
+    vec_free(&functions->sums);
     free(functions->row_of_thread);
 }

@@ -7,7 +7,7 @@
 struct row_top {
     struct top_functions heaviest; /* their keys are ids in the symbol index */
     uint64_t samples;              /* so far */
-    function_weights all;          /* until the row is summed up */
+    struct function_weights all;   /* until the row is summed up */
 };
 
 struct row_functions {
@@ -17,6 +17,7 @@ struct row_functions {
     size_t run_index;
     VEC(struct row_top) rows; /* as the breakdown's */
     uint32_t *row_of_thread;
+    function_sums sums;
 };
 
 /* Then give `listener` to a function_maker. */

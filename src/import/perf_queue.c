@@ -1,5 +1,7 @@
 #include "import/perf_queue.h"
 
+#include "base/prefetch.h"
+
 enum {
     BLOCK_BYTES = 256 << 10,      /* a record has less than 64 KiB */
     SLAB_BYTES = HUGE_PAGE_BYTES, /* which saves large rounds most of their page faults */
@@ -124,7 +126,7 @@ const void *perf_queue_take(struct perf_queue *queue, size_t *size) {
     const struct label *label = (const struct label *)(block + run->start);
     *size = label->size;
     run->start += (uint32_t)sizeof *label + label->size;
-    __builtin_prefetch(block + MIN(run->start + FETCH_AHEAD, run->end));
+    prefetch(block + MIN(run->start + FETCH_AHEAD, run->end));
     if (run->start == run->end)
         drop_first_run(queue);
     else

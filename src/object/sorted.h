@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/prefetch.h"
+
 /* How many elements have an address at or below `addr`. */
 #define sorted_count_upto(vec, addr) sorted_search((vec)->at, (vec)->count, sizeof *(vec)->at, addr)
 
@@ -12,8 +14,8 @@ static inline size_t sorted_search(const void *elements, size_t count, size_t si
     for (size_t half; count; count = half) {
         half = count / 2;
         uint64_t found;
-        __builtin_prefetch((const char *)elements + (low + half / 2) * size);
-        __builtin_prefetch((const char *)elements + (low + count - half + half / 2) * size);
+        prefetch((const char *)elements + (low + half / 2) * size);
+        prefetch((const char *)elements + (low + count - half + half / 2) * size);
         memcpy(&found, (const char *)elements + (low + half) * size, sizeof found);
         low += (count - half) & -(size_t)(found <= addr);
     }

@@ -92,10 +92,9 @@ static stack_id add_stack(const struct adding *adding, const struct stack *stack
                           new_id(adding, TABLE_FRAMES, stack->key.frame));
 }
 
-/* Much of a large job's report would go to waiting for these two tables. gcc drops calls to a
- * function that only prefetches, unless it is inlined first. */
-static inline __attribute__((always_inline)) void
-prefetch(const struct adding *adding, enum table_kind table, size_t id, bool wants_entry) {
+/* Much of a large job's report would go to waiting for these two tables. */
+static void fetch_row(const struct adding *adding, enum table_kind table, size_t id,
+                      bool wants_entry) {
     const struct dict *from = adding->from;
     if (table == TABLE_FRAMES && id < from->frames.count) {
         struct frame_key key = from->frames.at[id].key;
@@ -113,8 +112,8 @@ static void add_table(const struct adding *adding, enum table_kind table) {
     const struct dict *from = adding->from;
     struct rows rows = schema_rows(from, table);
     for (size_t id = schemas[table].built_in; id < rows.count; id++) {
-        prefetch(adding, table, id + 2 * ROWS_AHEAD, false);
-        prefetch(adding, table, id + ROWS_AHEAD, true);
+        fetch_row(adding, table, id + 2 * ROWS_AHEAD, false);
+        fetch_row(adding, table, id + ROWS_AHEAD, true);
         uint32_t added;
         if (table == TABLE_STACKS)
             added = add_stack(adding, &from->stacks.at[id]);

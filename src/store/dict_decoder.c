@@ -2,6 +2,7 @@
 
 #include "store/schema.h"
 #include "store/stack_decoder.h"
+#include "store/symbol_decoder.h"
 
 enum {
     WARNING_LIMIT = 1000,
@@ -16,6 +17,7 @@ struct dict_decoder {
     struct id_map *ids;
     enum dict_part part;
     struct stack_decoder stacks;
+    struct symbol_decoder symbols;
 
     struct section section;
     struct {
@@ -35,6 +37,7 @@ void dict_decoder_destroy(struct dict_decoder *decoder) {
         buffer_deinit(chunk);
     vec_free(&decoder->chunks);
     stack_decoder_deinit(&decoder->stacks);
+    symbol_decoder_deinit(&decoder->symbols);
     free(decoder);
 }
 
@@ -270,6 +273,9 @@ static void read_section(struct dict_decoder *decoder) {
         stack_decoder_read_frames(&decoder->stacks, section);
     else if (section->table == TABLE_STACKS)
         stack_decoder_read_stacks(&decoder->stacks, section);
+    else if (section->table == TABLE_SYMBOLS && decoder->part == DICT_SHARED_CODE)
+        symbol_decoder_read(&decoder->symbols, section, decoder->dict, decoder->ids,
+                            &decoder->budget);
     else
         read_rows(decoder);
 }

@@ -11,8 +11,10 @@ enum {
 };
 
 struct context {
-    struct record last; /* in the dictionary's ids */
-    uint64_t step_ns;
+    struct record base; /* in the dictionary's ids */
+    /* Of its last record. They are not in `base`, as a copy just after a store to it would stall.
+     */
+    uint64_t time_ns, step_ns, weight, stack_pointer;
     const char *layout;
     uint32_t first_value; /* in `values` */
     bool has_stack;
@@ -67,7 +69,7 @@ static bool layout_fits(const char *layout, const struct point *point) {
 
 /* False if the records mean nothing without the subject, and it was lost. */
 static bool set_subject(const struct record_file *file, struct context *context, uint64_t subject) {
-    struct record *record = &context->last;
+    struct record *record = &context->base;
     switch (record_shape(record->kind).subject) {
     case SUBJECT_EVENT:
         record->event = id_map_get(file->ids, TABLE_EVENTS, subject);
@@ -96,7 +98,7 @@ static void read_context(struct record_decoder *decoder, struct cursor *columns,
     uint64_t comm = cursor_varint(&columns[CONTEXT_COLUMN_COMM]);
     uint64_t cpu = cursor_varint(&columns[CONTEXT_COLUMN_CPU]) - 1;
     struct context context = {
-        .last = {.kind = MIN(code / 2, RECORD_KIND_COUNT),
+        .base = {.kind = MIN(code / 2, RECORD_KIND_COUNT),
                  .thread = id_map_get_or(file->ids, TABLE_THREADS, thread, 0),
                  .comm =
                      id_map_get_or(file->ids, TABLE_COMMS, comm, file->dict->threads.at[0].name),
@@ -109,8 +111,8 @@ static void read_context(struct record_decoder *decoder, struct cursor *columns,
     /* A later release may add values to a kind, after those that this one knows. */
     context.is_wanted =
         set_subject(file, &context, cursor_varint(&columns[CONTEXT_COLUMN_SUBJECT])) &&
-        text_starts_with(context.layout, record_shape(context.last.kind).values) &&
-        KIND(context.last.kind) & KINDS_ALL & decoder->query.kinds;
+        text_starts_with(context.layout, record_shape(context.base.kind).values) &&
+        KIND(context.base.kind) & KINDS_ALL & decoder->query.kinds;
     vec_extend(&decoder->values, decoder->values.count + strlen(context.layout));
     vec_push(&decoder->contexts, context);
 }
@@ -140,8 +142,9 @@ static struct error *open_chunk(struct record_decoder *decoder, const struct chu
     return contents.failed ? malformed() : NULL;
 }
 
-static uint64_t get_change(struct cursor *column, uint64_t *previous) {
-    return *previous += (uint64_t)cursor_zigzag(column);
+static inline uint64_t get_change(struct cursor *column, uint64_t *previous) {
+    uint64_t code = section_get_uneven(column);
+    return *previous += code >> 1 ^ -(code & 1);
 }
 
 static inline stack_id get_stack(const struct record_decoder *decoder, struct cursor *column,
@@ -153,17 +156,15 @@ static void read_sample(struct record_decoder *decoder, struct context *context,
                         struct record *ret) {
     struct progress *progress = &decoder->progress;
     struct cursor *columns = progress->records.columns;
-    *ret = context->last;
+    *ret = context->base;
     if (!decoder->query.fold) {
         struct cursor *times = &columns[RECORD_COLUMN_SAMPLE_TIME];
-        ret->time_ns = ret->time_ns ? ret->time_ns + get_change(times, &context->step_ns)
-                                    : get_change(times, &progress->sample_ns);
-        context->last.time_ns = progress->sample_ns = ret->time_ns;
-        ret->time_ns += decoder->file.shift_ns;
+        progress->sample_ns = context->time_ns =
+            context->time_ns ? context->time_ns + get_change(times, &context->step_ns)
+                             : get_change(times, &progress->sample_ns);
+        ret->time_ns = context->time_ns + decoder->file.shift_ns;
     }
-    uint64_t change = (uint64_t)cursor_zigzag(&columns[RECORD_COLUMN_SAMPLE_WEIGHT]);
-    if (change)
-        ret->weight = context->last.weight += change;
+    ret->weight = get_change(&columns[RECORD_COLUMN_SAMPLE_WEIGHT], &context->weight);
     if (context->has_stack)
         ret->stack = get_stack(decoder, &columns[RECORD_COLUMN_SAMPLE_STACK],
                                &progress->highest_sample_stack);
@@ -193,14 +194,14 @@ static void read_other(struct record_decoder *decoder, struct context *context,
                        struct record *ret) {
     struct progress *progress = &decoder->progress;
     struct cursor *columns = progress->records.columns;
-    *ret = context->last;
+    *ret = context->base;
     ret->time_ns = get_change(&columns[RECORD_COLUMN_TIME], &progress->other_ns);
     if (context->has_stack)
         ret->stack =
             get_stack(decoder, &columns[RECORD_COLUMN_STACK], &progress->highest_other_stack);
     if (ret->kind == RECORD_HIT)
         ret->stack_pointer =
-            get_change(&columns[RECORD_COLUMN_STACK_POINTER], &context->last.stack_pointer);
+            get_change(&columns[RECORD_COLUMN_STACK_POINTER], &context->stack_pointer);
     read_values(decoder, context, ret);
 }
 
@@ -219,7 +220,7 @@ static struct error *read_batch(struct record_decoder *decoder) {
             return malformed();
         struct context *context = &decoder->contexts.at[number];
         __builtin_prefetch(next + MIN(rows, WRITE_AHEAD), 1); /* another CPU read it last */
-        if (context->last.kind == RECORD_SAMPLE) {
+        if (context->base.kind == RECORD_SAMPLE) {
             if (wants_samples)
                 read_sample(decoder, context, next);
         } else if (wants_others) {

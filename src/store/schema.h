@@ -71,6 +71,15 @@ enum {
     COLUMN_ID,
 };
 
+/* As the members of TABLE_SYMBOLS, for symbol_decoder.h. */
+enum symbol_column {
+    SYMBOL_COLUMN_IMAGE = 1,
+    SYMBOL_COLUMN_NAME,
+    SYMBOL_COLUMN_START,
+    SYMBOL_COLUMN_SIZE,
+    SYMBOL_COLUMN_KIND,
+};
+
 enum point_column {
     POINT_COLUMN_GROUP = 1,
     POINT_COLUMN_NAME,

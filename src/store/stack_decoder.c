@@ -4,12 +4,12 @@
 
 enum {
     SLOT_COST = 16,
-    KNOWN_BITS = 19,
+    KNOWN_SLOTS = 1 << 19,
     FLAG_BITS = 4,
-    ROWS_AT_A_TIME = 32, /* so that their waits for memory overlap */
+    ROWS_AT_A_TIME = 64, /* so that their waits for memory overlap */
 };
 
-/* A slot of a cache, in which a stack displaces any other with the same hash. */
+/* A slot of a cache. A stack has a place in each half, and displaces the older. */
 struct known_stack {
     struct known_key {
         stack_id parent;
@@ -22,6 +22,7 @@ struct known_stack {
 struct stack_row {
     uint32_t id, frame;
     uint64_t parent;
+    struct known_stack *known; /* its first place in the cache; NULL if it has none */
 };
 
 void stack_decoder_start(struct stack_decoder *decoder, struct dict *dict, bool is_shared,
@@ -31,19 +32,19 @@ void stack_decoder_start(struct stack_decoder *decoder, struct dict *dict, bool 
     decoder->budget = budget;
     decoder->is_shared = is_shared;
     decoder->has_own_ids = !is_shared;
-    decoder->frames.count = decoder->stack_frames.count = decoder->slots.count = 0;
+    decoder->frames.count = decoder->stacks.count = decoder->slots.count = 0;
     for (frame_id id = 0; id < schemas[TABLE_FRAMES].built_in; id++)
         vec_push(&decoder->frames, (struct stored_frame){0, dict->frames.at[id].key.first_symbol});
     for (stack_id id = 0; id < schemas[TABLE_STACKS].built_in; id++)
-        vec_push(&decoder->stack_frames, dict->stacks.at[id].key.frame);
-    size_t size = sizeof *decoder->known << KNOWN_BITS;
+        vec_push(&decoder->stacks, (struct stored_stack){dict->stacks.at[id].key.frame, id});
+    size_t size = KNOWN_SLOTS * sizeof *decoder->known;
     if (is_shared && !decoder->known)
         decoder->known = memset(xmalloc_huge(size), 0, size);
 }
 
 void stack_decoder_deinit(struct stack_decoder *decoder) {
     vec_free(&decoder->frames);
-    vec_free(&decoder->stack_frames);
+    vec_free(&decoder->stacks);
     vec_free(&decoder->slots);
     free(decoder->known);
 }
@@ -95,11 +96,12 @@ void stack_decoder_read_frames(struct stack_decoder *decoder, struct section *se
         cursor_fail(&section->columns[0]);
 }
 
-/* A frame's slots lie in a row of `slots`, with room up to the next power of two. */
+/* A frame's slots lie in a row of `slots`, with room up to the next power of four. Most frames have
+ * one slot or none. */
 static void add_slot(struct stack_decoder *decoder, struct stored_frame *above) {
     uint32_t count = above->slot_count++;
-    if (powerof2(count)) {
-        size_t first = decoder->slots.count, end = first + MAX(2 * count, 1);
+    if (powerof2(count) && !(count & 0xaaaaaaaa)) {
+        size_t first = decoder->slots.count, end = first + MAX(4 * (size_t)count, 1);
         vec_reserve(&decoder->slots, end);
         decoder->slots.count = end;
         for (uint32_t i = 0; i < count; i++)
@@ -113,10 +115,10 @@ static void add_slot(struct stack_decoder *decoder, struct stored_frame *above) 
 static uint32_t use_slot(struct stack_decoder *decoder, uint64_t parent, uint64_t code,
                          uint32_t frame) {
     uint32_t number = (uint32_t)(code / 2);
-    if (parent >= decoder->stack_frames.count ||
-        decoder->stack_frames.at[parent] >= decoder->frames.count)
+    if (parent >= decoder->stacks.count ||
+        decoder->stacks.at[parent].frame >= decoder->frames.count)
         return frame;
-    struct stored_frame *above = &decoder->frames.at[decoder->stack_frames.at[parent]];
+    struct stored_frame *above = &decoder->frames.at[decoder->stacks.at[parent].frame];
     if (!(code & 1))
         return number < above->slot_count ? decoder->slots.at[above->first_slot + number] : NO_ID;
     /* Numbers are skipped only where a chunk was lost. */
@@ -143,36 +145,40 @@ static stack_id add_stack(struct stack_decoder *decoder, const struct stack_row 
                                                                        frame);
 }
 
-/* Where the cache would have the row's stack; NULL if it cannot. */
-static inline struct known_stack *place_in_cache(const struct stack_decoder *decoder,
-                                                 const struct stack_row *row,
-                                                 struct known_key *key) {
-    if (row->frame >= decoder->frames.count)
-        return NULL;
+/* The place does not depend on the parent's id, so it can be fetched before that is found. Stacks
+ * that differ only in a nearby offset are neighbours. */
+static void place_in_cache(struct stack_decoder *decoder, struct stack_row *row) {
+    if (row->frame >= decoder->frames.count || row->parent >= decoder->stacks.count)
+        return;
     const struct stored_frame *frame = &decoder->frames.at[row->frame];
     if (frame->offset >> (32 - FLAG_BITS) | frame->flags >> FLAG_BITS)
-        return NULL;
-    *key = (struct known_key){parent_of(decoder, row), frame->symbol,
-                              (uint32_t)frame->offset << FLAG_BITS | frame->flags};
-    /* The stacks that differ only in a nearby offset are neighbours. */
-    uint64_t hash = ((uint64_t)key->parent << 32 | key->symbol) * 0x9e3779b97f4a7c15;
-    return &decoder->known[((hash >> 40) + frame->offset) % (1 << KNOWN_BITS)];
+        return;
+    uint64_t outer = (uint64_t)decoder->stacks.at[row->parent].hash << 32 | frame->symbol;
+    uint32_t hash = (uint32_t)((outer * 0x9e3779b97f4a7c15 >> 32) + frame->offset);
+    decoder->stacks.at[row->id].hash = hash;
+    row->known = &decoder->known[hash % KNOWN_SLOTS];
+    prefetch(row->known);
 }
 
 static stack_id find_stack(struct stack_decoder *decoder, const struct stack_row *row) {
-    struct known_key key;
-    struct known_stack *known = decoder->is_shared ? place_in_cache(decoder, row, &key) : NULL;
+    struct known_stack *known = row->known;
     if (!known)
         return add_stack(decoder, row);
-    if (!known->id || !map_same_key(&known->key, &key, sizeof key))
-        *known = (struct known_stack){key, add_stack(decoder, row)};
+    const struct stored_frame *frame = &decoder->frames.at[row->frame];
+    struct known_key key = {parent_of(decoder, row), frame->symbol,
+                            (uint32_t)frame->offset << FLAG_BITS | frame->flags};
+    if (known->id && map_same_key(&known->key, &key, sizeof key))
+        return known->id;
+    struct known_stack *other = &decoder->known[(known - decoder->known) ^ KNOWN_SLOTS / 2];
+    if (other->id && map_same_key(&other->key, &key, sizeof key))
+        return other->id;
+    if (known->id)
+        *other = *known;
+    *known = (struct known_stack){key, add_stack(decoder, row)};
     return known->id;
 }
 
 static void add_stacks(struct stack_decoder *decoder, const struct stack_row *rows, size_t count) {
-    struct known_key key;
-    for (size_t i = 0; decoder->is_shared && i < count; i++)
-        __builtin_prefetch(place_in_cache(decoder, &rows[i], &key));
     for (size_t i = 0; i < count; i++)
         id_map_set(decoder->ids, TABLE_STACKS, rows[i].id, find_stack(decoder, &rows[i]));
 }
@@ -182,21 +188,22 @@ void stack_decoder_read_stacks(struct stack_decoder *decoder, struct section *se
                   parents = section->columns[STACK_COLUMN_PARENT],
                   slots = section->columns[STACK_COLUMN_SLOT],
                   frames = section->columns[STACK_COLUMN_FRAME];
-    u32_list *stack_frames = &decoder->stack_frames;
     struct stack_row rows[ROWS_AT_A_TIME] = {0};
     uint64_t id = 0, left = section->rows, count = 0;
     for (uint32_t highest = 0; left; left--) {
         id += (uint64_t)cursor_zigzag(&ids);
-        if (!budget_admits_id(decoder->budget, id, STACK_TRUNCATED + 1, stack_frames->count))
+        if (!budget_admits_id(decoder->budget, id, STACK_TRUNCATED + 1, decoder->stacks.count))
             break;
         uint64_t parent = id - section_get_uneven(&parents), code = cursor_varint(&slots);
         uint32_t frame =
             use_slot(decoder, parent, code, code & 1 ? section_get_id(&frames, &highest) : NO_ID);
-        while (stack_frames->count <= id)
-            vec_push(stack_frames, NO_ID);
-        stack_frames->at[id] = frame;
-        rows[count++] = (struct stack_row){(uint32_t)id, frame, parent};
-        if (count == ROWS_AT_A_TIME) {
+        while (decoder->stacks.count <= id)
+            vec_push(&decoder->stacks, (struct stored_stack){NO_ID});
+        decoder->stacks.at[id].frame = frame;
+        rows[count] = (struct stack_row){(uint32_t)id, frame, parent};
+        if (decoder->is_shared)
+            place_in_cache(decoder, &rows[count]);
+        if (++count == ROWS_AT_A_TIME) {
             add_stacks(decoder, rows, count);
             count = 0;
         }

@@ -12,6 +12,11 @@ struct stored_frame {
     uint32_t first_slot, slot_count; /* the frames seen below it, in the order of their numbers */
 };
 
+struct stored_stack {
+    uint32_t frame;
+    uint32_t hash; /* of all its frames, so alike in every file; only if the dictionary is shared */
+};
+
 /* All zeroes is empty. */
 struct stack_decoder {
     struct dict *dict;
@@ -21,7 +26,8 @@ struct stack_decoder {
 
     /* By the file's own ids. */
     VEC(struct stored_frame) frames;
-    u32_list stack_frames, slots;
+    VEC(struct stored_stack) stacks;
+    u32_list slots;
 
     struct known_stack *known;
 };

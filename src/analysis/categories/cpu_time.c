@@ -65,7 +65,7 @@ static struct error *add_samples(const struct summing *summing) {
     struct profile_maker maker;
     profile_maker_begin(&maker, summing->run);
     scan_each (sample, &maker.scan) {
-        __builtin_prefetch(&summing->stand_ins[scan_peek(&maker.scan, SCAN_AHEAD)->stack]);
+        prefetch(&summing->stand_ins[scan_peek(&maker.scan, SCAN_AHEAD)->stack]);
         profile_maker_add(&maker, sample);
         if (sample->event != summing->time->event)
             continue;

@@ -2,13 +2,9 @@
 
 #include "analysis/query/scan.h"
 
-enum {
-    SPARE_SLOTS_PER_FUNCTION = 16,
-};
-
 /* A thread whose samples are still coming. */
 struct open_thread {
-    function_weights functions;
+    struct function_weights functions;
     uint64_t samples;
     bool is_worker;
 };
@@ -50,7 +46,8 @@ void top_functions_offer(struct top_functions *functions, struct function_weight
 
 static void close_thread(struct function_maker *maker, thread_id thread) {
     struct open_thread *open = &maker->threads[thread];
-    vec_each (part, &open->functions) {
+    function_weights_sum(&open->functions, &maker->sums);
+    vec_each (part, &open->functions.parts) {
         struct function_time *function = &maker->times->functions.at[part->key];
         time_spread_add(&function->spread, thread, part->weight,
                         cpu_time_seconds(maker->time, thread, part->weight));
@@ -60,14 +57,7 @@ static void close_thread(struct function_maker *maker, thread_id thread) {
     }
     if (maker->listener)
         maker->listener->close(maker->listener, thread, &open->functions);
-    /* A later thread then need not grow a table, unless clearing this one would cost more. */
-    if (open->functions.raw.mask >= SPARE_SLOTS_PER_FUNCTION * open->functions.count) {
-        map_free(&open->functions);
-    } else {
-        map_clear(&open->functions);
-        vec_push(&maker->spare, open->functions);
-    }
-    open->functions = (function_weights){0};
+    vec_free(&open->functions.parts);
 }
 
 /* Until now the functions were by symbol id. */
@@ -103,12 +93,10 @@ void function_maker_add(struct function_maker *maker, const struct record *sampl
     if (sample->event != maker->time->event)
         return;
     struct open_thread *thread = &maker->threads[sample->thread];
-    if (!thread->samples && !thread->functions.at && maker->spare.count)
-        thread->functions = maker->spare.at[--maker->spare.count];
     symbol_id symbol = dict_stack_symbol(maker->run->dict, sample->stack);
     if (maker->run->stack_match[sample->stack] & MATCH_LEAF)
-        map_put(&thread->functions, maker->counts_as ? maker->counts_as[symbol] : symbol)->weight +=
-            sample->weight;
+        function_weights_add(&thread->functions, &maker->sums,
+                             maker->counts_as ? maker->counts_as[symbol] : symbol, sample->weight);
     thread->samples += sample->count;
     if (thread->samples == maker->time->threads[sample->thread].tally.samples)
         close_thread(maker, sample->thread);
@@ -116,11 +104,9 @@ void function_maker_add(struct function_maker *maker, const struct record *sampl
 
 struct function_times *function_maker_end(struct function_maker *maker) {
     for (thread_id thread = 0; thread < maker->run->dict->threads.count; thread++)
-        map_free(&maker->threads[thread].functions);
+        vec_free(&maker->threads[thread].functions.parts);
     free(maker->threads);
-    vec_each (functions, &maker->spare)
-        map_free(functions);
-    vec_free(&maker->spare);
+    vec_free(&maker->sums);
     rank_functions(maker->times, maker->worker_count);
     return maker->times;
 }

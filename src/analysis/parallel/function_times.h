@@ -3,6 +3,7 @@
  */
 #pragma once
 #include "analysis/parallel/balance.h"
+#include "analysis/parallel/function_weights.h"
 
 enum {
     TOP_FUNCTIONS = 10,
@@ -26,11 +27,6 @@ struct function_time {
     uint32_t workers; /* that ran it */
 };
 
-struct function_weight {
-    symbol_id key;
-    uint64_t weight;
-};
-
 struct top_functions {
     uint32_t count;
     struct function_weight top[TOP_FUNCTIONS]; /* heaviest first, and then by key */
@@ -38,17 +34,15 @@ struct top_functions {
 
 void top_functions_offer(struct top_functions *functions, struct function_weight function);
 
-typedef MAP(struct function_weight) function_weights;
-
 struct function_times {
     VEC(struct function_time) functions; /* heaviest first; those that the filter chooses */
     struct top_functions *threads;       /* by thread id */
 };
 
-/* Is shown each thread's functions once they are complete. */
+/* Is shown each thread's functions once they are complete and summed. */
 struct function_listener {
     void (*close)(struct function_listener *listener, thread_id thread,
-                  const function_weights *functions);
+                  const struct function_weights *functions);
 };
 
 struct function_maker {
@@ -59,7 +53,7 @@ struct function_maker {
     struct function_listener *listener; /* may be NULL */
     size_t worker_count;
     struct open_thread *threads;
-    VEC(function_weights) spare;
+    function_sums sums;
 };
 
 /* For a caller that makes a pass anyway. Give it each sample that the filter wants. */

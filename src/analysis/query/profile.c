@@ -39,10 +39,10 @@ void profile_maker_add(struct profile_maker *maker, const struct record *sample)
         return;
     const struct run *run = maker->scan.run;
     const uint32_t *places = maker->stack_places.at;
-    __builtin_prefetch(&places[scan_peek(&maker->scan, 2 * SCAN_AHEAD)->stack]);
+    prefetch(&places[scan_peek(&maker->scan, 2 * SCAN_AHEAD)->stack]);
     uint32_t coming = places[scan_peek(&maker->scan, SCAN_AHEAD)->stack];
     if (coming)
-        __builtin_prefetch(&maker->profile->entries.at[coming - 1].tally);
+        prefetch(&maker->profile->entries.at[coming - 1].tally);
     struct tally tally = {sample->count, sample->weight};
     tally_add(stack_tally(maker, sample), tally);
     if (!maker->hides_functions || run->symbol_chosen[dict_stack_symbol(run->dict, sample->stack)])

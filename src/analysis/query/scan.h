@@ -56,18 +56,17 @@ static inline const struct record *scan_peek(const struct scan *scan, size_t dis
 /* For a caller that will ask for the symbol and the match of each record's stack. */
 static inline void scan_fetch_symbols(const struct scan *scan) {
     const struct dict *dict = scan->run->dict;
-    __builtin_prefetch(&dict->stacks.at[scan_peek(scan, 2 * SCAN_AHEAD)->stack]);
+    prefetch(&dict->stacks.at[scan_peek(scan, 2 * SCAN_AHEAD)->stack]);
     stack_id stack = scan_peek(scan, SCAN_AHEAD)->stack;
-    __builtin_prefetch(&dict_stack_frame(dict, stack)->symbol);
-    __builtin_prefetch(&scan->run->stack_match[stack]);
+    prefetch(&dict_stack_frame(dict, stack)->symbol);
+    prefetch(&scan->run->stack_match[stack]);
 }
 
 static inline __attribute__((always_inline)) const struct record *scan_next(struct scan *scan) {
     do {
         while (scan->batch && scan->next < scan->batch->records.count) {
             const struct record *record = &scan->batch->records.at[scan->next++];
-            __builtin_prefetch(
-                scan_peek(scan, 5 * SCAN_AHEAD)); /* another CPU may have written it */
+            prefetch(scan_peek(scan, 5 * SCAN_AHEAD)); /* another CPU may have written it */
             if (scan->query.kinds & KIND(record->kind) &&
                 (scan->unfiltered || scan_wants(scan, record)))
                 return record;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/prefetch.h"
 #include "capture/events/kernel.h"
 
 enum {
@@ -98,8 +99,8 @@ void ring_read(const struct ring *ring, struct buffer *spare,
         struct perf_event_header header;
         memcpy(&header, bytes, sizeof header);
         /* The next record is mostly as long, and its last word says how much of it to copy. */
-        __builtin_prefetch(ring->data + ((tail + header.size) & (ring->size - 1)));
-        __builtin_prefetch(ring->data + ((tail + 2 * header.size - 1) & (ring->size - 1)));
+        prefetch(ring->data + ((tail + header.size) & (ring->size - 1)));
+        prefetch(ring->data + ((tail + 2 * header.size - 1) & (ring->size - 1)));
         if (header.size > to_end) {
             spare->count = 0;
             buffer_bytes(spare, bytes, to_end);
