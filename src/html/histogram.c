@@ -29,6 +29,7 @@ void histogram_init(struct histogram *histogram, const struct breakdown *breakdo
     while (samples > limit && breakdown_count_rows(breakdown, histogram->level) > CROWD_ROWS)
         histogram->level--;
     find_rows(histogram);
+    map_reserve(&histogram->cells, MIN(samples, limit) + WAITING_CELLS);
 }
 
 void histogram_deinit(struct histogram *histogram) {
@@ -92,16 +93,29 @@ void histogram_add_interval(struct histogram *histogram, thread_id thread, uint6
     }
 }
 
-static int compare_cells(const void *left, const void *right) {
-    const struct histogram_cell *a = left, *b = right;
-    return a->key.row != b->key.row         ? COMPARE(a->key.row, b->key.row)
-           : a->key.series != b->key.series ? COMPARE(a->key.series, b->key.series)
-           : a->key.bin != b->key.bin       ? COMPARE(a->key.bin, b->key.bin)
-                                            : COMPARE(a->key.path, b->key.path);
+/* Stably, by the member of the key at `offset`. Each is a small number, so cells can be counted. */
+static void sort_by(size_t offset, const struct histogram_cell *cells, size_t count,
+                    struct histogram_cell *ret) {
+    AUTO(vec_free) u32_list places = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t next = map_word(&cells[i], offset) + (size_t)1;
+        vec_extend(&places, next + 1);
+        places.at[next]++;
+    }
+    for (size_t i = 1; i < places.count; i++)
+        places.at[i] += places.at[i - 1];
+    for (size_t i = 0; i < count; i++)
+        ret[places.at[map_word(&cells[i], offset)]++] = cells[i];
 }
 
 void histogram_finish(struct histogram *histogram) {
     add_waiting(histogram);
     map_drop_index(&histogram->cells);
-    vec_sort(&histogram->cells, compare_cells);
+    struct histogram_cell *cells = histogram->cells.at;
+    size_t count = histogram->cells.count;
+    AUTO_FREE struct histogram_cell *spare = xreallocarray(NULL, count, sizeof *spare);
+    sort_by(offsetof(struct histogram_cell, key.path), cells, count, spare);
+    sort_by(offsetof(struct histogram_cell, key.bin), spare, count, cells);
+    sort_by(offsetof(struct histogram_cell, key.series), cells, count, spare);
+    sort_by(offsetof(struct histogram_cell, key.row), spare, count, cells);
 }

@@ -1,13 +1,14 @@
 #include "load/binary_disassembler.h"
 
+#include "load/decoded_code.h"
 #include "load/input.h"
 #include "load/llvm_mca.h"
-#include "object/disasm.h"
 #include "resolve/names/symbolize.h"
 
 struct binary_disassembler {
     struct disassembler interface;
     struct symbolizer *symbolizer;
+    struct decoded_code decoded;
 };
 
 static struct symbolizer *symbolizer_of(const struct disassembler *self) {
@@ -31,15 +32,22 @@ static symbol_id function_at(const struct disassembler *self, struct dict *dict,
     return function;
 }
 
+static struct error *decode(const struct disassembler *self, enum arch arch,
+                            struct disasm_piece *pieces, size_t count) {
+    return decoded_code_fill(&((struct binary_disassembler *)self)->decoded, arch, pieces, count);
+}
+
 struct disassembler *binary_disassembler_create(const char *symfs) {
     struct binary_disassembler *self = xmalloc(sizeof *self);
-    *self = (struct binary_disassembler){{fetch_code, function_at, disasm_run, llvm_mca_run},
+    *self = (struct binary_disassembler){{fetch_code, function_at, decode, llvm_mca_run},
                                          symbolizer_create(symfs)};
     return &self->interface;
 }
 
 void binary_disassembler_destroy(struct disassembler *disassembler) {
-    if (disassembler)
-        symbolizer_destroy(symbolizer_of(disassembler));
+    if (!disassembler)
+        return;
+    symbolizer_destroy(symbolizer_of(disassembler));
+    decoded_code_deinit(&((struct binary_disassembler *)disassembler)->decoded);
     free(disassembler);
 }

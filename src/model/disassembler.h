@@ -21,9 +21,9 @@ struct disassembler {
     /* The function at an ELF address of an image; 0 if the binary is not found. */
     symbol_id (*function_at)(const struct disassembler *self, struct dict *dict, image_id image,
                              uint64_t elf_addr);
-    /* As disasm_run. */
-    struct error *(*decode)(enum arch arch, struct disasm_piece *pieces, size_t count,
-                            struct strtab *strings);
+    /* As disasm_run. The instructions' texts last as long as the disassembler. */
+    struct error *(*decode)(const struct disassembler *self, enum arch arch,
+                            struct disasm_piece *pieces, size_t count);
     /* The names are LLVM's. If no simulator is installed, the error names its package. */
     struct error *(*simulate)(const char *triple, const char *processor, const char *assembly,
                               struct simulation *ret);

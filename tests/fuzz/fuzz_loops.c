@@ -15,6 +15,7 @@ enum {
 };
 
 static struct buffer listing;
+static struct strtab strings;
 
 static void fetch_nothing(const struct disassembler *self, struct dict *dict, symbol_id function) {
     (void)self, (void)dict, (void)function;
@@ -28,9 +29,10 @@ static symbol_id function_at(const struct disassembler *self, struct dict *dict,
                            SYMBOL_NAMED);
 }
 
-static struct error *decode(enum arch arch, struct disasm_piece *pieces, size_t count,
-                            struct strtab *strings) {
-    return disasm_listing_parse(arch, buffer_string(&listing), pieces, count, strings)
+static struct error *decode(const struct disassembler *self, enum arch arch,
+                            struct disasm_piece *pieces, size_t count) {
+    (void)self;
+    return disasm_listing_parse(arch, buffer_string(&listing), pieces, count, &strings)
                ? NULL
                : error_new("no listing");
 }
@@ -91,5 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         view_build(view, &run, 1, &(struct view_options){.disassembler = &disassembler}, &report));
     report_destroy(report);
     run_destroy(run);
+    strtab_deinit(&strings);
+    strings = (struct strtab){0};
     return 0;
 }

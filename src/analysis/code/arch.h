@@ -49,10 +49,13 @@ const struct code_arch *code_arch_of(enum arch arch);
 
 /* Whether `word` starts with one of `prefixes`, each of which is followed by a space. */
 static inline bool starts_with_any(const char *word, const char *prefixes) {
-    for (size_t length; *prefixes; prefixes += length + 1) {
-        length = strcspn(prefixes, " ");
-        if (!strncmp(word, prefixes, length))
+    for (const char *rest = word; *prefixes; prefixes++) {
+        if (*prefixes != ' ')
+            rest = rest && *rest == *prefixes ? rest + 1 : NULL;
+        else if (rest)
             return true;
+        else
+            rest = word;
     }
     return false;
 }

@@ -215,11 +215,13 @@ static uint32_t x86_letter_bytes(char letter) {
 
 /* Whether `name` is among `stems`, with or without a letter for its size. */
 static bool x86_is(const char *name, const char *stems) {
-    char stem[16];
-    int length = (int)strlen(name) - 1;
-    snprintf(stem, sizeof stem, "%.*s", MAX(length, 0), name);
-    return text_is_among(name, stems) ||
-           (length > 0 && strchr("bwlq", name[length]) && text_is_among(stem, stems));
+    for (const char *stem = stems + 1, *end; (end = strchr(stem, ' ')); stem = end + 1) {
+        size_t length = (size_t)(end - stem);
+        if (*name == *stem && !strncmp(name, stem, length) &&
+            (!name[length] || (!name[length + 1] && strchr("bwlq", name[length]))))
+            return true;
+    }
+    return false;
 }
 
 /* The last operand gets the result. It is also a source if the instruction `updates` it. */

@@ -130,7 +130,6 @@ void code_profile_deinit(struct code_profile *code) {
     vec_each (block, &code->blocks)
         free(*block);
     vec_free(&code->blocks);
-    strtab_deinit(&code->strings);
 }
 
 bool code_profile_can_have_code(const struct code_profile *code,
@@ -253,7 +252,7 @@ static struct error *decode_arch(struct code_profile *code, const struct disasse
         vec_push(&owners, (uint32_t)(function - code->functions.at));
     }
     struct error *error =
-        pieces.count ? disassembler->decode(arch, pieces.at, pieces.count, &code->strings) : NULL;
+        pieces.count ? disassembler->decode(disassembler, arch, pieces.at, pieces.count) : NULL;
     for (size_t i = 0; i < pieces.count; i++) {
         struct hot_function *function = &code->functions.at[owners.at[i]];
         function->arch = arch;

@@ -60,7 +60,6 @@ struct code_profile {
     /* Private. */
     MAP(struct frame_tallies) frames;
     VEC(struct tally *) blocks;
-    struct strtab strings;
 };
 
 /* Starts from all zeroes. Call code_profile_deinit afterwards, also on failure. */
