@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -51,7 +52,8 @@ void help_overview(void) {
 void help_command(const struct command *command) {
     printf("Usage: sonde %s [OPTIONS]%s%s\n\n", command->name, command->operands ? " " : "",
            command->operands ? command->operands : "");
-    print_wrapped(command->description ? command->description : command->summary, 0);
+    AUTO_FREE char *sentence = xasprintf("%c%s.", toupper(*command->summary), command->summary + 1);
+    print_wrapped(command->description ? command->description : sentence, 0);
     for (const struct option_group *group = command->options; group && group->specs; group++) {
         printf("\n%s:\n", group->title);
         for (const struct option_spec *spec = group->specs; spec->name; spec++)

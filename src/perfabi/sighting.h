@@ -23,6 +23,7 @@ struct sighting {
     int32_t holder; /* a tid, or 0 */
     uint32_t kind;  /* enum sighted */
     uint32_t has_timeout;
+    uint32_t may_be_mutex; /* it is awaited as one is, though it may be between two owners */
     char call[SIGHTING_CALL_SIZE]; /* empty if not known */
     char object[SIGHTING_OBJECT_SIZE];
 };

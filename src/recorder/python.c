@@ -46,7 +46,8 @@ struct timed_thread {
 };
 
 struct python {
-    uint32_t attr, agent_attr, clock_attr;
+    uint32_t attr, agent_attr;
+    u32_list clock_attrs; /* one clock: a rank has it again for the CPUs that it is not bound to */
     struct python_bpf *bpf;
     bool reads_by_bpf;
     struct error *lack; /* why nothing reads frames; NULL if something does */
@@ -109,8 +110,14 @@ static void start_timers(struct python *python, const struct python_config *conf
                          struct agent_channel *channel) {
     vec_each (request, config->set->requests) {
         const struct perf_event_attr *attr = &request->attr;
+        uint32_t index = (uint32_t)(request - config->set->requests->at);
         if (!is_profile(request))
             continue;
+        if (python->clock_attrs.count &&
+            !strcmp(request->name, config->set->requests->at[python->clock_attrs.at[0]].name)) {
+            vec_push(&python->clock_attrs, index);
+            continue;
+        }
         uint64_t period_ns = attr->freq ? NS_PER_S / attr->sample_freq : attr->sample_period;
         if (python->agent_period_ns || !event_is_clock(attr) || attr->exclude_user ||
             attr->sample_type & PERF_SAMPLE_READ) {
@@ -119,7 +126,7 @@ static void start_timers(struct python *python, const struct python_config *conf
                       request->name);
             continue;
         }
-        python->clock_attr = (uint32_t)(request - config->set->requests->at);
+        vec_push(&python->clock_attrs, index);
         python->agent_period_ns = MAX(period_ns + period_ns / PERIOD_SHIFT, SHORTEST_PERIOD_NS);
     }
     channel->setting = python->agent_period_ns;
@@ -128,7 +135,7 @@ static void start_timers(struct python *python, const struct python_config *conf
 struct python *python_create(const struct python_config *config) {
     struct python *python = xcalloc(1, sizeof *python);
     python->attr = perf_layout_add_attr(config->layout, &(struct perf_event_attr){0});
-    python->agent_attr = python->clock_attr = NO_ATTR;
+    python->agent_attr = NO_ATTR;
     struct agent_channel *channel = agents_python_channel(config->agents, &python->agent_attr);
     python->lack = start_bpf(python, config, channel || looks_like_python(config));
     if (python->lack && channel) {
@@ -149,6 +156,7 @@ void python_destroy(struct python *python) {
     python_bpf_destroy(python->bpf);
     blocked_python_destroy(python->blocked);
     error_destroy(python->lack);
+    vec_free(&python->clock_attrs);
     map_free(&python->timed);
     map_free(&python->files);
     map_free(&python->processes);
@@ -181,7 +189,7 @@ static const struct perf_record *take_message(struct python *python, struct reso
             return NULL;
         thread->credit = SILENT_SAMPLES;
         python->sample = *record;
-        python->sample.attr = python->clock_attr;
+        python->sample.attr = python->clock_attrs.at[0];
         python->sample.cpu = thread->cpu;
         python->sample.sample.period = python->agent_period_ns;
         return &python->sample;
@@ -197,8 +205,10 @@ const struct perf_record *python_filter(struct python *python, struct resolver *
         return record;
     if (record->attr == python->attr || record->attr == python->agent_attr)
         return take_message(python, resolver, record);
-    struct timed_thread *thread =
-        record->attr == python->clock_attr ? map_get(&python->timed, record->tid) : NULL;
+    struct timed_thread *thread = NULL;
+    vec_each (attr, &python->clock_attrs)
+        if (*attr == record->attr)
+            thread = map_get(&python->timed, record->tid);
     if (!thread)
         return record;
     thread->cpu = record->cpu;

@@ -203,6 +203,7 @@ static struct error *record(struct recorder *recorder) {
         .launch = &recorder->target.launch,
         .path = recorder->path,
         .next_step = recorder->options->next_step,
+        .has_heap = recorder->options->agents.heap,
         .is_latest = !recorder->options->output,
         .file_bytes = store_writer_size(recorder->writer),
         .quiet = is_quiet(recorder),

@@ -48,11 +48,15 @@ static void tell_contents(const struct recorder_outcome *outcome) {
     const struct origin *origin = &dict->origins.at[0];
     AUTO(buffer_deinit) struct buffer line = {0};
     for (event_id event = 0; event < dict->events.count; event++)
-        buffer_printf(&line, "%s%" PRIu64 " %s%s", event ? ", " : "",
-                      outcome->totals->samples.at[event], event ? "of " : "samples of ",
+        buffer_printf(&line, "%s%" PRIu64 " %sof %s", event ? ", " : "",
+                      outcome->totals->samples.at[event],
+                      event                                 ? ""
+                      : outcome->totals->samples.at[0] == 1 ? "sample "
+                                                            : "samples ",
                       dict_event_name(dict, event));
     if (outcome->totals->hits)
-        buffer_printf(&line, "%s%" PRIu64 " hits", line.count ? ", " : "", outcome->totals->hits);
+        buffer_printf(&line, "%s%" PRIu64 " hit%s", line.count ? ", " : "", outcome->totals->hits,
+                      outcome->totals->hits == 1 ? "" : "s");
     buffer_printf(&line, " in %.2f s", clock_seconds(origin->end_ns - origin->start_ns));
     if (origin->stacks != STACKS_NONE)
         append_stacks(&line, dict->counters);
@@ -84,7 +88,8 @@ static void tell_next_step(const struct recorder_outcome *outcome) {
             "trace.pftrace",
             input, input);
     else
-        outcome->console->note("next: sonde report%s", input);
+        outcome->console->note("next: sonde report%s%s", input,
+                               outcome->has_heap ? " --view heap" : "");
 }
 
 void recorder_summarize(const struct recorder_outcome *outcome) {

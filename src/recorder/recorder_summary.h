@@ -9,7 +9,8 @@ struct recorder_outcome {
     const struct launch *launch;
     const char *path;
     const char *next_step; /* NULL for `sonde report` */
-    bool is_latest;        /* `sonde report` finds it unaided */
+    bool has_heap;
+    bool is_latest; /* `sonde report` finds it unaided */
     uint64_t file_bytes;
     bool quiet; /* warnings only */
 };

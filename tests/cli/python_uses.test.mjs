@@ -86,6 +86,7 @@ test('NumPy and mpi4py under mpirun', { skip: needsSampling }, () => {
   assert.ok(share(multiplying, ({ frames }) => /multiply;.*dgemm/.test(frames.join(';'))) > 80);
   assert.ok(stacks.some(({ frames }) => /<module>;exchange;.*MPI_Allreduce/.test(frames.join(';'))));
   assert.equal(report(folder, 'mpi').rows.find((row) => row.call === 'MPI_Allreduce').count, 2);
+  assert.doesNotMatch(report(folder, 'summary').warnings.join(), /no Python frames/);
 });
 
 test('a stack that is too deep to read is cut at its outer end', { skip: needsSampling }, () => {

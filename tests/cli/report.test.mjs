@@ -129,4 +129,11 @@ describe('reports of a real program', { skip: needsSampling }, () => {
     assert.equal(fs.statSync(old).size, size);
     assert.equal(sonde(['export', old, '--to', 'folded', '-o', '/dev/full']).status, 1);
   });
+
+  it('names every view in its help', () => {
+    const views = sonde(['report', old, '--view', 'nope']).stderr.match(/choose from (.*)/)[1].split(', ');
+    const help = sondeOk(['report', '--help']).stdout.match(/--view VIEW[^]*?--inclusive/)[0];
+    assert.ok(views.length > 10);
+    assert.deepEqual(views.filter((view) => !new RegExp(`\\b${view}[,: ]`).test(help)), []);
+  });
 });

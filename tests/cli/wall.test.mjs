@@ -131,6 +131,12 @@ describe('wall time', { skip: needsSampling }, () => {
     assert.deepEqual(findings((await attach('patient')).file, 'deadlock'), []);
   });
 
+  it('finds the holder of a mutex that had none at the first look', () => {
+    const { file } = recordAsUser(['--', compile('changing_hands.c')]);
+    const wait = report(file, 'waits').rows.find(({ stack }) => stack?.includes(';take_turn;'));
+    assert.deepEqual([wait.object, wait.holder], ['mutex', 'changing_hands']);
+  });
+
   it('has every thread that never ran, and is not drowned by them', async () => {
     const { file } = await attach('crowd');
     assert.equal(report(file, 'threads').rows.length, 201);

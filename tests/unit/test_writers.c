@@ -125,6 +125,41 @@ TEST(a_tree_that_forks_200_times_stays_on_the_page) {
     run_destroy(run);
 }
 
+TEST(the_numbers_that_end_a_text_stay_whole) {
+    AUTO(buffer_deinit) struct buffer out = {0};
+    fit_text(&out, "loop_kernels.c:120-121", 12);
+    assert_string_equal(buffer_string(&out), "loo…:120-121");
+}
+
+TEST(crowded_rows_take_two_lines_and_keep_their_figures) {
+    uint64_t seed = 7;
+    for (int round = 0; round < 200; round++) {
+        struct table *table = table_create("rows", NULL);
+        size_t figures = 1 + random_next(&seed) % 7, names = 1 + random_next(&seed) % 5;
+        for (size_t i = 0; i < figures + names; i++)
+            table_column(table, "title",
+                         .type = i < figures ? COLUMN_INT
+                                 : i % 2     ? COLUMN_SYMBOL
+                                             : COLUMN_TEXT);
+        table_row(table, 0);
+        for (size_t i = 0; i < figures; i++)
+            table_int(table, (int64_t)(1234560 + i));
+        for (size_t i = 0; i < names; i++)
+            table_printf(table, "name%zu_%.*s", i, (int)(random_next(&seed) % 40),
+                         "of_a_function_that_goes_on_for_far_too_long");
+        AUTO(buffer_deinit) struct buffer out = {0};
+        text_table(table, &(struct text_style){80}, &out);
+        for (size_t i = 0; i < MAX(figures, names); i++) {
+            AUTO_FREE char *figure = xasprintf("%zu", 1234560 + i), *name = xasprintf("name%zu", i);
+            assert_int_equal(!!strstr(buffer_string(&out), figure), i < figures);
+            assert_int_equal(!!strstr(buffer_string(&out), name), i < names);
+        }
+        for (char *rest = buffer_string(&out); rest;)
+            assert_in_range(fit_width(strsep(&rest, "\n")), 0, 80);
+        table_destroy(table);
+    }
+}
+
 TEST(names_cannot_break_folded_stacks) {
     struct memory_source *source = fake_source();
     struct dict *dict = source->source.dict;
@@ -155,6 +190,8 @@ int main(void) {
         cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
         cmocka_unit_test(any_name_fits_any_width),
         cmocka_unit_test(a_tree_that_forks_200_times_stays_on_the_page),
+        cmocka_unit_test(the_numbers_that_end_a_text_stay_whole),
+        cmocka_unit_test(crowded_rows_take_two_lines_and_keep_their_figures),
         cmocka_unit_test(names_cannot_break_folded_stacks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

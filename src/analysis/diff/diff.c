@@ -142,9 +142,11 @@ static void explain(const struct judge *judge, size_t significant, struct report
     AUTO_FREE char *count =
         significant ? xasprintf("%zu significant change%s (▲ ▼)", significant, plural(significant))
                     : xstrdup("No significant change");
-    report_note(report, "%s: beyond %s, and at least %g %% of the row's old cost%s.", count,
-                judge->by_span ? "chance" : "sampling error", judge->options->least_change_percent,
-                judge->by_span ? "" : share);
+    report_note(report,
+                "%s. To be significant, a change must be beyond %s, and at least %g %% of the "
+                "row's old cost%s.",
+                count, judge->by_span ? "chance" : "sampling error",
+                judge->options->least_change_percent, judge->by_span ? "" : share);
     if (judge->options->comparison.inclusive)
         report_note(report, "Each row's cost includes that of its callees, so the rows overlap.");
 }

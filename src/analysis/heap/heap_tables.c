@@ -25,7 +25,7 @@ static void add_sum_columns(struct table *table) {
         table_column(table, sum_columns[i].key, .title = sum_columns[i].title,
                      .type = COLUMN_BYTES);
         table_column(table, sum_columns[i].error_key, .title = table->is_record ? "  ±" : "±",
-                     .type = COLUMN_BYTES, .flags = COLUMN_QUIET);
+                     .type = COLUMN_BYTES, .flags = COLUMN_QUIET | COLUMN_OPTIONAL);
     }
     table_column(table, "allocations", .type = COLUMN_INT, .flags = COLUMN_OPTIONAL);
 }

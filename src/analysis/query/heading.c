@@ -36,7 +36,7 @@ static void describe_run(const struct run *run, const char *label, struct buffer
     buffer_printf(text, ", %s", label ? label : run->label);
     if (run->end_ns > run->start_ns)
         buffer_printf(text, ", %s", units_ns((double)(run->end_ns - run->start_ns)).text);
-    if (whole.scope == SCOPE_MACHINE)
+    if (whole.scope == SCOPE_MACHINE && !strstr(commands, "whole machine"))
         buffer_text(text, ", whole machine");
     if (ranks > 1)
         buffer_printf(text, ", %zu ranks", ranks);

@@ -34,6 +34,6 @@ struct view_options {
     const struct matched_image *matched;
 };
 
-/* Applies --limit to the table "rows", unless it was applied run by run. view_build does so itself.
- */
+/* Cuts the table "rows" to --limit, unless that was done run by run. Of the other long tables, only
+ * text shows so many rows. view_build calls it itself. */
 void view_apply_limit(const struct view_options *options, struct report *report);

@@ -22,7 +22,7 @@ static void cut_part(struct table *table, const struct view_options *options) {
     if (options->has_limit && !strcmp(table->key, "rows"))
         table_cut(table, options->limit);
     else if (options->for_text && table->text_limit)
-        table_cut(table, table->text_limit);
+        table_cut(table, options->has_limit ? options->limit : table->text_limit);
 }
 
 static struct error *build_part(view_builder build, struct run *run,

@@ -43,7 +43,7 @@ static struct table *add_totals(const struct mpi_traffic *traffic, const struct 
     table_column(table, "sent_bytes", .type = COLUMN_BYTES, .flags = COLUMN_DATA_ONLY);
     table_column(table, "received_bytes", .type = COLUMN_BYTES, .flags = COLUMN_DATA_ONLY);
     table_column(table, "sizes_from_bytes", .title = "sizes from", .type = COLUMN_BYTES,
-                 .flags = by_site ? COLUMN_DATA_ONLY : COLUMN_OPTIONAL | COLUMN_QUIET);
+                 .flags = by_site ? COLUMN_DATA_ONLY : COLUMN_OPTIONAL);
     table_column(table, "sizes", .title = "doubling", .type = COLUMN_HISTOGRAM,
                  .flags = by_site ? COLUMN_DATA_ONLY : COLUMN_OPTIONAL);
     table_column(table, "call");
@@ -89,7 +89,6 @@ static void add_pairs(struct mpi_traffic *traffic, struct report *report) {
     struct table *table =
         report_add_table(report, "pairs", "Point-to-point messages, between ranks of the world");
     table->text_limit = TEXT_ROWS;
-    table->more = "--format json";
     table_column(table, "from", .type = COLUMN_INT);
     table_column(table, "to", .type = COLUMN_INT);
     table_column(table, "messages", .type = COLUMN_INT);
@@ -138,7 +137,6 @@ static struct error *build(struct run *run, const struct view_options *options,
     add_totals(&traffic, run->dict, false, report)->text_limit = VIEW_TEXT_ROWS;
     struct table *sites = add_totals(&traffic, run->dict, true, report);
     sites->text_limit = TEXT_ROWS;
-    sites->more = "--format json";
     add_matrix(&traffic, report);
     add_pairs(&traffic, report);
     if (!origins_any_has(run->dict, ORIGIN_MPI_CALLS))

@@ -68,7 +68,7 @@ static const char *column_name(const struct categories *categories, size_t colum
 
 static void add_wall(const struct categories *categories, const struct sums *sums, bool for_text,
                      struct report *report) {
-    static const char *const titles[] = {"On a CPU(s)", "Waiting for one(s)", "Blocked(s)"};
+    static const char *const titles[] = {"Running(s)", "Runnable(s)", "Blocked(s)"};
     AUTO_FREE char *title =
         sums->threads == 1 ? xstrdup("Wall time of the main thread")
                            : xasprintf("Wall time of the %zu main threads, summed", sums->threads);

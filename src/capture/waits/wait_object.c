@@ -98,6 +98,7 @@ static void futex(const struct blocked_thread *thread, struct sighting *ret) {
     bool inherits = (operation & FUTEX_CMD_MASK) == FUTEX_LOCK_PI;
     if (!inherits && awaited < MUTEX_CONTENDED)
         return;
+    ret->may_be_mutex = inherits || awaited == MUTEX_CONTENDED || awaited & FUTEX_WAITERS;
     blocked_thread_copy(thread, ret->address, &mutex, sizeof mutex);
     bool is_plain = awaited == MUTEX_CONTENDED && mutex.word && mutex.word <= MUTEX_CONTENDED;
     bool is_robust = mutex.word == (mutex.owner | FUTEX_WAITERS);

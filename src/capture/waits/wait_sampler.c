@@ -174,7 +174,9 @@ static bool look(struct wait_sampler *sampler, struct sleeper then) {
     } else if (result == BLOCKED_SEEN && has_slept_on) {
         check_holder(sampler, then.pid, sighting);
         sleepers_saw(&sampler->sleepers, sleeper, place_of(&thread),
-                     sighting->kind == SIGHTED_MUTEX || sighting->kind == SIGHTED_THREAD, now_ns);
+                     sighting->may_be_mutex || sighting->kind == SIGHTED_MUTEX ||
+                         sighting->kind == SIGHTED_THREAD,
+                     now_ns);
         sighting->period_ns =
             MAX(sleeper->period_ns, MAX(sampler->sleepers.pause_ns, sampler->tick_ns));
         blocked_python_send(sampler->python, sink, now_ns);

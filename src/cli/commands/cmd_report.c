@@ -36,7 +36,9 @@ static const struct option_spec specs[] = {
      "tree, callers: call stacks\n"
      "lines, loops: within the hot functions\n"
      "categories, functions, libraries, threads, scaling: the kinds of work of ranks and threads\n"
-     "spans, waits: probes' durations and time off the CPU"},
+     "phases, regions, mpi: the balance of a job's phases, and its messages\n"
+     "spans, waits: probes' durations and time off the CPU\n"
+     "heap: who allocates, and who keeps memory"},
     {"inclusive", 0, OPTION_FLAG, offsetof(struct arguments, selection.view.inclusive), NULL,
      "count the callees of a function or image in its cost"},
     {"group-by", 0, OPTION_TEXT, offsetof(struct arguments, selection.view.group_by),

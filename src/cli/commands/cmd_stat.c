@@ -180,6 +180,8 @@ const struct command cmd_stat = {
     .family = FAMILY_MEASURE,
     .summary = "count events for a command, running processes, a cgroup or the machine",
     .operands = "[-- COMMAND...]",
+    .description = "Counts events for a command, running processes, a cgroup or the machine, and "
+                   "prints each count with a ratio that helps to judge it.",
     .examples = "sonde stat -- ./app\n"
                 "sonde stat -r 10 -e cycles,instructions -- ./app\n"
                 "sonde stat -p 1234 --per-thread -I 1000 --format csv",

@@ -46,8 +46,12 @@ static void cut_middle(struct buffer *out, const char *text, size_t head, size_t
     buffer_text(out, at);
 }
 
+/* A part of the lines or the id at its end would read as another number. */
 void fit_text(struct buffer *out, const char *text, size_t width) {
-    cut_middle(out, text, width / 2, width);
+    size_t length = strlen(text), number = 0;
+    while (number < length && strchr("0123456789:-", text[length - number - 1]))
+        number++;
+    cut_middle(out, text, number < width ? MIN(width / 2, width - 1 - number) : width / 2, width);
 }
 
 void fit_start(struct buffer *out, const char *text, size_t width) {
