@@ -5,7 +5,7 @@ import path from 'node:path';
 import { describe, test } from 'node:test';
 import { assertCallers, assertLine, assertShares, needsX86, programFile } from './language_support.mjs';
 import { needsProbes } from './probes_support.mjs';
-import { buildDir, folded, needs, needsSampling, ok, record, report, scratchPath, share } from './support.mjs';
+import { assertNear, buildDir, folded, needs, needsSampling, ok, record, report, scratchPath, share } from './support.mjs';
 
 // SONDE_GO_ROOTS names others to try, with colons between them.
 const others = process.env.SONDE_GO_ROOTS?.split(':').map((name) => ({ name, go: path.join(name, 'bin/go'), mode: 'exe' }));
@@ -44,15 +44,23 @@ for (const release of releases)
       assertLine(file, 'main.inlined', 'go/shares.go');
     });
 
-    test('C code without frame pointers gets its own callers or none', { skip: needsX86 }, () => {
-      const stacks = folded(record(['--', program], { env: { WHAT: 'turns' } }).file);
-      const polls = ({ frames }) => frames.some((name) => name.endsWith('sched_getscheduler'));
-      const under = (caller) => stacks.filter(({ frames }) => frames.includes(caller));
-      assert.equal(share(under('main.computing'), polls), 0);
-      assert.ok(share(under('main.polling'), polls) > 10);
-      for (const caller of ['main.computing', 'main.polling'])
-        assert.ok(share(stacks, ({ frames }) => frames.includes(caller)) > 15, caller);
-    });
+    // Long calls are read, short ones are taken at a breakpoint, and the briefest are too many for it.
+    for (const [turn, leastWhole] of [[400e6, 75], [2e6, 75], [20e3, 0]])
+      test(`calls of ${turn} ns into C without frame pointers get their own callers or none`, { skip: needsX86 }, () => {
+        const { file } = record(['--', program], { env: { WHAT: 'turns', TURN: `${turn}` } });
+        const stacks = folded(file);
+        const has = (pattern) => ({ frames }) => frames.some((name) => pattern.test(name));
+        const [computing, polling] = [/^main.computing/, /^main.polling/].map((name) => stacks.filter(has(name)));
+        // The C code is stripped. Only `computing` calls its hottest function, and only `polling` polls.
+        const leaf = report(file, 'symbols').rows[0].symbol;
+        assert.match(leaf, /shares\+0x/);
+        assert.deepEqual(computing.filter(has(/sched_getscheduler/)), []);
+        assert.deepEqual(polling.filter(({ frames }) => frames.includes(leaf)), []);
+        assert.ok(share(stacks, has(/^runtime.asmcgocall/)) > 70);
+        assert.ok(share(stacks, has(/^main.turns/)) >= leastWhole);
+        if (!leastWhole) return;
+        assertNear(share([...computing, ...polling], has(/^main.polling/)), 33, 8, 'polling');
+      });
 
     test('every call pairs, though stacks move and goroutines change threads', { skip: needsProbes }, () => {
       const probes = ['--probe', 'main.descend', '--probe', 'main.request'];

@@ -1,11 +1,13 @@
 #include "resolve/runtimes/cgo_calls.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "resolve/runtimes/arch.h"
 #include "resolve/runtimes/remote.h"
 
 enum {
     STACK_LIMIT = 256 << 10,
+    LOGGED_THREADS = 256,
     CGOCALL_BYTES = 96, /* within which runtime.cgocall counts */
 };
 
@@ -18,6 +20,7 @@ struct goroutine {
 
 void cgo_calls_deinit(struct cgo_calls *calls) {
     vec_each (call, &calls->threads) {
+        call_log_deinit(&call->log);
         witness_deinit(&call->witness);
         vec_free(&call->callers);
     }
@@ -58,18 +61,22 @@ static bool witness_count(const struct cgo_calls *calls, uint64_t return_addr, u
     return offset && witness_read(witness, calls->pid, thread + offset, &count, sizeof count);
 }
 
-/* False unless the frames lead to the goroutine's start. */
-static bool add_callers(const struct cgo_calls *calls, struct cursor stack, u32_list *ret) {
+/* `stack` is a copy of the goroutine's, or else a chain of return addresses. False unless it leads
+ * to the goroutine's start. The latest call of a callback may have ended, so a chain must hold
+ * none. */
+static bool add_callers(const struct cgo_calls *calls, struct cursor stack, bool is_chain,
+                        u32_list *ret) {
     const struct mapping *mapping = &calls->mapping;
     struct go_frame frame;
     for (uint64_t addr; ret->count < UNWIND_MAX_FRAMES && (addr = cursor_u64(&stack));) {
-        if (!gopclntab_frame(calls->table, addr - mapping->bias - 1, &frame) || frame.writes_sp)
+        if (!gopclntab_frame(calls->table, addr - mapping->bias - 1, &frame) || frame.writes_sp ||
+            (is_chain && text_starts_with(frame.function.name, "runtime.cgocallback")))
             break;
         vec_push(ret, images_frame(calls->host->images, mapping->image, calls->pid, mapping->bias,
                                    addr - mapping->bias, frame.is_outermost ? 0 : FRAME_RETURN));
         if (frame.is_outermost)
             return true;
-        cursor_bytes(&stack, frame.size);
+        cursor_bytes(&stack, is_chain ? 0 : frame.size);
     }
     return false;
 }
@@ -90,7 +97,14 @@ static bool read_call(const struct cgo_calls *calls, struct unwind_stack *copy, 
     return witness_read(&call->witness, calls->pid, addr + offsetof(struct goroutine, thread),
                         &again.thread, 2UL * UNWIND_WORD) &&
            again.thread == g.thread && again.sp == g.sp &&
-           remote_read(calls->pid, g.sp, bytes, size) && add_callers(calls, stack, &call->callers);
+           remote_read(calls->pid, g.sp, bytes, size) &&
+           add_callers(calls, stack, false, &call->callers);
+}
+
+static void complete(struct runtime_stack *stack, const u32_list *callers) {
+    vec_each (caller, callers)
+        vec_push(&stack->frames, (struct runtime_frame){*caller});
+    stack->outcome = COUNTER_STACKS_WHOLE;
 }
 
 void cgo_calls_complete(struct cgo_calls *calls, const struct runtime_sample *sample,
@@ -104,13 +118,20 @@ void cgo_calls_complete(struct cgo_calls *calls, const struct runtime_sample *sa
     uint64_t time_ns = sample->record->time_ns;
     stack->outcome = COUNTER_CUT_OTHER_STACK;
     stack->wants_haste = true;
+    AUTO(vec_free) u32_list logged = {0};
+    struct cursor chain = {0};
+    if (map_index(&calls->threads, call) < LOGGED_THREADS)
+        chain = call_log_latest(&call->log, call->key, frame.function.start + calls->mapping.bias,
+                                time_ns);
+    if (add_callers(calls, chain, true, &logged)) {
+        complete(stack, &logged);
+        return;
+    }
     if (time_ns <= call->read_ns)
         return;
     if (call->callers.count && witness_holds(&call->witness, calls->pid, time_ns) &&
         !call->witness.has_ended) {
-        vec_each (caller, &call->callers)
-            vec_push(&stack->frames, (struct runtime_frame){*caller});
-        stack->outcome = COUNTER_STACKS_WHOLE;
+        complete(stack, &call->callers);
         return;
     }
     witness_deinit(&call->witness);

@@ -1,15 +1,18 @@
 /* The Go callers of C code that keeps no frame pointer.
  *
- * They can be read from the goroutine's stack, but only later, when it may be in another call. Go
- * counts each thread's calls into C. So if that count is the same before and after a sample, the
- * callers that were read before it are the sample's. This serves calls that last a while. */
+ * Once a sample of a thread has lacked them, they are taken at each of its calls into C. A call
+ * that had begun before is read from the goroutine's stack instead, but that is later, when it may
+ * be in another. Go counts each thread's calls into C. So if that count is the same before and
+ * after a sample, the callers that were read before it are the sample's. */
 #pragma once
 #include "object/gopclntab.h"
+#include "resolve/runtimes/call_log.h"
 #include "resolve/runtimes/runtime.h"
 #include "resolve/runtimes/witness.h"
 
 struct cgo_call {
     int32_t key; /* the tid */
+    struct call_log log;
     struct witness witness;
     uint64_t read_ns;
     u32_list callers; /* up to the goroutine's start; empty if they could not be read */

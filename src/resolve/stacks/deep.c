@@ -1,12 +1,6 @@
 #include "resolve/stacks/deep.h"
 
-#include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "resolve/stacks/holes.h"
@@ -21,18 +15,6 @@ enum {
 #define TREND_NS (100 * NS_PER_MS) /* an older stack pointer does not show where a thread heads */
 #define IDLE_NS NS_PER_S           /* after which a thread gets its debug register back */
 
-static size_t ring_bytes(void) {
-    return 2 * (size_t)getpagesize();
-}
-
-static void disarm(struct deep_thread *thread) {
-    if (thread->ring)
-        munmap(thread->ring, ring_bytes());
-    thread->ring = NULL;
-    if (thread->tid)
-        alloc_close(&thread->fd);
-}
-
 static void drop(struct deep_stacks *deep, struct deep_watch *watch) {
     deep->bytes -= watch->outer.size;
     free((void *)watch->outer.bytes);
@@ -40,7 +22,7 @@ static void drop(struct deep_stacks *deep, struct deep_watch *watch) {
 }
 
 static void forget(struct deep_stacks *deep, struct deep_thread *thread) {
-    disarm(thread);
+    trap_close(&thread->trap);
     drop(deep, &thread->latest);
     drop(deep, &thread->earlier);
     *thread = (struct deep_thread){0};
@@ -67,33 +49,30 @@ static void forget_idle(struct deep_stacks *deep, uint64_t time_ns) {
             forget(deep, &deep->threads[i]);
 }
 
-/* Returns false if the slot has been written, and then gives the time of that, or 0. The kernel
- * reports a write before the thread goes on, and so before any later sample. Without a ring it must
- * be asked, which interrupts the thread. */
-static bool is_quiet(const struct deep_thread *thread, uint64_t *written_ns) {
-    uint64_t writes;
+/* Returns false if the slot has been written, and then gives the time of that, or 0. */
+static bool is_quiet(const struct trap *trap, uint64_t *written_ns) {
     *written_ns = 0;
-    if (!thread->ring)
-        return read(thread->fd, &writes, sizeof writes) == sizeof writes && !writes;
-    if (!__atomic_load_n(&thread->ring->data_head, __ATOMIC_ACQUIRE))
-        return true;
-    const struct perf_event_header *first = (void *)((char *)thread->ring + getpagesize());
-    if (first->type == PERF_RECORD_SAMPLE)
-        memcpy(written_ns, first + 1, sizeof *written_ns);
-    return false;
+    if (!trap->ring)
+        return !trap_has_fired(trap);
+    AUTO(buffer_deinit) struct buffer records = {0};
+    trap_take(trap, &records);
+    struct cursor first = cursor_over(records.at, records.count);
+    if ((uint32_t)cursor_u64(&first) == PERF_RECORD_SAMPLE)
+        *written_ns = cursor_u64(&first);
+    return !records.count;
 }
 
 static void check(struct deep_thread *thread) {
-    if (thread->fd < 0)
+    if (!thread->trap.is_open)
         return;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), written_ns;
-    if (is_quiet(thread, &written_ns)) {
+    if (is_quiet(&thread->trap, &written_ns)) {
         thread->latest.quiet_ns = now_ns;
         return;
     }
     if (written_ns)
         thread->latest.quiet_ns = written_ns - 1;
-    disarm(thread);
+    trap_close(&thread->trap);
 }
 
 const struct deep_watch *deep_stacks_find(struct deep_stacks *deep, int32_t tid, uint64_t time_ns) {
@@ -158,29 +137,10 @@ static uint64_t choose_slot(unsigned quarter, const struct unwind_stack *copy,
     return walked->wanted_slot;
 }
 
-/* Fails if the processor has no watchpoint to spare, or we may not set one. */
 static bool set_watchpoint(struct deep_thread *thread, uint64_t addr) {
     struct perf_event_attr attr = {
-        .type = PERF_TYPE_BREAKPOINT,
-        .size = sizeof attr,
-        .bp_type = HW_BREAKPOINT_W,
-        .bp_addr = addr,
-        .bp_len = UNWIND_WORD,
-        .sample_period = 1,
-        .sample_type = PERF_SAMPLE_TIME,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-        .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-    };
-    thread->fd =
-        (int)syscall(SYS_perf_event_open, &attr, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (thread->fd < 0)
-        return false;
-    void *ring = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, thread->fd, 0);
-    thread->ring = ring == MAP_FAILED ? NULL : ring;
-    return !ioctl(thread->fd, PERF_EVENT_IOC_REFRESH, 1);
+        .bp_type = HW_BREAKPOINT_W, .bp_addr = addr, .bp_len = UNWIND_WORD};
+    return trap_open(&thread->trap, thread->tid, attr, 0) && trap_allow(&thread->trap, 1);
 }
 
 static struct unwind_memory read_outer(int32_t tid, uint64_t slot, size_t limit) {
@@ -195,7 +155,7 @@ static struct unwind_memory read_outer(int32_t tid, uint64_t slot, size_t limit)
 
 static void move_watch(struct deep_stacks *deep, struct deep_thread *thread, uint64_t slot) {
     check(thread);
-    disarm(thread);
+    trap_close(&thread->trap);
     drop(deep, &thread->earlier);
     thread->earlier = thread->latest;
     struct deep_watch *watch = &thread->latest;
@@ -204,7 +164,7 @@ static void move_watch(struct deep_stacks *deep, struct deep_thread *thread, uin
         watch->outer =
             read_outer(thread->tid, slot, MIN(MAX_THREAD_BYTES, MAX_BYTES - deep->bytes));
     if (!watch->outer.size)
-        disarm(thread);
+        trap_close(&thread->trap);
     deep->bytes += watch->outer.size;
     watch->read_ns = clock_ns(CLOCK_MONOTONIC);
 }
@@ -218,13 +178,13 @@ void deep_stacks_watch(struct deep_stacks *deep, int32_t tid, uint64_t time_ns,
         time_ns < thread->latest.read_ns + PAUSE_NS + thread->latest.outer.size * PAUSE_NS_PER_BYTE)
         return;
     unsigned quarter = quarter_ahead(thread, time_ns, copy);
-    if (copy->read_outer && thread->fd >= 0 && !is_leaving(thread, quarter, copy))
+    if (copy->read_outer && thread->trap.is_open && !is_leaving(thread, quarter, copy))
         return;
     uint64_t slot = choose_slot(quarter, copy, walked);
     if (!slot)
         return;
     if (!thread->tid)
-        *thread = (struct deep_thread){tid, .fd = -1};
+        *thread = (struct deep_thread){tid};
     thread->sp = copy->start;
     thread->used_ns = time_ns;
     move_watch(deep, thread, slot);

@@ -8,6 +8,7 @@
  * The watchpoint is moved along as the stack grows and shrinks, so that it stays within the copies.
  * Each fires at most once, and the thread sees nothing of it. */
 #pragma once
+#include "resolve/tasks/trap.h"
 #include "unwind/walk.h"
 
 enum {
@@ -23,10 +24,9 @@ struct deep_watch {
 /* All zeroes is empty. */
 struct deep_stacks {
     struct deep_thread {
-        int32_t tid;                       /* 0 if the entry is free */
-        int fd;                            /* -1 if there is no watchpoint, or it has fired */
-        struct perf_event_mmap_page *ring; /* where it says when it fired; may be NULL */
-        uint64_t sp;                       /* of the sample that it was chosen for */
+        int32_t tid;      /* 0 if the entry is free */
+        struct trap trap; /* closed once it has fired */
+        uint64_t sp;      /* of the sample that it was chosen for */
         uint64_t used_ns;
         struct deep_watch latest, earlier; /* samples that wait may still need the earlier one */
     } threads[DEEP_THREADS];

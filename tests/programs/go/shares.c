@@ -25,7 +25,7 @@ unsigned long c_entry(unsigned long turns) {
 unsigned long c_breaks_chain(long ns, int polls) {
     unsigned long x = 0;
     for (long end = thread_ns() + ns; thread_ns() < end;)
-        x += polls ? (unsigned long)sched_getscheduler(0) : c_leaf(1000000);
+        x += polls ? (unsigned long)sched_getscheduler(0) : c_leaf(10000);
     return x;
 }
 

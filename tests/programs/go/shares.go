@@ -14,6 +14,7 @@ import "C"
 
 import (
 	"runtime"
+	"strconv"
 	"syscall"
 )
 
@@ -109,13 +110,13 @@ func computing(ns int) { sink += uint64(C.c_breaks_chain(C.long(ns), 0)) }
 //go:noinline
 func polling(ns int) { sink += uint64(C.c_breaks_chain(C.long(ns), 1)) }
 
-// Long and then short calls of one C function, from two callers whose frames are alike.
+// Calls of one C function that each last TURN nanoseconds, from two callers whose frames are alike.
 func turns() {
-	computing(400e6)
-	polling(400e6)
-	for i := 0; i < 20; i++ {
-		computing(5e6)
-		polling(5e6)
+	text, _ := syscall.Getenv("TURN")
+	ns, _ := strconv.Atoi(text)
+	for spent := 0; spent < 1200e6; spent += 3 * ns {
+		computing(2 * ns)
+		polling(ns)
 	}
 }
 
