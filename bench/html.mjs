@@ -69,9 +69,13 @@ for (const [index, [title, write]] of inputs.entries()) {
   write(input);
   const cost = measure([sondePath, 'export', input, '--to', 'html', '-o', file]);
   heading(title);
+  figure('size', sizeOf(file) / 1e6, 'MB', { atMost: 10 });
   figure('CPU to export', cost.cpuSeconds, 's');
   figure('memory to export', cost.peakBytes / 1e6, 'MB', { atMost: 250 });
-  figure('size', sizeOf(file) / 1e6, 'MB', { atMost: 10 });
+  for (const format of ['folded', 'svg', 'pprof']) {
+    const { peakBytes } = measure([sondePath, 'export', input, '--to', format, '-o', '-'], { discard: true });
+    figure(`  as ${format}`, peakBytes / 1e6, 'MB', { atMost: 250 });
+  }
   if (!browser) {
     console.log(`  skipped: ${needsBrowser('chromium')}`);
     continue;

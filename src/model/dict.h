@@ -7,14 +7,8 @@
 #include "model/code.h"
 #include "model/counter.h"
 #include "model/event.h"
+#include "model/stack_tree.h"
 #include "model/task.h"
-
-/* A stack that does not come right after its parent. Most do, as they are added from the root down,
- * and those need no index. */
-struct stack_branch {
-    struct stack key;
-    stack_id id;
-};
 
 struct batch;
 
@@ -25,8 +19,8 @@ struct dict {
     MAP(struct source_file) files;
     MAP(struct location) locations;
     MAP(struct frame) frames;
-    VEC(struct stack) stacks;
-    MAP(struct stack_branch) branches;
+    stack_list stacks;
+    stack_branches branches;
     MAP(struct code) codes;
     MAP(struct event) events;
     MAP(struct point) points;
@@ -84,20 +78,7 @@ static inline string_id dict_add_string(struct dict *dict, const char *text) {
 }
 
 static inline stack_id dict_add_stack(struct dict *dict, stack_id parent, frame_id frame) {
-    if (!parent && !frame)
-        return 0;
-    stack_id next = parent + 1, fresh = (stack_id)dict->stacks.count;
-    if (next < fresh) {
-        const struct stack *after = &dict->stacks.at[next];
-        if (after->key.parent == parent && after->key.frame == frame)
-            return next;
-        struct stack_branch *branch = map_put(&dict->branches, parent, frame);
-        if (branch->id)
-            return branch->id;
-        branch->id = fresh;
-    }
-    vec_push(&dict->stacks, (struct stack){{parent, frame}});
-    return fresh;
+    return parent || frame ? stack_tree_add(&dict->stacks, &dict->branches, parent, frame) : 0;
 }
 
 static inline const char *dict_text(const struct dict *dict, string_id string) {

@@ -1,4 +1,5 @@
 /* The symbols, images, tree and callers views, over literal samples. */
+#include "analysis/stacks/calltree.h"
 #include "analysis/stacks/flat.h"
 #include "base/text.h"
 #include "support/check.h"
@@ -203,6 +204,46 @@ TEST(a_view_of_one_run_shows_several_side_by_side) {
     run_destroy(runs[1]);
 }
 
+/* The node of `whole` that has the same path as `node` of `top`. */
+static uint32_t same_node(const struct calltree *top, uint32_t node, struct calltree *whole) {
+    if (!node)
+        return 0;
+    const struct calltree_node *own = &top->nodes.at[node];
+    uint32_t parent = same_node(top, own->key.parent, whole);
+    vec_each (other, &whole->nodes)
+        if (other != whole->nodes.at && other->key.parent == parent &&
+            !strcmp(whole->symbol_index.entries.at[other->key.function].name,
+                    top->symbol_index.entries.at[own->key.function].name))
+            return map_index(&whole->nodes, other);
+    fail();
+    return 0;
+}
+
+TEST(the_heaviest_nodes_have_the_totals_of_the_whole_tree) {
+    struct memory_source *source = fake_source();
+    thread_id thread = fake_thread(source->source.dict, 1, 1, "app");
+    uint64_t seed = 11;
+    for (int i = 0; i < 500; i++) {
+        AUTO(buffer_deinit) struct buffer frames = {0};
+        buffer_text(&frames, "main");
+        for (uint64_t depth = random_next(&seed) % 7; depth; depth--)
+            buffer_printf(&frames, ";f%d", (int)(random_next(&seed) % 4));
+        fake_samples(source, thread, 0, buffer_string(&frames), 1, 1 + random_next(&seed) % 1000);
+    }
+    struct run *run = fake_run(source, NULL);
+    struct calltree whole, top;
+    assert_ok(calltree_init(&whole, &run, 1, 0));
+    assert_ok(calltree_init_heaviest(&top, &run, 0, 0, 30));
+    assert_in_range(top.nodes.count, 31, whole.nodes.count / 2);
+    for (uint32_t node = 0; node < top.nodes.count; node++)
+        assert_memory_equal(calltree_total(&top, node),
+                            calltree_total(&whole, same_node(&top, node, &whole)),
+                            2 * sizeof(struct tally));
+    calltree_deinit(&top);
+    calltree_deinit(&whole);
+    run_destroy(run);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(percentages_are_weighted_by_period),
@@ -216,6 +257,7 @@ int main(void) {
         cmocka_unit_test(instructions_per_cycle_allow_for_multiplexing),
         cmocka_unit_test(idle_time_is_kept_apart),
         cmocka_unit_test(a_view_of_one_run_shows_several_side_by_side),
+        cmocka_unit_test(the_heaviest_nodes_have_the_totals_of_the_whole_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,6 +44,8 @@ struct summing {
 
 static void add(const struct summing *summing, const struct time_share *share) {
     struct cpu_time *time = summing->time;
+    if (!share->tally.samples && !share->tally.weight)
+        return;
     tally_add(&time->threads[share->key.thread].tally, share->tally);
     tally_add(&time->total, share->tally);
     tally_add(&map_put(summing->shares, share->key)->tally, share->tally);
@@ -72,15 +74,13 @@ static struct error *add_samples(const struct summing *summing) {
         struct time_share_key key = {sample->thread, summing->stand_ins[sample->stack]};
         struct time_share *share = &recent[map_hash(&key, 2 * sizeof(uint32_t)) % RECENT_SHARES];
         if (share->key.thread != key.thread || share->key.stack != key.stack) {
-            if (share->tally.samples || share->tally.weight)
-                add(summing, share);
+            add(summing, share);
             *share = (struct time_share){key};
         }
         tally_add(&share->tally, (struct tally){sample->count, sample->weight});
     }
     for (const struct time_share *share = recent; share < recent + RECENT_SHARES; share++)
-        if (share->tally.samples || share->tally.weight)
-            add(summing, share);
+        add(summing, share);
     return profile_maker_end(&maker);
 }
 

@@ -36,6 +36,14 @@ struct part {
     double votes;
 };
 
+/* Each sample of work votes for the site that ends its round. */
+struct vote {
+    struct {
+        uint32_t part, site;
+    } key;
+    double seconds;
+};
+
 struct search {
     const struct phase_samples *samples;
     const struct work_share *share;
@@ -45,6 +53,7 @@ struct search {
     uint32_t *rank_of_thread; /* an index into the leads, or NO_MEMBER */
     struct strtab names;      /* of calls */
     struct rounds rounds;
+    MAP(struct vote) votes;
 };
 
 static void search_deinit(struct search *search) {
@@ -55,6 +64,7 @@ static void search_deinit(struct search *search) {
     free(search->rank_of_thread);
     strtab_deinit(&search->names);
     rounds_deinit(&search->rounds);
+    map_free(&search->votes);
 }
 
 static bool is_start(const char *call) {
@@ -145,13 +155,22 @@ static void merge_times(struct part *part) {
     part->times.count = kept;
 }
 
+static void add_vote(struct search *search, const struct record *sample, double seconds) {
+    stack_id wait = search->rounds.list.at[rounds_find(&search->rounds, 1, sample->time_ns)].wait;
+    map_put(&search->votes, search->part_of_stack[sample->stack], search->part_of_stack[wait])
+        ->seconds += seconds;
+}
+
 /* A rank's samples usually come together, which spares a table of all parts by all ranks. */
 static struct error *measure_parts(struct search *search) {
-    struct scan scan = scan_begin(search->samples->run, KIND(RECORD_SAMPLE), SCAN_FOLD);
+    struct scan scan = scan_begin(search->samples->run, KIND(RECORD_SAMPLE),
+                                  search->rounds.list.count ? 0 : SCAN_FOLD);
     scan_each (sample, &scan) {
         double seconds = seconds_of(search, sample);
         if (!seconds)
             continue;
+        if (search->rounds.list.count)
+            add_vote(search, sample, seconds);
         struct part *part = &search->parts.at[search->part_of_stack[sample->stack]];
         uint32_t rank = search->rank_of_thread[sample->thread];
         if (part->times.count > 2 * search->leads->count + MERGE_SLACK)
@@ -191,35 +210,15 @@ static void start_phases(struct search *search, phase_list *phases) {
     }
 }
 
-struct vote {
-    struct {
-        uint32_t part, phase;
-    } key;
-    double seconds;
-};
-
-/* Each sample of work votes for the site that ends its round. */
-static struct error *count_votes(struct search *search) {
-    AUTO(map_free) MAP(struct vote) votes = {0};
-    struct scan scan = scan_begin(search->samples->run, KIND(RECORD_SAMPLE), 0);
-    scan_each (sample, &scan) {
-        double seconds = seconds_of(search, sample);
-        if (!seconds)
-            continue;
-        stack_id wait =
-            search->rounds.list.at[rounds_find(&search->rounds, 1, sample->time_ns)].wait;
-        map_put(&votes, search->part_of_stack[sample->stack],
-                search->parts.at[search->part_of_stack[wait]].phase)
-            ->seconds += seconds;
-    }
-    vec_each (vote, &votes) {
+static void count_votes(struct search *search) {
+    vec_each (vote, &search->votes) {
         struct part *part = &search->parts.at[vote->key.part];
-        if (vote->key.phase && vote->seconds > part->votes) {
-            part->voted_phase = vote->key.phase;
+        uint32_t phase = search->parts.at[vote->key.site].phase;
+        if (phase && vote->seconds > part->votes) {
+            part->voted_phase = phase;
             part->votes = vote->seconds;
         }
     }
-    return scan_end(&scan);
 }
 
 /* Each phase's time by rank so far. It is right when all ranks have the same. */
@@ -327,8 +326,10 @@ static struct error *find_rounds(struct search *search) {
     AUTO_FREE uint32_t *teams = xcalloc(dict->threads.count, sizeof *teams);
     for (thread_id thread = 0; thread < dict->threads.count; thread++)
         teams[thread] = search->rank_of_thread[thread] != NO_MEMBER;
-    TRY(rounds_init(&search->rounds, search->samples, teams, CATEGORY_MPI));
-    return search->rounds.list.count ? count_votes(search) : NULL;
+    bool has_site = false;
+    vec_each (part, &search->parts)
+        has_site |= part->is_site && !is_start(call_of(search, part));
+    return has_site ? rounds_init(&search->rounds, search->samples, teams, CATEGORY_MPI) : NULL;
 }
 
 static void number_ranks(struct search *search) {
@@ -350,13 +351,13 @@ struct error *mpi_phases_init(struct mpi_phases *phases, const struct phase_samp
     AUTO(search_deinit) struct search search = {samples, share, leads};
     number_ranks(&search);
     cut_into_parts(&search);
+    TRY(find_rounds(&search));
     TRY(measure_parts(&search));
     start_phases(&search, &phases->phases);
     phases->has_sites = phases->phases.count > 1;
-    if (phases->has_sites)
-        TRY(find_rounds(&search));
+    count_votes(&search);
     assign_branches(&search, phases->phases.count);
-    if (search.rounds.list.count)
+    if (phases->has_sites && search.rounds.list.count)
         TRY(add_work_to_rounds(&search));
     measure_phases(&search, &phases->phases);
     for (stack_id stack = 0; stack < dict->stacks.count; stack++)

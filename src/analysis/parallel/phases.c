@@ -373,12 +373,9 @@ static bool is_explained(const struct model *model, const struct balance *balanc
            (model->mpi.has_sites || (is_job && model->regions.uses.count));
 }
 
-struct error *phases_init(struct phases *phases, struct run *run,
-                          const struct category_rules *rules, const struct breakdown *breakdown,
-                          const struct balance *balance) {
-    *phases = (struct phases){0};
-    if (!balance->workers.count || !(breakdown->rows.at->seconds > 0))
-        return NULL;
+static struct error *find_phases(struct phases *phases, struct run *run,
+                                 const struct category_rules *rules,
+                                 const struct breakdown *breakdown, const struct balance *balance) {
     AUTO(model_deinit) struct model model = {{share_of_work}, run->dict};
     regions_init(&model.regions, run->dict, rules);
     choose_leads(&model, balance);
@@ -402,16 +399,31 @@ struct error *phases_init(struct phases *phases, struct run *run,
     return NULL;
 }
 
+static void destroy(void *memo) {
+    phase_list_free(&((struct phases *)memo)->list);
+    free(memo);
+}
+
+struct error *phases_of(struct run *run, const struct category_rules *rules,
+                        enum attribution attribution, const struct breakdown *breakdown,
+                        const struct balance *balance, const struct phases **ret) {
+    static const struct phases none;
+    *ret = &none;
+    if (!balance->workers.count || !(breakdown->rows.at->seconds > 0) ||
+        (*ret = run_recall(run, destroy, attribution)))
+        return NULL;
+    struct phases *phases = xcalloc(1, sizeof *phases);
+    *ret = phases;
+    return run_remember(run, (struct memo){destroy, attribution, phases},
+                        find_phases(phases, run, rules, breakdown, balance));
+}
+
 void phases_describe(const struct phases *phases, struct report *report) {
     if (phases->doubt)
         report_note(report, "No speed-up is predicted: %s.", phases->doubt);
     else if (phases->explain_run && phases->is_crowded)
         report_note(report, "The threads often waited for a CPU. Speed-ups are for a CPU each, and "
                             "the runtimes' own cost is uncertain.");
-}
-
-void phases_deinit(struct phases *phases) {
-    phase_list_free(&phases->list);
 }
 
 double phases_gain(const struct phases *phases, const struct phase *phase) {

@@ -19,12 +19,10 @@ struct phases {
     const char *doubt; /* why those two are NaN; else NULL */
 };
 
-/* Deinitialise also on failure. */
-MUST_CHECK struct error *phases_init(struct phases *phases, struct run *run,
-                                     const struct category_rules *rules,
-                                     const struct breakdown *breakdown,
-                                     const struct balance *balance);
-void phases_deinit(struct phases *phases);
+/* Borrowed from the run. A balance without workers has none. */
+MUST_CHECK struct error *phases_of(struct run *run, const struct category_rules *rules,
+                                   enum attribution attribution, const struct breakdown *breakdown,
+                                   const struct balance *balance, const struct phases **ret);
 /* Notes what weakens the speed-ups. */
 void phases_describe(const struct phases *phases, struct report *report);
 

@@ -8,12 +8,34 @@ void schedule_begin(struct schedule *schedule, struct run *run) {
                                   .switched = xcalloc(run->dict->threads.count, sizeof(bool))};
 }
 
+static void forget_survey(void *memo) {
+    schedule_deinit(memo);
+    free(memo);
+}
+
+static struct error *survey_of(struct run *run, const struct schedule **ret) {
+    if ((*ret = run_recall(run, forget_survey, 0)))
+        return NULL;
+    struct schedule *survey = xcalloc(1, sizeof *survey);
+    *ret = survey;
+    survey->switched = xcalloc(run->dict->threads.count, sizeof(bool));
+    struct scan scan = scan_begin(run, SCHEDULE_SURVEY_KINDS, SCAN_UNFILTERED);
+    scan_each (record, &scan) {
+        schedule_survey(survey, record);
+        survey->has_mutex |=
+            record->kind == RECORD_BLOCKED &&
+            scan.batch->values.at[record->first_value + BLOCKED_AWAITED] == AWAITS_MUTEX;
+    }
+    return run_remember(run, (struct memo){forget_survey, 0, survey, true}, scan_end(&scan));
+}
+
 struct error *schedule_init(struct schedule *schedule, struct run *run) {
     schedule_begin(schedule, run);
-    struct scan scan = scan_begin(run, SCHEDULE_SURVEY_KINDS, SCAN_UNFILTERED);
-    scan_each (record, &scan)
-        schedule_survey(schedule, record);
-    return scan_end(&scan);
+    const struct schedule *survey;
+    TRY(survey_of(run, &survey));
+    memcpy(schedule->switched, survey->switched, run->dict->threads.count * sizeof(bool));
+    schedule->has_mutex = survey->has_mutex;
+    return NULL;
 }
 
 void schedule_deinit(struct schedule *schedule) {

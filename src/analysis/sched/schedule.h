@@ -8,9 +8,10 @@ struct schedule {
     const struct run *run;
     struct thread_states *states;
     bool *switched; /* by thread id: some switch or sighting of the run names it */
+    bool has_mutex; /* a thread was seen waiting for one; only after schedule_init */
 };
 
-/* Makes a pass over the run. Deinit `schedule`, also after a failure. */
+/* The run's first makes a pass over it. Deinit `schedule`, also after a failure. */
 MUST_CHECK struct error *schedule_init(struct schedule *schedule, struct run *run);
 void schedule_deinit(struct schedule *schedule);
 

@@ -46,22 +46,12 @@ static void add_interval(struct gathering *gathering, struct thread_interval *in
     waits->total_ns += ns;
 }
 
-/* Only to say what a mutex's owner did are the samples worth reading. */
-static struct error *has_mutex(struct run *run, bool *ret) {
-    *ret = false;
-    struct scan scan = scan_begin(run, KIND(RECORD_BLOCKED), SCAN_UNFILTERED);
-    scan_each (record, &scan)
-        *ret |= scan.batch->values.at[record->first_value + BLOCKED_AWAITED] == AWAITS_MUTEX;
-    return scan_end(&scan);
-}
-
 static struct error *collect(struct run *run, struct waits *ret) {
     AUTO(gathering_deinit) struct gathering gathering = {ret, .sleeps = sleeps_create(run->dict)};
     TRY(schedule_init(&gathering.schedule, run));
     vec_extend(&ret->running_ns, run->dict->threads.count);
     ret->has_switches = origins_any_has(run->dict, ORIGIN_SWITCHES);
-    bool wants_samples;
-    TRY(has_mutex(run, &wants_samples));
+    bool wants_samples = gathering.schedule.has_mutex; /* only to say what its owner did */
     struct scan scan =
         scan_begin(run, KINDS_SLEEPS | (wants_samples ? KIND(RECORD_SAMPLE) : 0), SCAN_UNFILTERED);
     struct thread_interval interval;

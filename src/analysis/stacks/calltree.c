@@ -1,6 +1,7 @@
 #include "analysis/stacks/calltree.h"
 
 #include "analysis/query/profile.h"
+#include "analysis/stacks/heavy_tree.h"
 #include "analysis/stacks/inlines.h"
 #include "analysis/table/ranking.h"
 
@@ -63,19 +64,61 @@ static void add_run(struct calltree *tree, size_t index, unsigned flags) {
                       entry->tally);
 }
 
-struct error *calltree_init(struct calltree *tree, struct run *const *runs, size_t run_count,
-                            unsigned flags) {
+static struct error *begin(struct calltree *tree, struct run *const *runs, size_t run_count) {
     *tree = (struct calltree){0};
     symbol_index_init(&tree->symbol_index, runs, run_count, INDEX_BY_NAME);
-    TRY(series_init(&tree->series, runs, run_count));
     map_put(&tree->nodes, 0, UINT32_MAX, false);
-    for (size_t run = 0; run < run_count; run++)
-        add_run(tree, run, flags);
+    return series_init(&tree->series, runs, run_count);
+}
+
+static void sum_totals(struct calltree *tree) {
     for (uint32_t node = (uint32_t)tree->nodes.count; --node;) {
         struct tally *total = calltree_total(tree, node);
         series_add(&tree->series, total, calltree_self(tree, node));
         series_add(&tree->series, calltree_total(tree, tree->nodes.at[node].key.parent), total);
     }
+}
+
+struct error *calltree_init(struct calltree *tree, struct run *const *runs, size_t run_count,
+                            unsigned flags) {
+    TRY(begin(tree, runs, run_count));
+    for (size_t run = 0; run < run_count; run++)
+        add_run(tree, run, flags);
+    sum_totals(tree);
+    return NULL;
+}
+
+static bool is_chosen(const struct run *run, const struct profile_entry *entry, event_id event) {
+    return entry->key.event == event && entry->tally.weight &&
+           run->stack_match[entry->key.stack] & MATCH_ANYWHERE;
+}
+
+struct error *calltree_init_heaviest(struct calltree *tree, struct run *const *run, event_id event,
+                                     unsigned flags, size_t limit) {
+    TRY(begin(tree, run, 1));
+    const struct dict *dict = (*run)->dict;
+    AUTO_FREE float *weights = xcalloc(dict->stacks.count, sizeof *weights);
+    AUTO_FREE uint32_t *node_of = xcalloc(dict->stacks.count, sizeof *node_of);
+    vec_each (entry, &(*run)->profile->entries)
+        if (is_chosen(*run, entry, event))
+            weights[entry->key.stack] = (float)entry->tally.weight;
+    AUTO(heavy_tree_deinit) struct heavy_tree heavy;
+    heavy_tree_init(&heavy, &tree->symbol_index, &(struct heavy_run){dict, weights, node_of}, 1,
+                    !(flags & CALLTREE_NO_INLINES), limit);
+    for (const struct heavy_node *node = heavy.nodes.at + 1; node <= vec_last(&heavy.nodes); node++)
+        map_append(&tree->nodes, node->key.parent, node->key.function, node->key.is_inlined)
+            ->is_guessed = node->is_guessed;
+    cover_nodes(tree);
+    uint32_t series = tree->series.of_event[0].at[event];
+    vec_each (entry, &(*run)->profile->entries) {
+        uint32_t node = node_of[entry->key.stack];
+        if (is_chosen(*run, entry, event))
+            tally_add((node & HEAVY_BELOW ? calltree_total(tree, node & ~HEAVY_BELOW)
+                                          : calltree_self(tree, node)) +
+                          series,
+                      entry->tally);
+    }
+    sum_totals(tree);
     return NULL;
 }
 

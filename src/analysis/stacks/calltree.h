@@ -31,6 +31,10 @@ enum calltree_flag {
 /* Top-down. Call calltree_deinit afterwards, also on failure. */
 MUST_CHECK struct error *calltree_init(struct calltree *tree, struct run *const *runs,
                                        size_t run_count, unsigned flags);
+/* The same of one event of one run, but with only about the `limit` heaviest nodes. A node's total
+ * includes its callees that are left out. */
+MUST_CHECK struct error *calltree_init_heaviest(struct calltree *tree, struct run *const *run,
+                                                event_id event, unsigned flags, size_t limit);
 void calltree_deinit(struct calltree *tree);
 
 /* Makes the sampled functions the root's children, and callers the children of their callees.

@@ -4,6 +4,8 @@
 
 enum {
     USUAL_BOXES = 20000,
+    MOST_NODES =
+        100000, /* that the boxes are chosen from; the lightest may tie, and all be left out */
 };
 
 /* Where the next box of a level goes. */
@@ -18,13 +20,19 @@ struct error *flame_init(struct flame *flame, struct run *const *run,
     if (!(*run)->events.count)
         return error_new("%s has no samples to draw", (*run)->label);
     struct calltree *tree = &flame->tree;
-    TRY(calltree_init(tree, run, 1, options->no_inlines ? CALLTREE_NO_INLINES : 0));
-    flame->event = profile_main_event(*run, (*run)->profile);
-    flame->total = (*run)->profile->totals[flame->event];
+    const struct profile *profile;
+    TRY(profile_of(*run, &profile));
+    flame->event = profile_main_event(*run, profile);
+    flame->total = profile->totals[flame->event];
+    unsigned flags = options->no_inlines ? CALLTREE_NO_INLINES : 0;
+    size_t limit = options->has_limit ? options->limit : USUAL_BOXES;
+    TRY(options->bottom_up || limit > MOST_NODES / 2
+            ? calltree_init(tree, run, 1, flags)
+            : calltree_init_heaviest(tree, run, flame->event, flags, MOST_NODES));
     size_t series = tree->series.of_event[0].at[flame->event];
     if (options->bottom_up)
         calltree_invert(tree, MAX(options->threshold, 100.0 / USUAL_BOXES));
-    calltree_link(tree, options->threshold, options->has_limit ? options->limit : USUAL_BOXES);
+    calltree_link(tree, options->threshold, limit);
 
     vec_push(&flame->boxes,
              (struct flame_box){.tally = calltree_total(tree, 0)[series], .name = "all"});

@@ -6,11 +6,12 @@
 void folded_init(struct folded *folded, const struct run *run, const struct view_options *options) {
     *folded = (struct folded){.run = run, .options = options};
     folded->path_of_stack = xcalloc(run->dict->stacks.count, sizeof *folded->path_of_stack);
-    map_put(&folded->paths, UINT32_MAX, 0, false);
+    vec_extend(&folded->paths, 1);
 }
 
 void folded_deinit(struct folded *folded) {
-    map_free(&folded->paths);
+    vec_free(&folded->paths);
+    map_free(&folded->branches);
     map_free(&folded->lines);
     free(folded->path_of_stack);
     vec_free(&folded->pending);
@@ -24,8 +25,9 @@ static uint32_t extend_path(struct folded *folded, uint32_t path, stack_id stack
     bool is_guessed = dict_stack_is_guessed(dict, stack);
     folded->has_guessed |= is_guessed;
     for (size_t i = folded->chain.count; i--;)
-        path = map_intern(&folded->paths, path, dict->symbols.at[folded->chain.at[i].symbol].name,
-                          is_guessed && folded->marks_guessed);
+        path = stack_tree_add(&folded->paths, &folded->branches, path,
+                              2 * dict->symbols.at[folded->chain.at[i].symbol].name +
+                                  (is_guessed && folded->marks_guessed));
     return path;
 }
 
@@ -52,9 +54,12 @@ void folded_add(struct folded *folded, string_id comm, stack_id stack, uint64_t 
 struct error *folded_add_samples(struct folded *folded, struct run *run) {
     if (!run->events.count)
         return NULL;
-    const struct profile *profile;
-    TRY(profile_of(run, &profile));
-    event_id event = profile_main_event(run, profile);
+    event_id event = run->events.at[0];
+    if (run->events.count > 1) {
+        const struct profile *profile;
+        TRY(profile_of(run, &profile));
+        event = profile_main_event(run, profile);
+    }
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE), SCAN_FOLD);
     scan_each (sample, &scan)
         if (sample->event == event)
@@ -62,7 +67,9 @@ struct error *folded_add_samples(struct folded *folded, struct run *run) {
     return scan_end(&scan);
 }
 
-void folded_choose(const struct folded *folded, ranking *ret) {
+void folded_choose(struct folded *folded, ranking *ret) {
+    map_free(&folded->branches);
+    map_drop_index(&folded->lines);
     vec_each (line, &folded->lines)
         if (percent_of(line->weight, folded->total) >= folded->options->threshold)
             vec_push(ret, (struct ranked){(double)line->weight, map_index(&folded->lines, line)});

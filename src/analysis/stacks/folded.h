@@ -5,15 +5,6 @@
 #include "analysis/stacks/inlines.h"
 #include "analysis/table/ranking.h"
 
-/* Paths form a tree of names. 0 is the empty path. */
-struct folded_path {
-    struct {
-        uint32_t parent;
-        string_id name;
-        uint32_t is_guessed; /* only with `marks_guessed` */
-    } key;
-};
-
 struct folded_line {
     struct {
         string_id comm;
@@ -27,10 +18,12 @@ struct folded {
     const struct view_options *options;
     bool marks_guessed; /* set it before adding */
     bool has_guessed;
-    MAP(struct folded_path) paths;
+    /* 0 is the empty path. A frame is twice a name's string, plus 1 if it is marked as guessed. */
+    stack_list paths;
     MAP(struct folded_line) lines;
     uint64_t total; /* also of the stacks that --image and --symbol hide */
 
+    stack_branches branches;
     uint32_t *path_of_stack;
     u32_list pending;
     inline_chain chain;
@@ -43,5 +36,5 @@ void folded_deinit(struct folded *folded);
 void folded_add(struct folded *folded, string_id comm, stack_id stack, uint64_t weight);
 /* Adds the samples of the main event. */
 MUST_CHECK struct error *folded_add_samples(struct folded *folded, struct run *run);
-/* The lines that --threshold and --limit leave, heaviest first. */
-void folded_choose(const struct folded *folded, ranking *ret);
+/* The lines that --threshold and --limit leave, heaviest first. Nothing may be added afterwards. */
+void folded_choose(struct folded *folded, ranking *ret);

@@ -85,13 +85,13 @@ struct error *phase_table_add(struct run *run, const struct view_options *option
     TRY(breakdown_init(&breakdown, run, &categories, 0));
     AUTO(balance_deinit) struct balance balance;
     TRY(balance_init(&balance, run, &breakdown));
-    AUTO(phases_deinit) struct phases phases;
-    TRY(phases_init(&phases, run, &categories.rules, &breakdown, &balance));
+    const struct phases *phases;
+    TRY(phases_of(run, &categories.rules, options->attribution, &breakdown, &balance, &phases));
     struct table *table = add_table(only_regions, report);
-    vec_each (phase, &phases.list)
+    vec_each (phase, &phases->list)
         if ((phase->is_region || !only_regions) &&
             100 * phase_seconds(phase) >= options->threshold * breakdown.rows.at->seconds)
-            add_row(table, run->dict, &phases, phase, only_regions);
+            add_row(table, run->dict, phases, phase, only_regions);
     if (table_row_count(table))
         report_note(report,
                     "Work and waiting are those of a mean member, with a CPU for each. Gain "
@@ -99,7 +99,7 @@ struct error *phase_table_add(struct run *run, const struct view_options *option
     else if (!options->threshold)
         report_note(report, "No stack shows an OpenMP region%s.",
                     only_regions ? "" : ", or an MPI call that ends the work of a whole rank");
-    phases_describe(&phases, report);
+    phases_describe(phases, report);
     cpu_time_describe(&breakdown.time, run, NULL, report);
     return NULL;
 }

@@ -69,18 +69,18 @@ struct error *summary_add_categories(struct run *run, const struct view_options 
     AUTO(wall_times_deinit) struct wall_times wall;
     TRY(wall_times_init(&wall, run, &breakdown, categories.runs.at[0].columns));
     balance_count_blocked(&balance, &breakdown, wall.waits);
-    AUTO(phases_deinit) struct phases phases;
-    TRY(phases_init(&phases, run, &categories.rules, &breakdown, &balance));
+    const struct phases *phases;
+    TRY(phases_of(run, &categories.rules, options->attribution, &breakdown, &balance, &phases));
 
     add_categories(&categories, &breakdown, options->for_text, report);
     if (!options->for_text || (balance.workers.count > 1 && balance.sets_pace))
-        add_speedups(&balance, &phases, report);
+        add_speedups(&balance, phases, report);
     wall_add_summary(run, &categories, &wall, options->for_text, report);
     findings_table(report);
     categories_describe(&categories, report);
     cpu_time_describe(&breakdown.time, run, NULL, report);
     if (balance.workers.count > 1)
-        phases_describe(&phases, report);
-    findings_add_phases(run->dict, &phases, report);
+        phases_describe(phases, report);
+    findings_add_phases(run->dict, phases, report);
     return findings_add_parallel(run, &breakdown, &balance, report);
 }

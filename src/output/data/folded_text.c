@@ -20,7 +20,7 @@ static const char *safe_name(struct safe_names *names, string_id name) {
     return *safe;
 }
 
-void folded_text(const struct folded *folded, struct buffer *out) {
+void folded_text(struct folded *folded, struct buffer *out) {
     struct safe_names names = {.dict = folded->run->dict};
     AUTO(vec_free) ranking chosen = {0};
     AUTO(vec_free) u32_list frames = {0};
@@ -32,10 +32,10 @@ void folded_text(const struct folded *folded, struct buffer *out) {
             vec_push(&frames, path);
         buffer_text(out, safe_name(&names, line->key.comm));
         while (frames.count) {
-            const struct folded_path *path = &folded->paths.at[frames.at[--frames.count]];
+            uint32_t frame = folded->paths.at[frames.at[--frames.count]].key.frame;
             buffer_char(out, ';');
-            buffer_text(out, safe_name(&names, path->key.name));
-            if (path->key.is_guessed)
+            buffer_text(out, safe_name(&names, frame / 2));
+            if (frame % 2)
                 buffer_text(out, " [guessed]");
         }
         buffer_char(out, ' ');

@@ -3,4 +3,4 @@
 #pragma once
 #include "analysis/stacks/folded.h"
 
-void folded_text(const struct folded *folded, struct buffer *out);
+void folded_text(struct folded *folded, struct buffer *out);
