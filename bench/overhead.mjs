@@ -15,7 +15,7 @@ import {
   sondePath,
 } from './support.mjs';
 
-const ROUNDS = 9;
+const ROUNDS = 21;
 const SPIN_SECONDS = '3';
 const cores = String(os.cpus().length);
 const [recording, load, gaps] = ['run.sonde', 'load', 'gaps'].map(scratchPath);
@@ -29,14 +29,19 @@ const record = [sondePath, 'record', '-q', '-o', recording];
  */
 const gapsUnder = (wrapper) => JSON.parse(run([...wrapper, gaps, cores, SPIN_SECONDS]).stdout);
 
-/** Runs take turns, as the machine's speed drifts. perf without stacks shows the kernel's part. */
+/**
+ * Runs take turns, as the machine's speed drifts. Its noise only adds gaps, and by more than perf does,
+ * so each side's lower quartile counts. perf without stacks shows the kernel's part.
+ */
 function disturbance() {
-  heading(`Time taken from a job that spins on all ${cores} cores, medians of ${ROUNDS} rounds`);
+  heading(`Time taken from a job that spins on all ${cores} cores, lower quartiles of ${ROUNDS} rounds`);
   const perf = ['perf', 'record', '-q', '-N', '-F', '999', '-o', scratchPath('perf.data')];
   const rounds = Array.from({ length: ROUNDS }, () => [[], record, perf].map(gapsUnder));
   /** @param {keyof Gaps} kind */
-  const added = (kind) =>
-    [1, 2].map((side) => quantile(rounds.map((runs) => runs[side][kind] - runs[0][kind]), 0.5));
+  const added = (kind) => {
+    const [alone, ...others] = [0, 1, 2].map((side) => quantile(rounds.map((runs) => runs[side][kind]), 0.25));
+    return others.map((percent) => percent - alone);
+  };
   const [brief, longer] = [added('brief'), added('longer')];
   figure("in gaps of up to 200 µs, at sonde's defaults", brief[0], '%');
   figure('  under perf without stacks', brief[1], '%');

@@ -10,7 +10,7 @@ import time
 def watch():
     now, gaps = time.perf_counter_ns, 0
     start, last = time.thread_time_ns(), now()
-    for _ in range(2_000_000):
+    for _ in range(20_000_000):
         latest = now()
         if 2_000 < latest - last < 150_000:
             gaps += latest - last
