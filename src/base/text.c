@@ -83,10 +83,17 @@ bool text_to_double(const char *text, double *ret) {
 }
 
 bool text_matches(const char *pattern, const char *text) {
-    /* fnmatch is slow to start, and most texts differ from a pattern before its first wildcard. */
-    if (strncmp(pattern, text, strcspn(pattern, "*?[\\")) != 0)
+    /* fnmatch is slow to start, and most texts lack a pattern's first letters. */
+    const char *letters = pattern + strspn(pattern, "*");
+    bool floats = letters > pattern;
+    size_t escapes = *letters == '\\' && letters[1];
+    letters += escapes;
+    size_t length = escapes + strcspn(letters + escapes, "*?[\\");
+    if (!strcmp(pattern, text))
+        return true;
+    if (floats ? !memmem(text, strlen(text), letters, length) : strncmp(text, letters, length) != 0)
         return false;
-    return !strcmp(pattern, text) || !fnmatch(pattern, text, 0);
+    return !fnmatch(pattern, text, 0);
 }
 
 char *text_grouped_digits(uint64_t number) {

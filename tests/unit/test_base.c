@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include <locale.h>
 
 #include "base/cursor.h"
@@ -90,6 +92,19 @@ TEST(a_long_nested_message_gets_its_length) {
     assert_memory_equal(out.at, "\x0a\xac\x02x", 4);
 }
 
+TEST(patterns_match_as_the_shell_has_them) {
+    uint64_t seed = 5;
+    for (int round = 0; round < 100000; round++) {
+        char pattern[6] = "", text[6] = "";
+        for (size_t i = random_next(&seed) % sizeof pattern; i--;)
+            pattern[i] = "ab*?[]\\"[random_next(&seed) % 7];
+        for (size_t i = random_next(&seed) % sizeof text; i--;)
+            text[i] = "aab*[\\"[random_next(&seed) % 6];
+        assert_int_equal(text_matches(pattern, text),
+                         !strcmp(pattern, text) || !fnmatch(pattern, text, 0));
+    }
+}
+
 int main(void) {
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
@@ -100,6 +115,7 @@ int main(void) {
         cmocka_unit_test(json_escapes_markup_and_repairs_utf8),
         cmocka_unit_test(printable_text_has_no_controls),
         cmocka_unit_test(a_long_nested_message_gets_its_length),
+        cmocka_unit_test(patterns_match_as_the_shell_has_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
