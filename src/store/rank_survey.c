@@ -25,13 +25,18 @@ struct job {
 struct candidate {
     const char *name;
     uint64_t size;
-    uint32_t job;   /* an index */
-    u32_list ranks; /* a merged file has several; a file of no job has none */
+    bool is_ours;     /* in the share */
+    bool is_in_place; /* only in a share: it is named as sonde named it */
+    uint32_t job;     /* an index */
+    u32_list ranks;   /* a merged file has several; a file of no job has none */
 };
 
 struct surveyor {
     int folder;
     owned_text_list names;
+    size_t first, end; /* of the share, among the names */
+    bool is_share;
+    size_t first_peeked;
     struct strtab job_ids;
     MAP(struct job) jobs;
     VEC(struct candidate) candidates;
@@ -92,29 +97,21 @@ static int is_named_as_recording(const struct dirent *entry) {
     return is_listed(entry) && text_ends_with(entry->d_name, RECORDING_SUFFIX);
 }
 
-static struct error *list_folder(int folder, struct folder_share share, owned_text_list *ret,
-                                 size_t *total) {
+static struct error *list_folder(struct surveyor *surveyor, struct folder_share share) {
     struct dirent **entries;
-    int count = scandirat(folder, ".", &entries, share.count ? is_named_as_recording : is_listed,
-                          versionsort);
+    int count = scandirat(surveyor->folder, ".", &entries,
+                          share.count ? is_named_as_recording : is_listed, versionsort);
     if (count < 0)
         return error_errno("cannot list it");
-    *total = (size_t)count;
-    for (size_t i = 0; i < *total; i++) {
-        if (i * share.count / *total == share.index)
-            vec_push(ret, xstrdup(entries[i]->d_name));
+    for (int i = 0; i < count; i++) {
+        vec_push(&surveyor->names, xstrdup(entries[i]->d_name));
         free(entries[i]);
     }
     free(entries);
+    size_t total = surveyor->names.count, shares = MAX(share.count, 1);
+    surveyor->first = howmany(share.index * total, shares);
+    surveyor->end = howmany(((size_t)share.index + 1) * total, shares);
     return NULL;
-}
-
-bool rank_survey_is_spare(const char *path, struct folder_share share) {
-    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO(text_list_free) owned_text_list names = {0};
-    size_t total = 0;
-    error_destroy(list_folder(folder, share, &names, &total));
-    return total && !names.count;
 }
 
 struct peeked {
@@ -134,15 +131,22 @@ static void peek(void *context, size_t index, void *result) {
     const struct surveyor *surveyor = context;
     struct peeked *file = result;
     error_destroy(file->error);
-    file->error = rank_file_load(&file->loader, surveyor->folder, surveyor->names.at[index],
-                                 DICT_ORIGINS, &file->recording);
+    file->error = rank_file_load(&file->loader, surveyor->folder,
+                                 surveyor->names.at[surveyor->first_peeked + index], DICT_ORIGINS,
+                                 &file->recording);
 }
 
-static void add_candidate(struct surveyor *surveyor, const char *name,
+static bool is_in_place(const char *name, const struct origin *first) {
+    AUTO_FREE char *path = job_folder_rank_path("", first->rank);
+    return !strcmp(name, path + 1) || text_matches("part-*[0-9]" RECORDING_SUFFIX, name);
+}
+
+static void add_candidate(struct surveyor *surveyor, const char *name, bool is_ours,
                           const struct recording *recording) {
     const struct dict *dict = recording->dict;
     const struct origin *first = &dict->origins.at[0];
-    struct candidate candidate = {.name = name, .size = recording->index.file_size};
+    struct candidate candidate = {name, recording->index.file_size, is_ours,
+                                  surveyor->is_share && is_in_place(name, first)};
     vec_each (origin, &dict->origins)
         if (origin->rank >= 0)
             vec_push(&candidate.ranks, (uint32_t)origin->rank);
@@ -157,24 +161,35 @@ static void add_candidate(struct surveyor *surveyor, const char *name,
 
 /* Logs and the like may lie there too, so only a file named as a recording is expected to be one.
  */
-static void find_candidates(struct surveyor *surveyor, progress_fn progress,
-                            struct rank_survey *survey) {
-    struct pool *pool = pool_create((struct pool_work){surveyor->names.count, sizeof(struct peeked),
-                                                       peek, peeked_deinit, surveyor});
-    vec_each (name, &surveyor->names) {
+static void find_candidates(struct surveyor *surveyor, size_t first, size_t end,
+                            progress_fn progress, struct rank_survey *survey) {
+    surveyor->first_peeked = first;
+    struct pool *pool = pool_create(
+        (struct pool_work){end - first, sizeof(struct peeked), peek, peeked_deinit, surveyor});
+    for (size_t i = first; i < end; i++) {
+        const char *name = surveyor->names.at[i];
+        bool is_ours = i >= surveyor->first && i < surveyor->end;
         struct peeked *file = pool_next(pool);
         if (!file->error) {
-            add_candidate(surveyor, *name, &file->recording);
-        } else if (text_ends_with(*name, RECORDING_SUFFIX)) {
-            rank_survey_note(survey, TROUBLE_UNREADABLE, *name, file->error);
+            add_candidate(surveyor, name, is_ours, &file->recording);
+        } else if (is_ours && text_ends_with(name, RECORDING_SUFFIX)) {
+            rank_survey_note(survey, TROUBLE_UNREADABLE, name, file->error);
             file->error = NULL;
-        } else if (job_folder_is_displaced(surveyor->folder, *name)) {
-            rank_survey_note(survey, TROUBLE_OTHER_JOB, *name, NULL);
+        } else if (job_folder_is_displaced(surveyor->folder, name)) {
+            rank_survey_note(survey, TROUBLE_OTHER_JOB, name, NULL);
         }
-        progress_tell(progress, "finding ranks", (uint64_t)(name - surveyor->names.at),
-                      surveyor->names.count);
+        progress_tell(progress, "finding ranks", i - first, end - first);
     }
     pool_destroy(pool);
+}
+
+/* Which of several jobs is the run, and whether a stray file is a copy, only the whole folder
+ * tells. */
+static bool can_judge_alone(const struct surveyor *surveyor) {
+    bool can = surveyor->jobs.count <= 1;
+    vec_each (candidate, &surveyor->candidates)
+        can &= candidate->is_in_place;
+    return can;
 }
 
 static double share_found(const struct job *job) {
@@ -192,10 +207,12 @@ static const struct job *choose_job(const struct surveyor *surveyor) {
     return best;
 }
 
-/* By rank; among duplicates the fullest comes first, and then the one not named as a copy. */
+/* By rank; among duplicates the fullest comes first, and then the one not named as a copy. But a
+ * file that is in place wins, as the task whose share it is takes it unasked. */
 static int compare_candidates(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
     int order = COMPARE(a->ranks.count ? a->ranks.at[0] : 0, b->ranks.count ? b->ranks.at[0] : 0);
+    order = order ? order : COMPARE(b->is_in_place, a->is_in_place);
     order = order ? order : COMPARE(b->size, a->size);
     order = order ? order
                   : COMPARE(text_starts_with(b->name, "rank-"), text_starts_with(a->name, "rank-"));
@@ -214,23 +231,31 @@ static void choose_files(struct surveyor *surveyor, uint32_t job, struct rank_su
         bool is_duplicate = false;
         vec_each (rank, &candidate->ranks)
             is_duplicate |= map_get(&taken, *rank) != NULL;
-        if (candidate->job != job || !candidate->ranks.count) {
-            rank_survey_note(survey, TROUBLE_OTHER_RUN, candidate->name, NULL);
-        } else if (is_duplicate) {
-            rank_survey_note(survey, TROUBLE_DUPLICATE, candidate->name, NULL);
-        } else {
-            vec_push(&survey->names, xstrdup(candidate->name));
+        bool is_other_run = candidate->job != job || !candidate->ranks.count;
+        if (!is_other_run && !is_duplicate)
             vec_each (rank, &candidate->ranks)
                 map_put(&taken, *rank);
-        }
+        if (!candidate->is_ours)
+            continue;
+        if (is_other_run || is_duplicate)
+            rank_survey_note(survey, is_other_run ? TROUBLE_OTHER_RUN : TROUBLE_DUPLICATE,
+                             candidate->name, NULL);
+        else
+            vec_push(&survey->names, xstrdup(candidate->name));
     }
 }
 
 struct error *rank_survey_take(int folder, struct folder_share share, progress_fn progress,
                                struct rank_survey *ret) {
-    AUTO(surveyor_deinit) struct surveyor surveyor = {.folder = folder};
-    TRY(list_folder(folder, share, &surveyor.names, &(size_t){0}));
-    find_candidates(&surveyor, progress, ret);
+    AUTO(surveyor_deinit) struct surveyor surveyor = {.folder = folder, .is_share = share.count};
+    TRY(list_folder(&surveyor, share));
+    find_candidates(&surveyor, surveyor.first, surveyor.end, progress, ret);
+    if (surveyor.is_share && surveyor.names.count && !surveyor.candidates.count)
+        return NULL;
+    if (surveyor.is_share && !can_judge_alone(&surveyor)) {
+        find_candidates(&surveyor, 0, surveyor.first, progress, ret);
+        find_candidates(&surveyor, surveyor.end, surveyor.names.count, progress, ret);
+    }
     if (!surveyor.candidates.count) {
         AUTO_FREE char *unreadable = list_names(&ret->troubles[TROUBLE_UNREADABLE]);
         return *unreadable ? error_new("no recording in this folder can be read: %s", unreadable)

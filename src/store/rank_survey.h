@@ -26,9 +26,8 @@ struct folder_share {
     uint32_t index, count;
 };
 
-/* Whether the share has no file, though the folder has. */
-bool rank_survey_is_spare(const char *path, struct folder_share share);
-/* Fails if the folder holds no run. Deinit `ret`, which starts as zero, also on failure. */
+/* Fails if the folder holds no run, but a share may have none of its files. Deinit `ret`, which
+ * starts as zero, also on failure. */
 MUST_CHECK struct error *rank_survey_take(int folder, struct folder_share share,
                                           progress_fn progress, struct rank_survey *ret);
 void rank_survey_deinit(struct rank_survey *survey);

@@ -47,3 +47,25 @@ void ranks_warn_of_missing(struct dict *dict) {
     if (text)
         dict_warn(dict, "%s", text);
 }
+
+struct known_origin {
+    struct {
+        uint64_t start_realtime_ns;
+        string_id host;
+        int32_t rank;
+    } key;
+};
+
+void ranks_warn_of_repeats(struct dict *dict) {
+    AUTO(map_free) MAP(struct known_origin) known = {0};
+    vec_each (origin, &dict->origins) {
+        if (origin->rank == NO_RANK || !origin->start_realtime_ns)
+            continue;
+        if (map_get(&known, origin->start_realtime_ns, origin->host, origin->rank)) {
+            dict_warn(dict, "rank %d is in more than one input, and counts each time",
+                      origin->rank);
+            return;
+        }
+        map_put(&known, origin->start_realtime_ns, origin->host, origin->rank);
+    }
+}

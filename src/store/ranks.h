@@ -7,3 +7,5 @@
 char *ranks_describe_missing(const struct dict *dict);
 /* Adds that warning to the dictionary. */
 void ranks_warn_of_missing(struct dict *dict);
+/* Warns of the first rank whose recording it holds twice. */
+void ranks_warn_of_repeats(struct dict *dict);

@@ -87,18 +87,29 @@ static int compare_ranks(const void *left, const void *right) {
     return order ? order : COMPARE(a->key.origin, b->key.origin);
 }
 
-/* The rank that ran longest gives the run its time, so it is kept too. Returns how many are. */
+static uint64_t waiting_ns(const struct rank *rank) {
+    return rank->key.number == NO_RANK ? UINT64_MAX
+                                       : rank->running_ns - MIN(rank->work_ns, rank->running_ns);
+}
+
+/* Two more are kept. The rank that ran longest gives the run its time. The one that spun least is
+ * what the others waited for, if it was blocked. Returns how many are kept in all. */
 static size_t order_ranks(struct summary_maker *maker) {
     vec_sort(&maker->kept, compare_ranks);
-    size_t longest = 0, limit = maker->kept_limit;
-    for (size_t i = 1; i < maker->kept.count; i++)
-        longest = maker->kept.at[i].running_ns > maker->kept.at[longest].running_ns ? i : longest;
-    if (longest < limit)
-        return limit;
-    struct rank displaced = maker->kept.at[limit];
-    maker->kept.at[limit] = maker->kept.at[longest];
-    maker->kept.at[longest] = displaced;
-    return limit + 1;
+    struct rank *ranks = maker->kept.at;
+    size_t longest = 0, awaited = 0, limit = maker->kept_limit;
+    for (size_t i = 1; i < maker->kept.count; i++) {
+        longest = ranks[i].running_ns > ranks[longest].running_ns ? i : longest;
+        awaited = waiting_ns(&ranks[i]) < waiting_ns(&ranks[awaited]) ? i : awaited;
+    }
+    for (size_t i = limit; i < maker->kept.count; i++) {
+        if (i != longest && i != awaited)
+            continue;
+        struct rank displaced = ranks[limit];
+        ranks[limit++] = ranks[i];
+        ranks[i] = displaced;
+    }
+    return limit;
 }
 
 static void pool_all_but_slowest(struct summary_maker *maker) {

@@ -57,6 +57,27 @@ test('a barrier divides a region into phases', { skip: lacksOpenMp('gcc') }, () 
   assertGains(record([openMp('phases.c', 'gcc', '-DONE_REGION'), '150', '2', '0.5'], team('passive')).file);
 });
 
+test('work that cancels within a stretch is not blamed, nor counted twice', { skip: lacksOpenMp('gcc') }, () => {
+  const { file } = record([openMp('phase_traps.c', 'gcc'), 'offset'], team('passive'));
+  const [region] = report(file, 'regions').rows;
+  assert.equal(region.function, 'third');
+  assertNear(region.imbalance_seconds, 0.15, 0.05, 'the imbalance');
+});
+
+test("a sleep in the program's own code is no uneven work", { skip: lacksOpenMp('gcc') }, () => {
+  const { file } = record([openMp('phase_traps.c', 'gcc'), 'nap'], team('passive'));
+  assert.deepEqual(imbalances(report(file, 'summary')), []);
+});
+
+test('calls on one line stay apart once a merge has added lines', { skip: needsSampling || needs('mpicc.mpich', 'mpirun.mpich') }, () => {
+  const [job, merged] = ['job', 'job.sonde'].map(scratchPath);
+  const program = compile('phase_traps.c', { compiler: 'mpicc.mpich', flags: ['-g'] });
+  ok('mpirun.mpich', ['-n', '2', sondePath, 'record', '-e', 'cpu-clock', '-o', job, '--', program, 'line']);
+  ok(sondePath, ['merge', job, '-o', merged]);
+  const blamed = imbalances(report(merged, 'summary')).map((text) => text.split(':')[0]);
+  assert.deepEqual(blamed, ['first takes longest on rank 0', 'second takes longest on rank 1']);
+});
+
 for (const compiler of ['g++', 'clang++'])
   test(`regions have their openers, and workers' stacks continue under them: ${compiler}`, { skip: lacksOpenMp(compiler) }, () => {
     const { file } = record([openMp('regions.cc', compiler)], team('passive'));

@@ -14,9 +14,8 @@ const asTask = (task, tasks) => ({ env: { OMPI_COMM_WORLD_RANK: `${task}`, OMPI_
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
 const info = (input) => JSON.parse(sondeOk(['info', input, '--format', 'json']).stdout);
 
-function makeJob(ranks) {
-  const job = scratchPath('job');
-  ok(path.join(buildDir, 'tests/make_run'), [job, `${ranks}`, '200']);
+function makeJob(ranks, job = scratchPath('job'), id = 'job') {
+  ok(path.join(buildDir, 'tests/make_run'), [job, `${ranks}`, '200', id]);
   return job;
 }
 
@@ -53,6 +52,35 @@ test('a part that a stage lacks is named by its ranks', () => {
   const parts = stage(4, '--summary', makeJob(8));
   fs.rmSync(path.join(parts, 'part-2.sonde'));
   assert.match(report(merge('--summary', parts), 'symbols').warnings.join(), /ranks 4-5 are missing/);
+});
+
+const untidy = {
+  'the ranks of an earlier, larger job': (job) => makeJob(5, makeJob(8, job, 'earlier')),
+  'a copy of a rank': (job) => fs.copyFileSync(path.join(makeJob(6, job), 'rank-3.sonde'), path.join(job, 'copy.sonde')),
+  'a renamed rank': (job) => fs.renameSync(path.join(makeJob(6, job), 'rank-3.sonde'), path.join(job, 'slow.sonde')),
+  'an empty file': (job) => fs.truncateSync(path.join(makeJob(5, job), 'rank-4.sonde')),
+};
+for (const [what, make] of Object.entries(untidy))
+  test(`stages choose the same files as one merge, in a folder with ${what}`, () => {
+    const job = scratchPath('job');
+    make(job);
+    for (const tasks of [2, 3, 5]) assertSameTotals(merge(stage(tasks, job)), job);
+  });
+
+test('a rank that is given twice is warned of', () => {
+  const job = makeJob(4);
+  assert.match(report(merge(job, path.join(job, 'rank-3.sonde')), 'symbols').warnings.join(), /rank 3 is in more than one/);
+});
+
+test('a summary keeps the rank that was blocked while the others spun', { skip: needsSampling || needs('mpicc.openmpi') }, () => {
+  const job = scratchPath('job');
+  mpirun(2, 'record', '-o', job, '--', compile('mpi_input.c', { compiler: 'mpicc.openmpi' }));
+  assert.ok(report(merge('--summary', '--keep', '1', job), 'categories').rows.some(({ rank }) => rank === 0));
+});
+
+test('a summary says when --rank names ranks that it has pooled', () => {
+  const summary = merge('--summary', '--keep', '1', makeJob(4));
+  assert.match(report(summary, 'symbols', '--rank', '0-3').warnings.join(), /leave out 3 of the ranks/);
 });
 
 test('a stage takes all of a folder that is local to its node', () => {

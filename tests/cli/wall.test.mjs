@@ -131,10 +131,11 @@ describe('wall time', { skip: needsSampling }, () => {
     assert.deepEqual(findings((await attach('patient')).file, 'deadlock'), []);
   });
 
-  it('finds the holder of a mutex that had none at the first look', () => {
+  it('finds the holder of a mutex that had none at the first look, where it mostly was', () => {
     const { file } = recordAsUser(['--', compile('changing_hands.c')]);
     const wait = report(file, 'waits').rows.find(({ stack }) => stack?.includes(';take_turn;'));
     assert.deepEqual([wait.object, wait.holder], ['mutex', 'changing_hands']);
+    assert.match(wait.holder_stack, /hold_long/);
   });
 
   it('has every thread that never ran, and is not drowned by them', async () => {

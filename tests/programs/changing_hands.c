@@ -1,4 +1,5 @@
-/* A thread waits 0.5 s for a mutex that at first shows no owner, as while it changes hands. */
+/* A thread waits for a mutex that at first shows no owner, as while it changes hands. The owner
+ * then holds it briefly in one function, and long in another. */
 #include <pthread.h>
 #include <unistd.h>
 
@@ -10,15 +11,24 @@ static void *take_turn(void *unused) {
     return unused;
 }
 
+__attribute__((noipa)) static int hold_briefly(void) {
+    return usleep(100000) + 1;
+}
+
+__attribute__((noipa)) static int hold_long(void) {
+    return usleep(700000) + 1;
+}
+
 int main(void) {
     pthread_t thread;
     pthread_mutex_lock(&mutex);
     volatile int *owner = &mutex.__data.__owner, tid = *owner;
     *owner = 0;
     pthread_create(&thread, NULL, take_turn, NULL);
-    usleep(100000);
+    usleep(30000);
     *owner = tid;
-    usleep(400000);
+    hold_briefly();
+    hold_long();
     pthread_mutex_unlock(&mutex);
     return pthread_join(thread, NULL);
 }

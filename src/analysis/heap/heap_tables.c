@@ -48,10 +48,13 @@ static void add_growth_findings(const struct heap_usage *usage, const struct dic
     ranking_sort(&order);
     for (size_t i = 0; i < MIN(order.count, GROWTH_FINDINGS); i++) {
         const struct heap_caller *caller = &usage->callers.at[order.at[i].id];
-        AUTO_FREE char *message = xasprintf(
-            "The memory that %s holds keeps growing. Unless it is meant to, look for a missing "
-            "free or a cache without a bound; --view tree --event heap-peak shows who calls it.",
-            dict_symbol_name(dict, caller->key));
+        bool is_freed = 2 * caller->sums[HEAP_LIVE].bytes < (double)caller->growth_bytes;
+        AUTO_FREE char *message =
+            xasprintf("The memory that %s holds keeps growing. Unless it is meant to, look for %s; "
+                      "--view tree --event heap-peak shows who calls it.",
+                      dict_symbol_name(dict, caller->key),
+                      is_freed ? "what could be freed sooner than at the end"
+                               : "a missing free or a cache without a bound");
         findings_add(report, "memory_growth", message,
                      "It gained %s in %s, and %s was live at the end.",
                      units_bytes((double)caller->growth_bytes).text,
@@ -63,7 +66,9 @@ static void add_growth_findings(const struct heap_usage *usage, const struct dic
 void heap_add_totals(const struct heap_usage *usage, const struct run *run, struct report *report) {
     const struct dict *dict = run->dict;
     int32_t rank = dict->origins.at[usage->origin].rank;
-    struct table *table = report_add_table(report, "heap", "Heap");
+    struct table *table = report_add_table(
+        report, "heap",
+        dict->origins.count > 1 ? "Heap: the highest peak, and the sums of all" : "Heap");
     table->is_record = true;
     table_column(table, "peak_ns", .title = "peak after", .type = COLUMN_NANOSECONDS);
     table_column(table, "peak_rank", .title = "in rank", .type = COLUMN_INT,
@@ -86,9 +91,9 @@ void heap_add_totals(const struct heap_usage *usage, const struct run *run, stru
             "Heap figures are estimates from a sample every %s; ± gives their 95 %% interval.",
             units_bytes((double)usage->interval).text);
     if (dict->origins.count > 1)
-        report_note(report,
-                    "The heap's peak is that of the rank or run with the highest. heap-peak "
-                    "and the callers add up each one's own peak; --rank chooses one.");
+        report_note(report, "The heap's peak is that of the rank or run with the highest. What is "
+                            "live at the end and allocated is of all together. heap-peak and the "
+                            "callers add up each one's own peak; --rank chooses one.");
     if (run->filter->has_time || run->filter->cpus.count)
         report_note(report,
                     "The heap's tables are of the whole run: --time and --cpu do not narrow them.");

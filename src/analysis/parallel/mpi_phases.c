@@ -118,7 +118,7 @@ static void cut_into_parts(struct search *search) {
             site->call = site->call ? site->call : calls[stack];
         } else if (parent && !leads_to_site[parent]) {
             parts[stack] = parts[parent];
-        } else if (frame->location) {
+        } else if (frame->location && !(frame->key.flags & FRAME_RETURN)) {
             parts[stack] = map_intern(&search->parts, parent, frame->location, true);
         } else {
             parts[stack] = map_intern(&search->parts, parent, stack, false);

@@ -11,9 +11,9 @@
 
 #define CROWDED 0.1
 #define MOST_OVERRUN 1.05
-#define STRAY_SHARE                                                                                \
-    0.1 /* of all work: the most that may be in no phase and in no leading thread                  \
-         */
+#define OFFSET_SHARE 0.2 /* of an imbalance: a gain that counts as much */
+/* Of all work: the most that may be in no phase and in no leading thread. */
+#define STRAY_SHARE 0.1
 
 enum {
     LEAST_SAMPLES = 50, /* that the run's critical work must span for a prediction */
@@ -171,7 +171,8 @@ struct slow_member {
 
 struct most_blame {
     const struct phase *key;
-    double seconds;
+    double seconds; /* of all its functions */
+    double best_score;
 };
 
 struct blaming {
@@ -192,6 +193,23 @@ static void blame(struct blaming *blaming, struct phase *phase, thread_id member
         seconds *= (map_get(&blaming->slow, phase, member) ? 1.0 / (double)phase->slow.count : 0) -
                    1.0 / phase->members;
     map_put(&blaming->functions, phase, function)->seconds += seconds;
+}
+
+/* The function whose even work would gain most. One that outweighs the whole imbalance is offset by
+ * another, so that evening it out alone gains less, or loses. It is named if none gains much. */
+static void choose_functions(const struct blaming *blaming) {
+    AUTO(map_free) MAP(struct most_blame) phases = {0};
+    vec_each (entry, &blaming->functions)
+        map_put(&phases, entry->key.phase)->seconds += entry->seconds;
+    vec_each (entry, &blaming->functions) {
+        struct most_blame *phase = map_put(&phases, entry->key.phase);
+        double gain = phase->seconds - fabs(phase->seconds - entry->seconds);
+        double score = MAX(gain, MIN(entry->seconds, phase->seconds) * OFFSET_SHARE);
+        if (score > phase->best_score) {
+            phase->best_score = score;
+            entry->key.phase->function = (symbol_id)entry->key.function;
+        }
+    }
 }
 
 /* Also measures the work that the model leaves out. */
@@ -216,14 +234,7 @@ static struct error *name_functions(struct model *model) {
         model->all_seconds += seconds;
         model->stray_seconds += region || lead->thread == sample->thread ? 0 : seconds;
     }
-    AUTO(map_free) MAP(struct most_blame) best = {0};
-    vec_each (entry, &blaming.functions) {
-        double *most = &map_put(&best, entry->key.phase)->seconds;
-        if (entry->seconds > *most) {
-            *most = entry->seconds;
-            entry->key.phase->function = (symbol_id)entry->key.function;
-        }
-    }
+    choose_functions(&blaming);
     map_free(&blaming.functions);
     map_free(&blaming.slow);
     return scan_end(&scan);
@@ -388,7 +399,7 @@ static struct error *find_phases(struct phases *phases, struct run *run,
     TRY(stalls_init(&model.stalls, &model.samples, model.is_lead, is_outside));
     model.crowding = crowding_of_all(&model, balance);
     phases->is_crowded = model.samples.is_crowded = model.crowding >= CROWDED;
-    TRY(regions_measure(&model.regions, &model.samples, model.is_lead));
+    TRY(regions_measure(&model.regions, &model.samples, model.is_lead, &model.stalls));
     sum_regions(&model);
     TRY(mpi_phases_init(&model.mpi, &model.samples, &model.leads, &model.share));
     TRY(name_functions(&model));

@@ -4,7 +4,10 @@
 #include "analysis/parallel/rounds.h"
 #include "analysis/query/scan.h"
 #include "base/text.h"
+#include "model/origins.h"
 #include "model/outlined.h"
+
+#define MOST_OVERRUN 1.1
 
 static struct region_key key_of_call(const struct dict *dict, stack_id site) {
     const struct frame *frame = dict_stack_frame(dict, site);
@@ -113,6 +116,8 @@ static void add_sample(struct gathering *gathering, const struct record *sample,
     if (gathering->is_lead[sample->thread] &&
         samples->breakdown->owners[sample->stack].category != CATEGORY_MPI)
         use->lead_seconds += seconds;
+    if (gathering->is_lead[sample->thread])
+        use->most_seconds += seconds;
     if (phase_is_wait(samples, sample->stack))
         seconds = 0;
     add_work(&use->works, map_put(&gathering->slots, index, ANY, sample->thread), seconds);
@@ -224,16 +229,28 @@ static struct error *measure_turns(struct regions *regions, const struct phase_s
     return NULL;
 }
 
+static void add_lead_stall(struct region_use *use, const struct dict *dict, const bool *is_lead,
+                           const struct stalls *stalls) {
+    if (!origins_any_has(dict, ORIGIN_SWITCHES))
+        use->most_seconds = 0;
+    vec_each (work, &use->works)
+        if (use->most_seconds && is_lead[work->thread])
+            use->most_seconds += stalls->threads[work->thread].sleeping_seconds +
+                                 stalls->threads[work->thread].runnable_seconds;
+}
+
 /* Where barriers show more imbalance than the whole does, the slow threads are those of the worst
- * stretch. */
+ * stretch. But a compiler may give each thread its own copy of a stretch. The stretches then add up
+ * to more than the region lasted, and say nothing. */
 static void measure(struct phase *phase, const struct region_use *use, double turns_seconds,
                     const struct phase_samples *samples) {
-    double seconds = 0, most = 0;
+    double seconds = 0, most = 0, critical_seconds = 0;
     AUTO(vec_free) u32_list slow = {0};
     vec_each (works, &use->stretches) {
         struct phase stretch = {.members = phase->members};
         phase_measure(&stretch, works, 0, samples);
         seconds += phase_imbalance_seconds(&stretch);
+        critical_seconds += stretch.critical_seconds;
         if (phase_imbalance_seconds(&stretch) > most) {
             most = phase_imbalance_seconds(&stretch);
             vec_free(&slow);
@@ -242,6 +259,8 @@ static void measure(struct phase *phase, const struct region_use *use, double tu
             vec_free(&stretch.slow);
         }
     }
+    if (use->most_seconds && critical_seconds > MOST_OVERRUN * use->most_seconds)
+        seconds = 0;
     phase_measure(phase, &use->works, MAX(turns_seconds, seconds), samples);
     if (phase->takes_turns && 2 * seconds > turns_seconds) {
         phase->takes_turns = false;
@@ -251,7 +270,7 @@ static void measure(struct phase *phase, const struct region_use *use, double tu
 }
 
 struct error *regions_measure(struct regions *regions, const struct phase_samples *samples,
-                              const bool *is_lead) {
+                              const bool *is_lead, const struct stalls *stalls) {
     const struct dict *dict = samples->run->dict;
     if (regions->list.count == 1)
         return NULL;
@@ -264,7 +283,9 @@ struct error *regions_measure(struct regions *regions, const struct phase_sample
     TRY(error);
     AUTO_FREE double *turns = NULL;
     TRY(measure_turns(regions, samples, &turns));
-    for (size_t i = 0; i < regions->uses.count; i++)
+    for (size_t i = 0; i < regions->uses.count; i++) {
+        add_lead_stall(&regions->uses.at[i], dict, is_lead, stalls);
         measure(&regions->phases.at[i], &regions->uses.at[i], turns[i], samples);
+    }
     return NULL;
 }

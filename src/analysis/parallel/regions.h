@@ -5,7 +5,7 @@
  * lived at once. */
 #pragma once
 #include "analysis/parallel/omp_stacks.h"
-#include "analysis/parallel/phase.h"
+#include "analysis/parallel/stalls.h"
 
 struct region {
     struct region_key {
@@ -28,6 +28,9 @@ struct region_use {
     member_works works;
     VEC(member_works) stretches; /* the same between each two barriers */
     double lead_seconds;         /* of the process's leading thread, working or not */
+    /* The most that the region can have lasted: the lead's time in it, in MPI too, and all its time
+     * off the CPU. 0 if that is not known. */
+    double most_seconds;
 };
 
 struct regions {
@@ -45,4 +48,5 @@ void regions_init(struct regions *regions, const struct dict *dict,
 void regions_deinit(struct regions *regions);
 /* Fills in the uses and their phases. `is_lead` is by thread id. */
 MUST_CHECK struct error *regions_measure(struct regions *regions,
-                                         const struct phase_samples *samples, const bool *is_lead);
+                                         const struct phase_samples *samples, const bool *is_lead,
+                                         const struct stalls *stalls);

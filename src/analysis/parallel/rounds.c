@@ -40,12 +40,16 @@ static struct error *find_meetings(const struct phase_samples *samples, const ui
                                    enum category runtime, uint64_t long_ns, meeting_map *ret) {
     struct run *run = samples->run;
     AUTO_FREE struct watch *watches = xcalloc(run->dict->threads.count, sizeof *watches);
-    uint32_t sleeps = runtime == CATEGORY_OMP ? KIND(RECORD_SWITCH_OUT) : 0;
+    uint32_t sleeps = runtime == CATEGORY_OMP ? KIND(RECORD_SWITCH_OUT) | KIND(RECORD_BLOCKED) : 0;
     struct scan scan = scan_begin(run, KIND(RECORD_SAMPLE) | sleeps, 0);
     scan_each (record, &scan) {
         struct watch *watch = &watches[record->thread];
         if (record->kind == RECORD_SWITCH_OUT) {
             watch->has_waited |= record->state == STATE_SLEEPING;
+        } else if (record->kind ==
+                   RECORD_BLOCKED) { /* a sleep in the program's code is no meeting */
+            watch->has_waited &=
+                !record->stack || samples->breakdown->owners[record->stack].category == runtime;
         } else if (!teams[record->thread] || !phase_sample_seconds(samples, record)) {
             continue;
         } else if (samples->breakdown->owners[record->stack].category == runtime) {

@@ -202,6 +202,15 @@ static void add_all_warnings(struct report *report, const struct run *run, const
     if (summary_is(run->dict)) {
         AUTO_FREE char *text = summary_describe(run->dict);
         report_warn(report, "%s%s", prefix, text);
+        size_t pooled = 0;
+        vec_each (origin, &run->dict->origins)
+            pooled += origin->flags & ORIGIN_POOLED && run->filter->ranks.count &&
+                      filter_in_ranges(&run->filter->ranks, (uint32_t)origin->rank);
+        if (pooled)
+            report_warn(report,
+                        "%sthe figures leave out %zu of the ranks that --rank names, as the "
+                        "summary has pooled them",
+                        prefix, pooled);
     }
     AUTO(text_list_free) owned_text_list unmatched = {0};
     near_names_check(run, &unmatched);

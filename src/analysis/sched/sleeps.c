@@ -20,6 +20,9 @@ struct sleeper {
     uint64_t sample_ns;
     uint64_t slept_ns, ran_ns; /* its last sleep, and its time on a CPU since */
     stack_id sample_stack;
+    /* Looks grow rarer as a wait goes on, so the last stands for most of it. This serves if that
+     * one does not find the holder's stack. */
+    stack_id earlier_holder_stack;
     bool is_awake, is_seen;
 };
 
@@ -81,15 +84,16 @@ static void add_sighting(struct sleeps *sleeps, const struct batch *batch,
     if (sleeper->is_awake)
         return;
     const uint64_t *values = batch->values.at + record->first_value;
-    stack_id holder_stack = sleeper->is_seen && sleeper->latest.cause.holder == record->holder
-                                ? sleeper->latest.cause.holder_stack
-                                : 0;
+    if (!sleeper->is_seen || sleeper->latest.cause.holder != record->holder)
+        sleeper->earlier_holder_stack = 0;
+    else if (sleeper->latest.cause.holder_stack)
+        sleeper->earlier_holder_stack = sleeper->latest.cause.holder_stack;
     sleeper->latest = (struct sighted_sleep){
         .cause = {record->stack,
                   dict_add_string(sleeps->dict, batch_text(batch, values[BLOCKED_CALL])),
                   dict_add_string(sleeps->dict, batch_text(batch, values[BLOCKED_OBJECT])),
                   values[BLOCKED_AWAITED] <= AWAITS_CHILD ? values[BLOCKED_AWAITED] : AWAITS_OTHER,
-                  record->holder, holder_stack},
+                  record->holder},
         .start_ns = sleeper->switch_ns,
         .seen_ns = record->time_ns,
         .has_timeout = values[BLOCKED_HAS_TIMEOUT],
@@ -144,6 +148,8 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
     uint32_t length_class = class_of(ns), context = context_of(sleeper);
     if (sleeper->is_seen) {
         find_holder_stack(sleeps, &sleeper->latest);
+        if (!sleeper->latest.cause.holder_stack)
+            sleeper->latest.cause.holder_stack = sleeper->earlier_holder_stack;
         sleeps->cause = sleeper->latest.cause;
         offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, ANY_CONTEXT), sleeper);
         offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, context), sleeper);

@@ -10,6 +10,8 @@
 #include "store/merge.h"
 #include "store/output_check.h"
 #include "store/output_file.h"
+#include "store/rank_folder.h"
+#include "store/ranks.h"
 
 enum {
     KEPT_RANKS = 16,
@@ -96,6 +98,11 @@ static void add_lines_of_ranks(struct merge *merge, const char *symfs) {
     symbolizer_destroy(symbolizer);
 }
 
+static void tell_warnings(const struct dict *dict) {
+    vec_each (warning, &dict->warnings)
+        message_warning("%s", dict_text(dict, *warning));
+}
+
 /* The output is created last, so it may be one of the inputs. */
 static struct error *merge_all(struct merge *merge, const text_list *inputs,
                                const struct arguments *arguments) {
@@ -111,8 +118,8 @@ static struct error *merge_all(struct merge *merge, const text_list *inputs,
     if (!arguments->is_stage)
         add_lines_of_ranks(merge, options.symfs);
     struct dict *dict = merge_dict(merge);
-    vec_each (warning, &dict->warnings)
-        message_warning("%s", dict_text(dict, *warning));
+    ranks_warn_of_repeats(dict);
+    tell_warnings(dict);
     if (arguments->is_summary && !arguments->is_stage) {
         AUTO_FREE char *text = summary_describe(dict);
         message_note("%s", text);
@@ -148,6 +155,18 @@ static struct error *check_stage_folders(const text_list *inputs, const char *ou
     return NULL;
 }
 
+/* A task whose share has no file of the run must not fail, or the launcher would end the others. */
+static struct error *check_spare(const char *folder, struct folder_share share, bool *ret) {
+    AUTO(text_list_free) owned_text_list files = {0};
+    struct dict *troubles = dict_create();
+    struct error *error = rank_folder_list(folder, share, NULL, troubles, &files);
+    *ret = !files.count;
+    if (*ret)
+        tell_warnings(troubles);
+    dict_destroy(troubles);
+    return error;
+}
+
 /* The tasks do not talk: each finds its share from its own number. */
 static struct error *merge_share(const text_list *inputs, struct arguments arguments) {
     TRY(check_stage_folders(inputs, arguments.output));
@@ -160,7 +179,10 @@ static struct error *merge_share(const text_list *inputs, struct arguments argum
     if (!arguments.is_node_local)
         arguments.input.share = (struct folder_share){(uint32_t)launcher.rank, launcher.rank_count};
     TRY(output_folder_create(arguments.output));
-    if (rank_survey_is_spare(inputs->at[0], arguments.input.share))
+    bool is_spare = false;
+    if (arguments.input.share.count)
+        TRY(check_spare(inputs->at[0], arguments.input.share, &is_spare));
+    if (is_spare)
         return NULL;
     AUTO_FREE char *path =
         xasprintf("%s/part-%d" RECORDING_SUFFIX, arguments.output, launcher.rank);
