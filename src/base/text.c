@@ -153,3 +153,14 @@ bool text_matches_one_of(const char *text, const char *const *patterns) {
             return true;
     return false;
 }
+
+void text_append_char(struct buffer *out, uint32_t character) {
+    if (character < 0x80) {
+        buffer_char(out, (char)character);
+        return;
+    }
+    unsigned rest = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    buffer_char(out, (char)(0xff80 >> rest | character >> 6 * rest));
+    while (rest--)
+        buffer_char(out, (char)(0x80 | (character >> 6 * rest & 63)));
+}

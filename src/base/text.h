@@ -40,5 +40,7 @@ size_t text_distance(const char *a, const char *b);
 
 /* Steps over the character at `*text`. A byte that is not UTF-8 gives U+FFFD. */
 wchar_t text_next_char(const char **text);
+/* Appends a code point in UTF-8. */
+void text_append_char(struct buffer *out, uint32_t character);
 /* Appends `text` with a question mark for each control, direction mark and invalid byte. */
 void text_append_printable(struct buffer *out, const char *text);

@@ -27,7 +27,7 @@ const callers = {
 
 before(() => {
   if (skip) return;
-  ok(`${debian}/bin/javac`, ['-d', scratch, programFile('java/Shares.java'), programFile('java/Unload.java')]);
+  ok(`${debian}/bin/javac`, ['-d', scratch, ...['Shares', 'Throws', 'Unload'].map((name) => programFile(`java/${name}.java`))]);
   const flags = ['-shared', '-fPIC', `-I${debian}/include`, `-I${debian}/include/linux`];
   compile('java/shares.c', { name: 'libshares.so', flags });
 });
@@ -50,6 +50,14 @@ for (const home of homes) {
       assertShares(timed(ofWorker(file)), stdout, 'Shares.');
       assertCallers(ofWorker(file), callers);
     });
+
+    for (const level of [1, 4])
+      test(`stacks hold while code of tier ${level} throws`, () => {
+        const { file } = record(['--', java, `-XX:TieredStopAtLevel=${level}`, 'Throws']);
+        assertCallers(ofWorker(file), {
+          'Throws.descend': 'Throws\\$\\$Lambda.run;Throws.lambda\\$main\\$0;Throws.catch\u{1d400}',
+        });
+      });
 
     test('a class never gets the name of one that had its memory', () => {
       const stacks = folded(record(['--', java, 'Unload']).file).filter(({ thread }) => /^Plugin/.test(thread));

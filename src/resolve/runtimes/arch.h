@@ -12,7 +12,7 @@ struct hotspot_transit {
 struct hotspot_frames {
     int method_slot, bytecode_slot,
         caller_sp_slot; /* in words from an interpreted frame's record */
-    uint8_t bytecode_register;
+    uint8_t bytecode_register, exception_pc_register;
     const struct hotspot_transit *transits;
     size_t transit_count;
     /* The bytes that are left of a compiled frame in its epilogue; 0 anywhere else. */

@@ -17,6 +17,7 @@ static uint32_t go_counted_field(const uint8_t *code, size_t size) {
 
 enum {
     RAX = 0,
+    RDX = 1,
     RBX = 3,
     R13 = 13,
 };
@@ -45,6 +46,7 @@ static const struct hotspot_frames hotspot = {
     .method_slot = -3,
     .bytecode_slot = -8,
     .bytecode_register = R13,
+    .exception_pc_register = RDX,
     .transits = transits,
     .transit_count = COUNT_OF(transits),
     .frame_left = frame_left,

@@ -1,5 +1,6 @@
 #include "resolve/runtimes/hotspot_code.h"
 
+#include "base/text.h"
 #include "resolve/runtimes/remote.h"
 
 enum {
@@ -130,6 +131,10 @@ static bool read_blob(const struct hotspot *vm, uint64_t block, struct blob *blo
                  : !strcmp(blob->name, "native nmethod") ? BLOB_NATIVE_WRAPPER
                  : !strcmp(blob->name, "Interpreter")    ? BLOB_INTERPRETER
                                                          : BLOB_STUB;
+    blob->role = MATCHES(blob->name, "*unwind_exception*", "*rethrow*") ? EXCEPTION_UNWINDS
+                 : MATCHES(blob->name, "ExceptionBlob")                 ? EXCEPTION_DISPATCHES
+                 : MATCHES(blob->name, "*handle_exception*")            ? EXCEPTION_HANDLES
+                                                                        : EXCEPTION_NONE;
     blob->code = vm->sizes[VM_BLOB_CODE] ? hotspot_read(vm, start, VM_BLOB_CODE)
                                          : start + hotspot_read(vm, start, VM_BLOB_CODE_OFFSET);
     blob->frame_complete = blob->code + hotspot_read(vm, start, VM_BLOB_FRAME_COMPLETE);

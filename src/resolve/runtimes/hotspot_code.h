@@ -13,6 +13,15 @@ enum blob_kind {
     BLOB_NATIVE_WRAPPER, /* calls a native method */
 };
 
+/* The stubs that pass an exception on end in a jump, and keep its place in a register or rewrite
+ * it. */
+enum exception_role {
+    EXCEPTION_NONE,
+    EXCEPTION_UNWINDS,    /* is entered as if called by the next frame to try */
+    EXCEPTION_DISPATCHES, /* is entered with the place of the throw in a register alone */
+    EXCEPTION_HANDLES,    /* is called by a method, and returns to its handler */
+};
+
 /* What the blob's user has worked out for an address. */
 struct blob_site {
     struct {
@@ -28,6 +37,7 @@ typedef VEC(uint8_t) blob_bytes;
 struct blob {
     uint64_t start, end;
     enum blob_kind kind;
+    enum exception_role role; /* of a stub */
     char name[48];
     struct witness witness;
     uint64_t code;

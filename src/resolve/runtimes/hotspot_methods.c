@@ -1,5 +1,6 @@
 #include "resolve/runtimes/hotspot_methods.h"
 
+#include "base/text.h"
 #include "resolve/runtimes/remote.h"
 #include "resolve/runtimes/source_frame.h"
 
@@ -24,17 +25,32 @@ void hotspot_methods_deinit(struct hotspot_methods *methods) {
     map_free(&methods->known);
 }
 
+/* Java writes a character beyond U+FFFF as two surrogates, of three bytes each. To be freed. */
+static char *from_modified_utf8(const uint8_t *text, size_t length) {
+    struct buffer out = {0};
+    for (const uint8_t *at = text; at < text + length; at++) {
+        if (text + length - at < 6 || at[0] != 0xed || at[1] >> 4 != 0xa || at[3] != 0xed) {
+            buffer_char(&out, (char)*at);
+            continue;
+        }
+        text_append_char(&out, 0x10000 + ((at[1] & 0xfU) << 16 | (at[2] & 0x3fU) << 10 |
+                                          (at[4] & 0xfU) << 6 | (at[5] & 0x3fU)));
+        at += 5;
+    }
+    return buffer_string(&out);
+}
+
 /* To be freed. NULL if it is unreadable or no name. */
 static char *read_symbol(const struct hotspot *vm, struct witness *witness, uint64_t symbol) {
-    char text[SYMBOL_LIMIT];
+    uint8_t text[SYMBOL_LIMIT];
     size_t length = hotspot_read(vm, symbol, VM_SYMBOL_LENGTH);
     if (length > sizeof text ||
         !witness_read(witness, vm->pid, symbol + vm->at[VM_SYMBOL_TEXT], text, length))
         return NULL;
     for (size_t i = 0; i < length; i++)
-        if ((uint8_t)text[i] < ' ')
+        if (text[i] < ' ')
             return NULL;
-    return xstrndup(text, length);
+    return from_modified_utf8(text, length);
 }
 
 static char *read_constant(const struct hotspot *vm, struct witness *witness, uint64_t pool,
@@ -55,10 +71,14 @@ static bool read_names(const struct hotspot *vm, uint64_t body, struct java_meth
         read_symbol(vm, witness, hotspot_witness(vm, witness, class, VM_CLASS_NAME));
     if (!name || !owner)
         return false;
-    /* The name of a hidden class, such as a lambda's, ends in an address that differs by run. */
+    /* The name of a hidden class, such as a lambda's, ends in an address that differs by run.
+     * Before release 21, so does a lambda's number. */
     char *address = strstr(owner, "+0x"), *slash = strrchr(owner, '/');
     if (address)
         *address = '\0';
+    char *lambda = address ? strstr(owner, "$$Lambda$") : NULL;
+    if (lambda)
+        lambda[strlen("$$Lambda")] = '\0';
     AUTO_FREE char *file = read_constant(vm, &unkept, pool, hotspot_read(vm, pool, VM_POOL_FILE));
     witness_deinit(&unkept);
     method->file =

@@ -5,6 +5,7 @@
 
 #include "agent/python/reading.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "model/python.h"
 #include "resolve/names/locations.h"
 #include "resolve/runtimes/python_lines.h"
@@ -27,24 +28,18 @@ void python_decoder_forget_frames(struct python_decoder *decoder) {
     map_clear(&decoder->places);
 }
 
-static void append_utf8(struct buffer *out, uint32_t character) {
-    if (character < 0x80 || (character & ~0x7fu) == ESCAPED_BYTES + 0x80) {
-        buffer_char(out, (char)character);
-        return;
-    }
-    unsigned rest = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-    buffer_char(out, (char)(0xff80 >> rest | character >> 6 * rest));
-    while (rest--)
-        buffer_char(out, (char)(0x80 | (character >> 6 * rest & 63)));
-}
-
 static uint32_t read_text(struct python_decoder *decoder, struct cursor *message) {
     uint32_t size = cursor_u32(message), width = cursor_u32(message);
     struct cursor room = cursor_split(message, PYTHON_TEXT_BYTES, 1);
     struct cursor characters = cursor_split(&room, size, 1);
     AUTO(buffer_deinit) struct buffer text = {0};
-    while (width && width <= sizeof(uint32_t) && characters.left >= width)
-        append_utf8(&text, (uint32_t)cursor_uint(&characters, width));
+    while (width && width <= sizeof(uint32_t) && characters.left >= width) {
+        uint32_t character = (uint32_t)cursor_uint(&characters, width);
+        if ((character & ~0x7fu) == ESCAPED_BYTES + 0x80)
+            buffer_char(&text, (char)character);
+        else
+            text_append_char(&text, character);
+    }
     return strtab_add(&decoder->strings, buffer_string(&text));
 }
 

@@ -42,6 +42,7 @@ struct java {
 struct caller {
     uint64_t pc, sp, fp;
     uint64_t slot; /* that holds `pc`; 0 if it is a register */
+    bool exact;    /* `pc` is no return address, but where the caller will go on */
 };
 
 enum return_kind {
@@ -192,6 +193,8 @@ static void read_text(void *context, uint64_t addr, uint8_t *ret, size_t size) {
 static struct unwind_rule derive(struct java *java, struct blob *blob, uint64_t pc, bool exact) {
     struct blob_site *site = map_put(&blob->sites, (uint32_t)(pc - blob->start), exact);
     struct unwind_question question = {pc, exact, .is_scattered = true};
+    if (blob->role)
+        question = (struct unwind_question){pc, exact, blob->code, blob->end, true, true};
     if (!site->has_derived)
         site->derived = unwind_derive(
             java->abi, (struct unwind_text){read_text, &(struct blob_text){java, blob}}, &question,
@@ -212,7 +215,7 @@ static enum unwind_status caller_by_code(struct java *java, const struct unwind_
         return UNWIND_BAD;
     if (rule.fp_offset && end + (uint64_t)rule.fp_offset >= sp)
         fp = stack_word(java, end + (uint64_t)rule.fp_offset, 0);
-    return caller_at(java, end, &fp, ret);
+    return caller_at(java, end - (blob->role == EXCEPTION_DISPATCHES ? UNWIND_WORD : 0), &fp, ret);
 }
 
 /* Compiled code keeps no frame pointer, so a record may be that of a frame further out. */
@@ -318,6 +321,37 @@ static enum unwind_status leave_stub(struct java *java, const struct blob *blob,
     return status == UNWIND_OK && record_is_innermost(java, frame) ? UNWIND_OK : UNWIND_BAD;
 }
 
+static bool is_at_last_jump(const struct java *java, const struct blob *blob, uint64_t pc) {
+    uint8_t bytes[UNWIND_INSTRUCTION_BYTES] = {0};
+    struct unwind_instruction instruction = {0};
+    hotspot_code_read(&java->code, blob, pc, bytes, sizeof bytes);
+    unwind_arch_of(java->host->arch)->decode(bytes, &instruction);
+    return instruction.flow == NEXT_INDIRECT_JUMP;
+}
+
+/* The stack beyond such a stub is full of the frames that the exception has left, so nothing is
+ * tried but what its code proves. */
+static enum unwind_status leave_exception(struct java *java, const struct blob *blob,
+                                          const struct unwind_frame *frame, struct caller *ret) {
+    uint64_t pc = value_of(frame, java->abi->pc), sp = value_of(frame, java->abi->sp);
+    enum exception_role role = blob->role;
+    bool has_left = frame->exact && is_at_last_jump(java, blob, pc);
+    enum unwind_status status = has_left ? UNWIND_OK
+                                : !frame->exact && blob->frame_bytes >= RECORD_BYTES
+                                    ? caller_at(java, sp + blob->frame_bytes, NULL, ret)
+                                    : caller_by_code(java, frame, ret);
+    if (has_left || (status != UNWIND_BAD && ret->sp == sp)) {
+        *ret = (struct caller){value_of(frame, java->arch->exception_pc_register), sp,
+                               value_of(frame, java->abi->fp)};
+        status = UNWIND_OK;
+    }
+    const struct blob *method =
+        status == UNWIND_OK && role == EXCEPTION_HANDLES ? blob_at(java, ret->pc) : NULL;
+    ret->exact = method && method->kind == BLOB_COMPILED &&
+                 blob_next_point(&java->vm, method, ret->pc).addr != ret->pc;
+    return ret->exact ? UNWIND_OK : check(java, status, true, ret);
+}
+
 static bool name_blob(struct java *java, uint64_t pc, bool exact) {
     struct blob *blob = blob_at(java, pc);
     return blob &&
@@ -344,7 +378,7 @@ static enum unwind_status leave(struct java *java, const struct unwind_frame *fr
         }
         status = leave_compiled(java, blob, frame, ret);
     } else if (blob) {
-        status = leave_stub(java, blob, frame, ret);
+        status = (blob->role ? leave_exception : leave_stub)(java, blob, frame, ret);
     }
     if (java->frames.count == before && !name_blob(java, pc, frame->exact))
         vec_push(&java->frames, java->unknown);
@@ -361,14 +395,16 @@ static enum unwind_status step(void *process, const struct runtime_sample *sampl
     java->time_ns = sample->record->time_ns;
     vec_push(&java->frames, 0);
     entry->tag = (uint32_t)java->frames.count;
-    struct caller caller;
+    struct caller caller = {0};
     enum unwind_status status = leave(java, frame, &caller);
     if (status != UNWIND_OK)
         return status;
-    const struct unwind_site *site = unwind_return_site(java->unwinder, caller.pc);
+    const struct unwind_code *code = &java->unwinder->code;
+    const struct unwind_site *site = caller.exact ? code->find(code->context, caller.pc, true)
+                                                  : unwind_return_site(java->unwinder, caller.pc);
     if (!site)
         return UNWIND_BAD;
-    *frame = (struct unwind_frame){.site = *site};
+    *frame = (struct unwind_frame){.site = *site, .exact = caller.exact};
     unwind_set(&frame->registers, java->abi->pc, caller.pc);
     unwind_set(&frame->registers, java->abi->sp, caller.sp);
     if (caller.fp)
