@@ -47,7 +47,8 @@ for (const release of releases)
     // Long calls are read, short ones are taken at a breakpoint, and the briefest are too many for it.
     for (const [turn, leastWhole] of [[400e6, 75], [2e6, 75], [20e3, 0]])
       test(`calls of ${turn} ns into C without frame pointers get their own callers or none`, { skip: needsX86 }, () => {
-        const { file } = record(['--', program], { env: { WHAT: 'turns', TURN: `${turn}` } });
+        const { file, stderr } = record(['--', program], { env: { WHAT: 'turns', TURN: `${turn}` } });
+        assert.equal(/Go calls C too often/.test(stderr), !leastWhole);
         const stacks = folded(file);
         const has = (pattern) => ({ frames }) => frames.some((name) => pattern.test(name));
         const [computing, polling] = [/^main.computing/, /^main.polling/].map((name) => stacks.filter(has(name)));
@@ -61,6 +62,19 @@ for (const release of releases)
         if (!leastWhole) return;
         assertNear(share([...computing, ...polling], has(/^main.polling/)), 33, 8, 'polling');
       });
+
+    test('a call into C keeps its callers after a callback, and lends them to no call in that', { skip: needsX86 }, () => {
+      const stacks = folded(record(['--', program], { env: { WHAT: 'nested' } }).file);
+      const outer = stacks.filter(({ frames }) => frames.includes('main.nested') && !frames.includes('main.pollsFromC'));
+      assert.ok(share(stacks, (stack) => outer.includes(stack)) > 55);
+      assert.deepEqual(outer.filter(({ frames }) => frames.join().includes('sched_getscheduler')), []);
+    });
+
+    test('the panic of a nil pointer has the function that faulted as its caller', { skip: needsX86 }, () => {
+      const stacks = folded(record(['--', program], { env: { WHAT: 'faults' } }).file);
+      const panicking = stacks.filter(({ frames }) => frames.includes('runtime.sigpanic') && !frames.includes('runtime.systemstack'));
+      assert.ok(share(panicking, ({ frames }) => /main.fault;runtime.sigpanic/.test(frames.join(';'))) > 90);
+    });
 
     test('every call pairs, though stacks move and goroutines change threads', { skip: needsProbes }, () => {
       const probes = ['--probe', 'main.descend', '--probe', 'main.request'];

@@ -6,6 +6,7 @@ enum {
     RING_BYTES = 64 << 10,
     LARGEST_RECORD = 64 + 8 * (PERF_MAX_STACK_DEPTH + 1),
     MOST_ALLOWED = 256,
+    OVERRUNS_BELIEVED = 3,
     CALL_SPACING_NS = 500000, /* in the long run */
 };
 
@@ -24,8 +25,9 @@ static void add_call(struct call_log *log, struct cursor sample) {
     bool has_top = cursor_u64(&sample);
     uint64_t return_addr = cursor_u64(&sample);
     has_top &= cursor_u64(&sample) > 0;
-    bool may_be_last = ++log->hits >= log->allowed ||
-                       (log->hits == log->allowed_before && call.time_ns <= log->allowed_ns);
+    /* The hit that met the earlier limit may have stopped the breakpoint, whatever its time: the
+     * kernel counts a hit before it takes the time, and stops the event later still. */
+    bool may_be_last = ++log->hits >= log->allowed || log->hits == log->allowed_before;
     if (has_top && !may_be_last) {
         vec_push(&log->addrs, return_addr);
         while (chain.left)
@@ -35,28 +37,11 @@ static void add_call(struct call_log *log, struct cursor sample) {
     vec_push(&log->calls, call);
 }
 
-static void forget_earlier_calls(struct call_log *log) {
-    if (log->next_call < 2)
-        return;
-    size_t calls = log->next_call - 1;
-    uint32_t addrs = log->calls.at[calls].first;
-    log->calls.count -= calls;
-    log->addrs.count -= addrs;
-    memmove(log->calls.at, log->calls.at + calls, log->calls.count * sizeof *log->calls.at);
-    if (addrs)
-        memmove(log->addrs.at, log->addrs.at + addrs, log->addrs.count * sizeof *log->addrs.at);
-    vec_each (call, &log->calls)
-        call->first -= addrs;
-    log->next_call = 1;
-}
-
 static void rest(struct call_log *log) {
     trap_close(&log->trap);
-    log->hits = log->allowed = 0;
+    log->hits = log->allowed = log->allowed_before = 0;
     log->rest_ns = MIN(MAX(2 * log->rest_ns, shortest_rest_ns), longest_rest_ns);
     log->rests_until_ns = log->read_ns + log->rest_ns;
-    if (log->calls.count)
-        vec_last(&log->calls)->count = 0;
 }
 
 static void read_calls(struct call_log *log) {
@@ -71,12 +56,16 @@ static void read_calls(struct call_log *log) {
         else
             may_have_lost = true;
     }
-    if (may_have_lost)
-        log->calls.count = log->next_call = log->addrs.count = 0;
-    if (may_have_lost || log->hits >= log->allowed)
+    if (may_have_lost) {
+        log->calls.count = 0;
+        vec_push(&log->calls, (struct logged_call){0});
+    }
+    if (may_have_lost || log->hits >= log->allowed) {
+        log->overruns++;
         rest(log);
-    else
+    } else {
         log->rest_ns /= 2;
+    }
 }
 
 static void allow_more(struct call_log *log, uint64_t wanted) {
@@ -103,7 +92,7 @@ static void start(struct call_log *log, int32_t tid, uint64_t function_addr) {
 
 static void catch_up(struct call_log *log, int32_t tid, uint64_t function_addr) {
     log->read_ns = clock_ns(CLOCK_MONOTONIC);
-    forget_earlier_calls(log);
+    log->calls.count = log->next_call = log->addrs.count = 0;
     if (log->trap.is_open)
         read_calls(log);
     if (log->trap.is_open)
@@ -112,14 +101,18 @@ static void catch_up(struct call_log *log, int32_t tid, uint64_t function_addr) 
         start(log, tid, function_addr);
 }
 
-struct cursor call_log_latest(struct call_log *log, int32_t tid, uint64_t function_addr,
-                              uint64_t time_ns) {
-    if (time_ns > log->read_ns)
+bool call_log_next(struct call_log *log, int32_t tid, uint64_t function_addr, uint64_t time_ns,
+                   struct cursor *ret) {
+    if (time_ns > log->read_ns && log->next_call == log->calls.count)
         catch_up(log, tid, function_addr);
-    while (log->next_call < log->calls.count && log->calls.at[log->next_call].time_ns < time_ns)
-        log->next_call++;
-    const struct logged_call *call = log->next_call ? &log->calls.at[log->next_call - 1] : NULL;
-    return call && call->count
-               ? cursor_over(log->addrs.at + call->first, call->count * sizeof *log->addrs.at)
-               : (struct cursor){0};
+    if (log->next_call == log->calls.count || log->calls.at[log->next_call].time_ns >= time_ns)
+        return false;
+    const struct logged_call *call = &log->calls.at[log->next_call++];
+    *ret = cursor_over(call->count ? log->addrs.at + call->first : NULL,
+                       call->count * sizeof *log->addrs.at);
+    return true;
+}
+
+bool call_log_is_outrun(const struct call_log *log) {
+    return log->overruns >= OVERRUNS_BELIEVED;
 }

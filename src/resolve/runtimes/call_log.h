@@ -1,8 +1,7 @@
-/* A thread's latest call of one function, with its callers by frame pointers.
+/* A thread's calls of one function, with their callers by frame pointers.
  *
  * A hardware breakpoint on the function takes each call's chain, which costs the thread about 10
- * µs. So it is allowed only some calls at a time, and rests where they come too fast. A call is
- * known to be the latest only if the breakpoint was still allowed another. */
+ * µs. So it is allowed only some calls at a time, and rests where they come too fast. */
 #pragma once
 #include "base/cursor.h"
 #include "resolve/tasks/trap.h"
@@ -19,16 +18,20 @@ struct call_log {
     uint64_t allowed_before,
         allowed_ns; /* the limit before it was last raised, and when that was */
     uint64_t read_ns;
+    uint32_t overruns;
     uint64_t rest_ns, rests_until_ns;
     VEC(struct logged_call) calls;
-    size_t next_call; /* the first that is later than the last sample */
+    size_t next_call; /* to give */
     u64_list addrs;
 };
 
 void call_log_deinit(struct call_log *log);
 
-/* The return addresses of the last call before `time_ns`, innermost first; none if it is not known.
- * They are borrowed until the next call, whose time must be no earlier. The first call starts the
- * log. Only for processors whose call instruction pushes the return address. */
-struct cursor call_log_latest(struct call_log *log, int32_t tid, uint64_t function_addr,
-                              uint64_t time_ns);
+/* Gives the next call before `time_ns`, as its return addresses, innermost first. It has none where
+ * calls may have gone unseen. They are borrowed until the next use, whose time must be no earlier.
+ * The first use starts the log. Only for processors whose call instruction pushes the return
+ * address. */
+bool call_log_next(struct call_log *log, int32_t tid, uint64_t function_addr, uint64_t time_ns,
+                   struct cursor *ret);
+/* Whether calls keep coming too fast. */
+bool call_log_is_outrun(const struct call_log *log);

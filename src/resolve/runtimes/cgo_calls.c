@@ -1,13 +1,13 @@
 #include "resolve/runtimes/cgo_calls.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "resolve/runtimes/arch.h"
 #include "resolve/runtimes/remote.h"
 
 enum {
     STACK_LIMIT = 256 << 10,
     LOGGED_THREADS = 256,
+    TOP_BYTES = 64,     /* at most, of a goroutine's stack above its first return address */
     CGOCALL_BYTES = 96, /* within which runtime.cgocall counts */
 };
 
@@ -21,6 +21,7 @@ struct goroutine {
 void cgo_calls_deinit(struct cgo_calls *calls) {
     vec_each (call, &calls->threads) {
         call_log_deinit(&call->log);
+        vec_free(&call->logged);
         witness_deinit(&call->witness);
         vec_free(&call->callers);
     }
@@ -35,9 +36,10 @@ static bool is_in(const struct cgo_calls *calls, uint64_t return_addr, const cha
 
 /* runtime.asmcgocall keeps the goroutine in its frame on the system stack, and in the word before
  * it how deep the goroutine's own stack is. That frame was larger in older releases. */
+static const uint64_t places[] = {8, 48};
+
 static uint64_t find_goroutine(const struct cgo_calls *calls, struct unwind_stack *copy,
                                uint64_t sp, struct goroutine *ret) {
-    static const uint64_t places[] = {8, 48};
     uint64_t addr, depth;
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (unwind_read(copy, sp + places[i], &addr) &&
@@ -61,24 +63,23 @@ static bool witness_count(const struct cgo_calls *calls, uint64_t return_addr, u
     return offset && witness_read(witness, calls->pid, thread + offset, &count, sizeof count);
 }
 
-/* `stack` is a copy of the goroutine's, or else a chain of return addresses. False unless it leads
- * to the goroutine's start. The latest call of a callback may have ended, so a chain must hold
- * none. */
-static bool add_callers(const struct cgo_calls *calls, struct cursor stack, bool is_chain,
-                        u32_list *ret) {
+/* `stack` is a copy of the goroutine's, or else a chain of return addresses. Returns the size of
+ * the frames, or 0 unless they lead to the goroutine's start. */
+static uint64_t add_callers(const struct cgo_calls *calls, struct cursor stack, bool is_chain,
+                            u32_list *ret) {
     const struct mapping *mapping = &calls->mapping;
     struct go_frame frame;
-    for (uint64_t addr; ret->count < UNWIND_MAX_FRAMES && (addr = cursor_u64(&stack));) {
-        if (!gopclntab_frame(calls->table, addr - mapping->bias - 1, &frame) || frame.writes_sp ||
-            (is_chain && text_starts_with(frame.function.name, "runtime.cgocallback")))
+    for (uint64_t addr, size = 0; ret->count < UNWIND_MAX_FRAMES && (addr = cursor_u64(&stack));) {
+        if (!gopclntab_frame(calls->table, addr - mapping->bias - 1, &frame) || frame.writes_sp)
             break;
         vec_push(ret, images_frame(calls->host->images, mapping->image, calls->pid, mapping->bias,
                                    addr - mapping->bias, frame.is_outermost ? 0 : FRAME_RETURN));
+        size += UNWIND_WORD + frame.size;
         if (frame.is_outermost)
-            return true;
+            return size;
         cursor_bytes(&stack, is_chain ? 0 : frame.size);
     }
-    return false;
+    return 0;
 }
 
 /* `sp` and `frame_size` are those of runtime.asmcgocall. */
@@ -101,6 +102,41 @@ static bool read_call(const struct cgo_calls *calls, struct unwind_stack *copy, 
            add_callers(calls, stack, false, &call->callers);
 }
 
+static bool is_from_callback(const struct cgo_calls *calls, struct cursor chain) {
+    struct go_frame frame;
+    for (uint64_t addr; (addr = cursor_u64(&chain));)
+        if (is_in(calls, addr, "runtime.cgocallbackg", &frame))
+            return true;
+    return false;
+}
+
+/* The chain of a call from a callback ends in C. The call that led to it outlasts it. */
+static void follow_log(const struct cgo_calls *calls, struct cgo_call *call,
+                       const struct go_frame *switcher, uint64_t time_ns) {
+    uint64_t addr = switcher->function.start + calls->mapping.bias;
+    for (struct cursor chain; call_log_next(&call->log, call->key, addr, time_ns, &chain);) {
+        if (is_from_callback(calls, chain))
+            continue;
+        call->logged.count = 0;
+        uint64_t size = add_callers(calls, chain, true, &call->logged);
+        call->logged_depth = size ? size + switcher->size : 0;
+    }
+    if (call_log_is_outrun(&call->log))
+        dict_warn(calls->host->dict,
+                  "Go calls C too often for sonde to take each call's callers, so stacks end "
+                  "at runtime.asmcgocall. Build with CGO_CFLAGS='-O2 -g -fno-omit-frame-pointer'.");
+}
+
+/* A sample in a call from a callback is deeper. */
+static bool is_in_logged_call(const struct cgo_call *call, struct unwind_stack *copy, uint64_t sp) {
+    uint64_t depth;
+    for (size_t i = 0; call->logged_depth && i < COUNT_OF(places); i++)
+        if (unwind_read(copy, sp + places[i] - UNWIND_WORD, &depth) &&
+            depth - call->logged_depth <= TOP_BYTES)
+            return true;
+    return false;
+}
+
 static void complete(struct runtime_stack *stack, const u32_list *callers) {
     vec_each (caller, callers)
         vec_push(&stack->frames, (struct runtime_frame){*caller});
@@ -118,13 +154,10 @@ void cgo_calls_complete(struct cgo_calls *calls, const struct runtime_sample *sa
     uint64_t time_ns = sample->record->time_ns;
     stack->outcome = COUNTER_CUT_OTHER_STACK;
     stack->wants_haste = true;
-    AUTO(vec_free) u32_list logged = {0};
-    struct cursor chain = {0};
     if (map_index(&calls->threads, call) < LOGGED_THREADS)
-        chain = call_log_latest(&call->log, call->key, frame.function.start + calls->mapping.bias,
-                                time_ns);
-    if (add_callers(calls, chain, true, &logged)) {
-        complete(stack, &logged);
+        follow_log(calls, call, &frame, time_ns);
+    if (is_in_logged_call(call, &sample->unwinder->stack, last->sp)) {
+        complete(stack, &call->logged);
         return;
     }
     if (time_ns <= call->read_ns)

@@ -13,6 +13,8 @@
 struct cgo_call {
     int32_t key; /* the tid */
     struct call_log log;
+    u32_list logged;       /* the callers of the latest logged call that is not from a callback */
+    uint64_t logged_depth; /* of the goroutine's stack in it; 0 if there is none */
     struct witness witness;
     uint64_t read_ns;
     u32_list callers; /* up to the goroutine's start; empty if they could not be read */

@@ -57,6 +57,7 @@ static enum role role_of(const struct go_frame *frame) {
         {"gogo", ROLE_ROOT},
         {"runtime.asyncPreempt", ROLE_INJECTED},
         {"runtime.sigpanic", ROLE_INJECTED},
+        {"runtime.sigpanic0", ROLE_INJECTED},
         {"runtime.goexit", ROLE_PLANTED},
         {"runtime.systemstack_switch", ROLE_PLANTED},
         {"runtime.systemstack", ROLE_SWITCH},

@@ -3,6 +3,7 @@
 #include <time.h>
 
 unsigned long calledBack(unsigned long x);
+void pollsFromC(long ns);
 
 long thread_ns(void) {
     struct timespec now;
@@ -27,6 +28,11 @@ unsigned long c_breaks_chain(long ns, int polls) {
     for (long end = thread_ns() + ns; thread_ns() < end;)
         x += polls ? (unsigned long)sched_getscheduler(0) : c_leaf(10000);
     return x;
+}
+
+unsigned long c_nests(long ns) {
+    pollsFromC(ns);
+    return c_breaks_chain(3 * ns, 0);
 }
 
 unsigned long c_calls_back(unsigned long x) {

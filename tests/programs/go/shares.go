@@ -1,6 +1,7 @@
 // WHAT=shares spends known shares of a thread's time in Go, in C, in Go called from C and in
 // the allocator, and prints them. WHAT=calls makes 2,000 recursive calls on stacks that move.
-// WHAT=turns calls C code that keeps no frame pointer.
+// WHAT=turns calls C code that keeps no frame pointer. WHAT=nested does so with callbacks that
+// call C in turn. WHAT=faults recovers from nil pointers.
 // It imports little, as new releases compile the standard library on first use.
 package main
 
@@ -9,6 +10,7 @@ long thread_ns(void);
 unsigned long c_entry(unsigned long x);
 unsigned long c_calls_back(unsigned long x);
 unsigned long c_breaks_chain(long ns, int polls);
+unsigned long c_nests(long ns);
 */
 import "C"
 
@@ -120,7 +122,29 @@ func turns() {
 	}
 }
 
+//export pollsFromC
+func pollsFromC(ns C.long) { polling(int(ns)) }
+
+//go:noinline
+func nested() {
+	for i := 0; i < 150; i++ {
+		sink += uint64(C.c_nests(2e6))
+	}
+}
+
+//go:noinline
+func fault(pointer *uint64) {
+	defer func() { recover() }()
+	sink += *pointer
+}
+
+func faults() {
+	for i := 0; i < 100000; i++ {
+		fault(nil)
+	}
+}
+
 func main() {
 	what, _ := syscall.Getenv("WHAT")
-	map[string]func(){"shares": shares, "calls": calls, "turns": turns}[what]()
+	map[string]func(){"shares": shares, "calls": calls, "turns": turns, "nested": nested, "faults": faults}[what]()
 }
