@@ -21,6 +21,8 @@ enum {
      * its CPU between the two. */
     KERNEL_LEAD_NS = 500000,
     AGENT_LEAD_NS = 1000000000,
+    JUDGED_SAMPLES = 500,
+    KERNEL_PERCENT_NOTED = 15,
     DATA_LIMIT = 16 << 20,
 };
 
@@ -54,6 +56,7 @@ struct python {
     struct blocked_python *blocked;
     uint64_t agent_period_ns; /* 0 unless the agent samples */
     MAP(struct timed_thread) timed;
+    uint64_t timed_samples, kernel_samples; /* of those threads */
     struct perf_record sample;
 
     MAP(struct python_file) files;
@@ -212,7 +215,14 @@ const struct perf_record *python_filter(struct python *python, struct resolver *
     if (!thread)
         return record;
     thread->cpu = record->cpu;
-    if (!thread->credit || (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+    bool in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    python->kernel_samples += in_kernel;
+    if (++python->timed_samples % JUDGED_SAMPLES == 0 &&
+        100 * python->kernel_samples > KERNEL_PERCENT_NOTED * python->timed_samples)
+        dict_warn(resolver_dict(resolver),
+                  "much of Python's time is in the kernel, and without BPF those samples have no "
+                  "Python frames: its functions' shares leave that time out");
+    if (!thread->credit || in_kernel)
         return record;
     thread->credit--;
     return NULL;

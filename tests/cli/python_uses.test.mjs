@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { debianPython, recordAsUser, script, ways } from './python_support.mjs';
+import { debianPython, pythons, recordAsUser, script, ways } from './python_support.mjs';
 import { assertNear, compile, folded, needsOwnKernel, needsSampling, ok, record, report, root, run, scratch, scratchPath, share, sondeOk, sondePath } from './support.mjs';
 
 const holds = (...names) => ({ frames }) => names.every((name) => frames.includes(name));
@@ -69,12 +69,22 @@ test('the program notices nothing of the agent, and can take its signal', { skip
   const harm = program('python_harm.py');
   const { file, stdout } = recordAsUser(['--python', '--', debianPython, harm]);
   assert.equal(stdout, recordAsUser(['--', debianPython, harm]).stdout);
+  assert.match(stdout, /^waited for None set\(\)\n/);
   assert.match(stdout, /handler True\ninterrupted 0\nchild 0\nsignals 1\n/);
   assert.match(warnings(file), /handles SIGURG itself/);
   assert.ok(folded(file).some(holds('before')));
   assert.ok(!folded(file).some(holds('after')));
   assert.equal(recordAsUser(['--python', '--', debianPython, harm, 'orphan'], run).stdout, stdout);
 });
+
+for (const [name, python] of pythons)
+  test(`${name}: a generator that throw() reaches has its true callers, or native ones`, { skip: needsSampling }, () => {
+    const names = ['<module>', 'thrower', 'outer', 'inner', 'spin'];
+    const stacks = folded(recordAsUser(['--python', '--', python, program('python_throw.py')]).file).filter(holds('spin'));
+    assert.ok(total(stacks) > 0.1e9);
+    for (const { frames } of stacks)
+      assert.match(frames.filter((frame) => names.includes(frame)).join(), /^(<module>,thrower,outer,)?inner,spin$/);
+  });
 
 test('NumPy and mpi4py under mpirun', { skip: needsSampling }, () => {
   const folder = scratchPath('ranks');

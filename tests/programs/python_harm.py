@@ -22,12 +22,27 @@ def after():
     spin(0.1)
 
 
+def fills_its_stack(depth=36):
+    return list(map(fills_its_stack, [depth - 1])) if depth else spin(0.05)
+
+
+def waits_for_signals():
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])
+    spin(0.05)
+    print("waited for", signal.sigtimedwait([signal.SIGURG], 0), signal.sigpending())
+
+
 if sys.argv[1:]:
     os.kill(os.getppid(), signal.SIGKILL)
     spin(0.8)
 thread = threading.Thread(target=before)
 thread.start()
 thread.join()
+threading.stack_size(32768)
+for work in fills_its_stack, waits_for_signals:
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
 print("descriptors", len(os.listdir("/proc/self/fd")))
 print("handler", signal.getsignal(signal.SIGURG) == signal.SIG_DFL)
 usleep = ctypes.CDLL(None).usleep

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,11 +20,13 @@
 enum {
     TIMER_SIGNAL = SIGURG,
     TIMERS = 4096,
+    SIGNAL_STACK_BYTES = 128 << 10, /* the program's handlers may come to run on it too */
 };
 
 struct timer {
     bool is_taken;
     void *mapping;
+    void *signal_stack;               /* stays for the next thread */
     void *(*routine)(void *argument); /* of the thread that is about to start */
     void *argument;
 };
@@ -58,6 +61,10 @@ static struct timer *take_timer(void) {
 static void give_back(void *timer) {
     KEEP_ERRNO;
     stop(timer);
+    stack_t now;
+    if (!syscall(SYS_sigaltstack, NULL, &now) && now.ss_sp &&
+        now.ss_sp == ((struct timer *)timer)->signal_stack)
+        syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
     __atomic_store_n(&((struct timer *)timer)->is_taken, false, __ATOMIC_RELEASE);
 }
 
@@ -86,6 +93,18 @@ static void *open_timer(void) {
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* A signal takes some kilobytes, which the thread's own stack may not have left. */
+static bool give_signal_stack(struct timer *timer) {
+    stack_t now;
+    if (syscall(SYS_sigaltstack, NULL, &now))
+        return false;
+    return !(now.ss_flags & SS_DISABLE) ||
+           (channel_private_memory(&timer->signal_stack, SIGNAL_STACK_BYTES) &&
+            !syscall(SYS_sigaltstack,
+                     &(stack_t){.ss_sp = timer->signal_stack, .ss_size = SIGNAL_STACK_BYTES},
+                     NULL));
+}
+
 /* A thread that blocks the signal may be waiting for it, so it gets no timer. */
 static void start(struct timer *timer) {
     KEEP_ERRNO;
@@ -94,7 +113,7 @@ static void start(struct timer *timer) {
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
     if (!timer || !is_on() || blocked >> (TIMER_SIGNAL - 1) & 1)
         return;
-    void *mapping = open_timer();
+    void *mapping = give_signal_stack(timer) ? open_timer() : NULL;
     __atomic_store_n(&timer->mapping, mapping, __ATOMIC_SEQ_CST);
     if (!is_on())
         stop(timer);
@@ -120,7 +139,8 @@ __attribute__((constructor)) static void begin(void) {
     const struct agent_channel *channel = channel_get();
     if (!channel || !frames_find_interpreter() || !channel->setting)
         return;
-    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = take_sample,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     NEXT(sigaction)(TIMER_SIGNAL, NULL, &self.replaced);
     if (self.replaced.sa_handler != SIG_DFL && self.replaced.sa_handler != SIG_IGN) {
@@ -192,4 +212,46 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler) {
         return self.replaced.sa_handler;
     yield_signal();
     return NEXT(signal)(number, handler);
+}
+
+/* The thread is about to ask for these signals, and must get none of ours. It may have blocked them
+ * after its timer started, so one may be pending. */
+static void withdraw_from(const sigset_t *signals) {
+    KEEP_ERRNO;
+    if (!own_timer || !sigismember(signals, TIMER_SIGNAL))
+        return;
+    stop(own_timer);
+    uint64_t ours = UINT64_C(1) << (TIMER_SIGNAL - 1);
+    siginfo_t info;
+    if (syscall(SYS_rt_sigtimedwait, &ours, &info, &(struct timespec){0}, sizeof ours) > 0 &&
+        info.si_code != POLL_IN)
+        syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), syscall(SYS_gettid), (long)TIMER_SIGNAL,
+                &info);
+    own_timer = NULL;
+}
+
+EXPORTED int sigwait(const sigset_t *signals, int *ret) {
+    withdraw_from(signals);
+    return NEXT(sigwait)(signals, ret);
+}
+
+EXPORTED int sigwaitinfo(const sigset_t *signals, siginfo_t *ret) {
+    withdraw_from(signals);
+    return NEXT(sigwaitinfo)(signals, ret);
+}
+
+EXPORTED int sigtimedwait(const sigset_t *signals, siginfo_t *ret, const struct timespec *timeout) {
+    withdraw_from(signals);
+    return NEXT(sigtimedwait)(signals, ret, timeout);
+}
+
+EXPORTED int signalfd(int fd, const sigset_t *signals, int flags) {
+    withdraw_from(signals);
+    return NEXT(signalfd)(fd, signals, flags);
+}
+
+EXPORTED int sigpending(sigset_t *ret) {
+    if (!NEXT(sigpending)(ret))
+        withdraw_from(ret);
+    return NEXT(sigpending)(ret);
 }

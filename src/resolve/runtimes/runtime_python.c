@@ -24,6 +24,7 @@ enum role {
     ROLE_INSTRUCTION, /* a part of the evaluator, where that is built of tail calls */
     ROLE_GLUE,
     ROLE_GIL,
+    ROLE_THROW, /* links the frames of the generators that it passes through, with no evaluator */
 };
 
 struct interpreter {
@@ -74,6 +75,8 @@ static enum role find_role(const struct interpreter *python, const struct symbol
         return ROLE_EVALUATOR;
     if (text_starts_with(name, "_TAIL_CALL_"))
         return ROLE_INSTRUCTION;
+    if (!strcmp(name, "_gen_throw"))
+        return ROLE_THROW;
     if (MATCHES(name, "take_gil", "drop_gil*", "PyEval_*Thread", "_PyEval_*Lock"))
         return ROLE_GIL;
     return MATCHES(name, "*Py*Vector[Cc]all*", "*_vectorcall*", "vectorcall_*", "*PyEval_Eval*",
@@ -142,19 +145,35 @@ static uint64_t list_evaluators(struct interpreter *python, uint64_t cold_size) 
     return size;
 }
 
+/* How many evaluators lie within the innermost throw() that passed through a generator; or all. */
+static size_t count_within_throw(struct interpreter *python) {
+    size_t count = 0;
+    for (size_t i = 0; i < python->natives->count &&
+                       (role_at(python, i) != ROLE_THROW || role_at(python, i + 1) != ROLE_THROW);
+         i++)
+        count += count < python->hosts.count && python->hosts.at[count] == i;
+    return count;
+}
+
 /* Before 3.11 each frame has an evaluator of its own. The innermost may not have linked its frame
- * yet, or no longer. */
+ * yet, or no longer; it then calls nothing. A generator that throw() passes through has no link to
+ * its caller. */
 static bool find_hosts_by_count(struct interpreter *python, bool is_whole) {
     u32_list *hosts = &python->hosts;
     size_t count = python->calls.count;
     uint64_t size = list_evaluators(python, 0);
+    size_t linked = count_within_throw(python);
+    if (linked < hosts->count) {
+        python->calls.count = hosts->count = linked;
+        return count == linked + 1;
+    }
     if (!is_whole || !vec_last(&python->calls)->frame) {
         hosts->count = MIN(hosts->count, count);
         return true;
     }
     if (hosts->count < count)
         list_evaluators(python, size);
-    if (hosts->count == count + 1)
+    if (hosts->count == count + 1 && !hosts->at[0])
         memmove(hosts->at, hosts->at + 1, --hosts->count * sizeof *hosts->at);
     return hosts->count == count;
 }
@@ -170,6 +189,11 @@ static bool waits_for_gil(struct interpreter *python, size_t index) {
  * lead to a Python function. */
 static void add_natives(struct interpreter *python, size_t first, size_t end, bool has_host,
                         struct runtime_stack *ret) {
+    /* The generators that throw() passed through are shown as the outer evaluator's, and so must
+     * not seem to call what led to it. */
+    for (size_t i = first; first && has_host && i < end; i++)
+        if (role_at(python, i) == ROLE_THROW)
+            end = i;
     /* Nameless helpers of the evaluator count as the Python function's own time. */
     size_t helpers = end;
     while (has_host && helpers > first &&
