@@ -2,10 +2,7 @@
 #include "output/data/pprof.h"
 
 static struct error *write_profile(const struct export_request *request, struct buffer *out) {
-    AUTO(map_free) sample_sum_map stacks = {0};
-    TRY(thread_stacks_add(&stacks, request->runs[0]));
-    pprof_write(request->runs[0], &stacks, !request->options->no_inlines, out);
-    return NULL;
+    return pprof_write(request->runs[0], !request->options->no_inlines, out);
 }
 
 const struct exporter export_pprof = {

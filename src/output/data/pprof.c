@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "analysis/stacks/inlines.h"
+#include "analysis/stacks/thread_stacks.h"
 #include "base/protobuf.h"
 #include "model/origins.h"
 
@@ -91,6 +92,7 @@ struct writer {
     z_stream gzip;
     struct strtab strings;
     bool *frame_used;
+    event_id first_event; /* that has samples; UINT32_MAX if none has */
     MAP(struct function) functions;
     MAP(struct mapping) mappings;
     inline_chain chain;
@@ -126,7 +128,7 @@ static void put_type(struct writer *writer, unsigned field, event_id event) {
     protobuf_end(&writer->plain, begun);
 }
 
-static void put_heading(struct writer *writer, const sample_sum_map *stacks) {
+static void put_heading(struct writer *writer) {
     const struct run *run = writer->run;
     struct origin whole = origins_whole(writer->dict);
     AUTO_FREE char *commands = origins_commands(writer->dict);
@@ -140,11 +142,9 @@ static void put_heading(struct writer *writer, const sample_sum_map *stacks) {
         put_text(writer, PROFILE_COMMENT, commands);
     vec_each (warning, &writer->dict->warnings)
         put_text(writer, PROFILE_COMMENT, dict_text(writer->dict, *warning));
-    if (!stacks->count)
+    event_id first = writer->first_event;
+    if (first == UINT32_MAX)
         return;
-    event_id first = UINT32_MAX;
-    vec_each (stack, stacks)
-        first = MIN(first, stack->key.event);
     put_text(writer, PROFILE_DEFAULT_TYPE, dict_event_name(writer->dict, first));
     put_type(writer, PROFILE_PERIOD_TYPE, first);
     protobuf_uint(&writer->plain, PROFILE_PERIOD, writer->dict->events.at[first].period);
@@ -157,7 +157,6 @@ static void put_label(struct writer *writer, const char *key, const char *text) 
     protobuf_end(&writer->plain, begun);
 }
 
-/* As text, because pprof drops a numeric label that is 0 and scales the others as quantities. */
 /* A number, as pprof takes digits in a filter for one. It drops a 0 that has no unit. */
 static void put_id_label(struct writer *writer, const char *key, int32_t id) {
     if (id < 0)
@@ -181,7 +180,8 @@ static void put_guessed_label(struct writer *writer, stack_id stack) {
         put_label(writer, "guessed", buffer_string(&names));
 }
 
-static void put_sample(struct writer *writer, const struct sample_sum *sample) {
+static void put_sample(void *context, const struct sample_sum *sample) {
+    struct writer *writer = context;
     const struct dict *dict = writer->dict;
     struct buffer *plain = &writer->plain;
     size_t begun = protobuf_begin(plain, PROFILE_SAMPLE);
@@ -207,6 +207,8 @@ static void put_sample(struct writer *writer, const struct sample_sum *sample) {
     put_id_label(writer, "pid", process->pid);
     put_id_label(writer, "rank", process->rank);
     protobuf_end(plain, begun);
+    writer->first_event = MIN(writer->first_event, sample->key.event);
+    compress_some(writer, Z_NO_FLUSH);
 }
 
 static void put_location(struct writer *writer, frame_id id) {
@@ -280,12 +282,9 @@ static void reserve_program_mapping(struct writer *writer) {
         map_put(&writer->mappings, best);
 }
 
-static void put_profile(struct writer *writer, const sample_sum_map *stacks) {
-    put_heading(writer, stacks);
-    vec_each (stack, stacks) {
-        put_sample(writer, stack);
-        compress_some(writer, Z_NO_FLUSH);
-    }
+/* What the samples refer to, which may follow them. */
+static void put_tables(struct writer *writer) {
+    put_heading(writer);
     reserve_program_mapping(writer);
     for (frame_id frame = 0; frame < writer->dict->frames.count; frame++) {
         if (writer->frame_used[frame])
@@ -303,14 +302,15 @@ static void put_profile(struct writer *writer, const sample_sum_map *stacks) {
     compress_some(writer, Z_FINISH);
 }
 
-void pprof_write(const struct run *run, const sample_sum_map *stacks, bool with_inlines,
-                 struct buffer *out) {
-    struct writer writer = {run, run->dict, with_inlines, .out = out};
+struct error *pprof_write(struct run *run, bool with_inlines, struct buffer *out) {
+    struct writer writer = {run, run->dict, with_inlines, .out = out, .first_event = UINT32_MAX};
     if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         alloc_failed();
     writer.frame_used = xcalloc(run->dict->frames.count, sizeof *writer.frame_used);
-    put_profile(&writer, stacks);
+    struct error *error = thread_stacks_each(run, put_sample, &writer);
+    if (!error)
+        put_tables(&writer);
     deflateEnd(&writer.gzip);
     buffer_deinit(&writer.plain);
     strtab_deinit(&writer.strings);
@@ -318,4 +318,5 @@ void pprof_write(const struct run *run, const sample_sum_map *stacks, bool with_
     map_free(&writer.functions);
     map_free(&writer.mappings);
     vec_free(&writer.chain);
+    return error;
 }
