@@ -1,7 +1,7 @@
 // The Pythons to test, and the two ways to record them.
 import fs from 'node:fs';
 import path from 'node:path';
-import { buildDir, needsOwnKernel, needsSampling, ok, ordinaryUser, root } from './support.mjs';
+import { buildDir, needsGuest, needsOwnKernel, needsSampling, ok, ordinaryUser, root } from './support.mjs';
 
 // Debian's is stripped and static. Any that is put beside those of scripts/fetch-runtimes counts.
 export const debianPython = '/usr/bin/python3';
@@ -20,8 +20,11 @@ function recordAs([program, ...prefix], args, runner = ok) {
   return { file, ...runner(program, [...prefix, user.sonde, 'record', '-o', file, '-e', 'cpu-clock', ...args]) };
 }
 
+// Recording Python counts as a risk to the kernel, by the agent too: see docs/testing.md.
+export const needsPythonSampling = needsSampling || needsGuest;
+
 export const recordAsUser = (args, runner) => recordAs(user.prefix, args, runner);
 export const ways = [
   { way: 'BPF', skip: needsOwnKernel, record: (args) => recordAs(['env'], args) },
-  { way: 'the agent', skip: needsSampling, record: (args) => recordAsUser(['--python', ...args]) },
+  { way: 'the agent', skip: needsPythonSampling, record: (args) => recordAsUser(['--python', ...args]) },
 ];

@@ -5,8 +5,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { debianPython, pythons, recordAsUser, script, ways } from './python_support.mjs';
-import { assertNear, compile, folded, needsOwnKernel, needsSampling, ok, record, report, root, run, scratch, scratchPath, share, sondeOk, sondePath } from './support.mjs';
+import { debianPython, needsPythonSampling, pythons, recordAsUser, script, ways } from './python_support.mjs';
+import { assertNear, compile, folded, needsOwnKernel, ok, record, report, root, run, scratch, scratchPath, share, sondeOk, sondePath } from './support.mjs';
 
 const holds = (...names) => ({ frames }) => names.every((name) => frames.includes(name));
 const total = (stacks) => stacks.reduce((sum, stack) => sum + stack.weight, 0);
@@ -47,7 +47,7 @@ for (const { way, skip, record: recordThisWay } of ways) {
   });
 }
 
-test('an ordinary user is told of --python, which needs a command', { skip: needsSampling }, () => {
+test('an ordinary user is told of --python, which needs a command', { skip: needsPythonSampling }, () => {
   const { file } = recordAsUser(['--', debianPython, script, '0.02', 'methods']);
   assert.match(warnings(file), /only native frames, as BPF needs root.*--python/);
   assert.match(run(sondePath, ['record', '--python', '-p', `${process.pid}`]).stderr, /--python .* needs a command/);
@@ -65,7 +65,7 @@ test('BPF reads a process that runs already, and doctor names it', { skip: needs
   assert.match(sondeOk(['doctor']).stdout, /BPF +yes/);
 });
 
-test('the program notices nothing of the agent, and can take its signal', { skip: needsSampling }, () => {
+test('the program notices nothing of the agent, and can take its signal', { skip: needsPythonSampling }, () => {
   const harm = program('python_harm.py');
   const { file, stdout } = recordAsUser(['--python', '--', debianPython, harm]);
   assert.equal(stdout, recordAsUser(['--', debianPython, harm]).stdout);
@@ -78,7 +78,7 @@ test('the program notices nothing of the agent, and can take its signal', { skip
 });
 
 for (const [name, python] of pythons)
-  test(`${name}: a generator that throw() reaches has its true callers, or native ones`, { skip: needsSampling }, () => {
+  test(`${name}: a generator that throw() reaches has its true callers, or native ones`, { skip: needsPythonSampling }, () => {
     const names = ['<module>', 'thrower', 'outer', 'inner', 'spin'];
     const stacks = folded(recordAsUser(['--python', '--', python, program('python_throw.py')]).file).filter(holds('spin'));
     assert.ok(total(stacks) > 0.1e9);
@@ -86,7 +86,7 @@ for (const [name, python] of pythons)
       assert.match(frames.filter((frame) => names.includes(frame)).join(), /^(<module>,thrower,outer,)?inner,spin$/);
   });
 
-test('NumPy and mpi4py under mpirun', { skip: needsSampling }, () => {
+test('NumPy and mpi4py under mpirun', { skip: needsPythonSampling }, () => {
   const folder = scratchPath('ranks');
   const launcher = ['--allow-run-as-root', '--oversubscribe', '-n', '2', '-x', 'OPENBLAS_NUM_THREADS=1'];
   const recorder = [sondePath, 'record', '-o', folder, '-e', 'cpu-clock', '--python', '--mpi', '--'];
@@ -99,7 +99,7 @@ test('NumPy and mpi4py under mpirun', { skip: needsSampling }, () => {
   assert.doesNotMatch(report(folder, 'summary').warnings.join(), /no Python frames/);
 });
 
-test('a stack that is too deep to read is cut at its outer end', { skip: needsSampling }, () => {
+test('a stack that is too deep to read is cut at its outer end', { skip: needsPythonSampling }, () => {
   const code = 'import sys\nsys.setrecursionlimit(9999)\ndef down(n): return down(n - 1) if n else sum(range(10**7))\ndown(3000)';
   const deep = folded(recordAsUser(['--python', '--', debianPython, '-c', code]).file).filter(({ frames }) => frames.length > 2040);
   assert.ok(deep.length);

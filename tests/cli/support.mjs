@@ -116,8 +116,11 @@ export const needsNamespaces = () =>
 
 export const needsRoot = process.getuid() !== 0 && 'needs root';
 
-// For a test that puts probes or BPF programs into the kernel: see tests/runner/guest.mjs.
-export const needsOwnKernel = needsRoot || (Boolean(process.env.SONDE_SPARE_KERNEL) && 'needs a guest');
+// For a test that might stop the machine: see tests/runner/guest.mjs.
+export const needsGuest = Boolean(process.env.SONDE_SPARE_KERNEL) && 'needs a guest';
+
+// For a test that puts probes or BPF programs into the kernel.
+export const needsOwnKernel = needsRoot || needsGuest;
 
 const paranoid = Number(fs.readFileSync('/proc/sys/kernel/perf_event_paranoid', 'utf8'));
 export const needsSampling = needsRoot && paranoid > 2 && 'needs root, or perf_event_paranoid 2 or less';

@@ -1,4 +1,4 @@
-// Runs the tests that put probes or BPF programs into the kernel in an emulated machine, where a
+// Runs the tests that set probes, load BPF or record Python in an emulated machine, where a
 // fault of the kernel harms nothing. This file is also the program that runs there.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
