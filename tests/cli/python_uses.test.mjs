@@ -66,15 +66,16 @@ test('BPF reads a process that runs already, and doctor names it', { skip: needs
 });
 
 test('the program notices nothing of the agent, and can take its signal', { skip: needsPythonSampling }, () => {
-  const harm = program('python_harm.py');
-  const { file, stdout } = recordAsUser(['--python', '--', debianPython, harm]);
-  assert.equal(stdout, recordAsUser(['--', debianPython, harm]).stdout);
+  // Python's own lazy binding could overflow the stack that the program all but fills.
+  const harm = ['env', 'LD_BIND_NOW=1', debianPython, program('python_harm.py')];
+  const { file, stdout } = recordAsUser(['--python', '--', ...harm]);
+  assert.equal(stdout, recordAsUser(['--', ...harm]).stdout);
   assert.match(stdout, /^waited for None set\(\)\n/);
   assert.match(stdout, /handler True\ninterrupted 0\nchild 0\nsignals 1\n/);
   assert.match(warnings(file), /handles SIGURG itself/);
   assert.ok(folded(file).some(holds('before')));
   assert.ok(!folded(file).some(holds('after')));
-  assert.equal(recordAsUser(['--python', '--', debianPython, harm, 'orphan'], run).stdout, stdout);
+  assert.equal(recordAsUser(['--python', '--', ...harm, 'orphan'], run).stdout, stdout);
 });
 
 for (const [name, python] of pythons)
@@ -88,7 +89,7 @@ for (const [name, python] of pythons)
 
 test('NumPy and mpi4py under mpirun', { skip: needsPythonSampling }, () => {
   const folder = scratchPath('ranks');
-  const launcher = ['--allow-run-as-root', '--oversubscribe', '-n', '2', '-x', 'OPENBLAS_NUM_THREADS=1'];
+  const launcher = ['--allow-run-as-root', '--oversubscribe', '--mca', 'mpi_yield_when_idle', '0', '-n', '2', '-x', 'OPENBLAS_NUM_THREADS=1'];
   const recorder = [sondePath, 'record', '-o', folder, '-e', 'cpu-clock', '--python', '--mpi', '--'];
   ok('mpirun.openmpi', [...launcher, ...recorder, debianPython, program('python_ranks.py')]);
   const stacks = folded(folder), multiplying = stacks.filter(holds('multiply'));
