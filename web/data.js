@@ -48,14 +48,12 @@
  */
 
 /**
- * Samples in cells. Each array has an element for every cell.
+ * Samples in cells. `path`, `samples` and `weight` have an element for every cell.
  * @typedef {object} Histogram
  * @property {number} level the finest that it tells apart
  * @property {number} bins
- * @property {number[]} row
- * @property {number[]} series
- * @property {number[]} bin
- * @property {number[]} step its path, less that of the cell before
+ * @property {[row: number, series: number, bin: number, end: number][]} groups of cells, each up to `end`
+ * @property {number[]} path
  * @property {number[]} samples
  * @property {number[]} weight
  */
@@ -122,8 +120,21 @@ function linkPlaces(run) {
   }
 }
 
+/**
+ * A path is stored less that of the cell before, and a weight less what its samples would weigh there.
+ * @param {Run} run
+ */
+function restoreCells({ histogram: { path, samples, weight } }) {
+  for (let cell = 1; cell < path.length; cell++) {
+    path[cell] += path[cell - 1];
+    if (samples[cell - 1])
+      weight[cell] += samples[cell] * Math.floor(weight[cell - 1] / samples[cell - 1]);
+  }
+}
+
 export const page = await unpackPage();
 page.runs.forEach(linkPlaces);
+page.runs.forEach(restoreCells);
 
 /** Stands at the root of a stack that was cut, and is no function. -1 if there is none. */
 export const TRUNCATED = page.functions.name.indexOf('[truncated]');

@@ -30,7 +30,7 @@ import { summarySection } from './summary.js';
  */
 
 /** @param {import('./data.js').Run} run */
-const hasSamples = ({ histogram }) => histogram.step.some(Boolean);
+const hasSamples = ({ histogram }) => histogram.path.some(Boolean);
 
 /** @type {Section[]} */
 const SECTIONS = [

@@ -107,15 +107,18 @@ export function currentScope(run) {
   return from < to ? { ...scope, from, to } : scope;
 }
 
-/** @param {Scope} scope @param {number} series @param {(cell: number, path: number) => void} visit */
-export function eachCell({ run, place, from, to }, series, visit) {
-  const { histogram } = run;
+/**
+ * @param {Scope} scope @param {number} wanted a series
+ * @param {(cell: number, path: number, bin: number) => void} visit
+ */
+export function eachCell({ run, place, from, to }, wanted, visit) {
+  const { groups, path } = run.histogram;
   const { first, last } = idRange(place);
-  for (let cell = 0, path = 0; cell < histogram.step.length; cell++) {
-    path += histogram.step[cell];
-    const [row, bin] = [histogram.row[cell], histogram.bin[cell]];
-    if (histogram.series[cell] === series && row >= first && row <= last && bin >= from && bin < to)
-      visit(cell, path);
+  let cell = 0;
+  for (const [row, series, bin, end] of groups) {
+    if (series === wanted && row >= first && row <= last && bin >= from && bin < to)
+      for (; cell < end; cell++) visit(cell, path[cell], bin);
+    cell = end;
   }
 }
 
@@ -146,7 +149,7 @@ export function findSeries(run, event, count = run.series.length) {
 const firstSampled = new Map(
   page.runs.map((run) => [
     run,
-    run.histogram.series.reduce((least, series) => Math.min(least, series), Infinity),
+    run.histogram.groups.reduce((least, [, series]) => Math.min(least, series), Infinity),
   ]),
 );
 

@@ -25,8 +25,8 @@ import { currentSeries } from './samples.js';
  * @property {number[]} [self]
  * @property {number} [jump] the index of its target
  * @property {string} [issue] of its loop, which it is a cause of
- * @property {number} depth of the loops around it
- * @property {number[]} lines pairs of file and line: its own, then those of the inlined calls
+ * @property {number} [depth] of the loops around it
+ * @property {number[]} [lines] pairs of file and line: its own, then those of the inlined calls
  *
  * @typedef {object} HotCode
  * @property {string} name
@@ -150,7 +150,7 @@ function codePanes(run, { files, instructions }, event) {
   const lineRows = new Map();
   /** @type {Map<number, HTMLElement>} by index */
   const instructionRows = new Map();
-  const linesOf = (/** @type {Instruction} */ { lines }) =>
+  const linesOf = (/** @type {Instruction} */ { lines = [] }) =>
     lines.flatMap((file, i) => (i % 2 ? [] : [`${file}:${lines[i + 1]}`]));
 
   /** @param {string} at an instruction's address, or file:line */
@@ -258,7 +258,7 @@ function codePanes(run, { files, instructions }, event) {
       handle(address.slice(2), self),
       h(
         'td',
-        { class: 'code loop', style: `--depth:${Math.min(depth, 6)}` },
+        { class: 'code loop', style: `--depth:${Math.min(depth ?? 0, 6)}` },
         text,
         arrow,
         issue && h('mark', { class: 'issue' }, `◀ ${issue}`),

@@ -83,8 +83,8 @@ export function overviewChart(scope, series, height) {
   while (count > OVERVIEW_LEAST_COLUMNS && samples < count * OVERVIEW_SAMPLES_PER_COLUMN)
     count /= 2;
   const columns = Array.from({ length: count }, () => page.categories.map(() => 0));
-  eachCell(whole, series, (cell, path) => {
-    const column = Math.floor((histogram.bin[cell] * count) / histogram.bins);
+  eachCell(whole, series, (cell, path, bin) => {
+    const column = Math.floor((bin * count) / histogram.bins);
     if (path) columns[column][page.paths.category[path]] += histogram.weight[cell];
   });
   const tallest = mostOf(columns.map(sumOf)) || 1;

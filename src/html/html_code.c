@@ -36,12 +36,24 @@ static void write_file(struct json *json, struct annotation *annotation,
     json_end_object(json);
 }
 
-/* `lines` has a file and a line for the instruction's own place, then for each inlined call. */
+/* A file and a line for an instruction's own place, then for each inlined call. */
+static void write_lines(struct json *json, const struct annotation *annotation,
+                        location_id location) {
+    const struct location_key *at = annotation_place(annotation, location);
+    if (!at->file)
+        return;
+    json_begin_array(json, "lines");
+    for (; at->file; at = &annotation->code.run->dict->locations.at[at->outer].key) {
+        json_uint(json, NULL, at->file);
+        json_uint(json, NULL, at->line);
+    }
+    json_end_array(json);
+}
+
 static void write_instruction(struct json *json, const struct annotation *annotation,
                               const struct annotated_function *result, size_t index) {
     const struct hot_function *function = result->function;
     const struct instruction *instruction = &function->instructions.at[index];
-    const struct location *locations = annotation->code.run->dict->locations.at;
     AUTO(buffer_deinit) struct buffer text = {0};
     json_begin_object(json, NULL);
     json_key(json, "address");
@@ -53,18 +65,12 @@ static void write_instruction(struct json *json, const struct annotation *annota
     if (instruction_jumps(instruction) && target < function->instructions.count)
         json_uint(json, "jump", target);
     uint32_t loop = result->loops.loop_of.at[index];
-    json_uint(json, "depth", loop == NO_LOOP ? 0 : result->loops.all.at[loop].depth);
+    if (loop != NO_LOOP)
+        json_uint(json, "depth", result->loops.all.at[loop].depth);
     const char *issue = diagnosis_mark(annotation_diagnosis(result, index), (uint32_t)index);
     if (issue)
         json_string(json, "issue", issue);
-    json_begin_array(json, "lines");
-    for (const struct location_key *at =
-             annotation_place(annotation, function->steps[index].location);
-         at->file; at = &locations[at->outer].key) {
-        json_uint(json, NULL, at->file);
-        json_uint(json, NULL, at->line);
-    }
-    json_end_array(json);
+    write_lines(json, annotation, function->steps[index].location);
     json_end_object(json);
 }
 

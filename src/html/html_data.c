@@ -186,8 +186,8 @@ static void write_strip(struct json *json, const struct strips *strips, const st
     json_string(json, "name", dict_text(dict, dict->threads.at[thread].name));
     json_begin_array(json, "layers");
     for (size_t layer = 0; layer < strips_layer_count(strips); layer++) {
-        const uint64_t *amounts = strip->amounts + layer * strips->bins.count;
-        uint32_t count = strips->bins.count;
+        const uint64_t *amounts = strip->layers[layer];
+        uint32_t count = amounts ? strips->bins.count : 0;
         while (count && !amounts[count - 1])
             count--;
         json_begin_array(json, NULL);
@@ -199,17 +199,47 @@ static void write_strip(struct json *json, const struct strips *strips, const st
     json_end_object(json);
 }
 
+/* The cells are sorted, so many in a row differ only in their paths. */
+static void write_groups(struct json *json, const struct histogram *histogram) {
+    const struct histogram_cell *cells = histogram->cells.at;
+    json_begin_array(json, "groups");
+    for (size_t end = 1; end <= histogram->cells.count; end++) {
+        const struct histogram_cell *last = &cells[end - 1];
+        if (end < histogram->cells.count &&
+            !memcmp(last, last + 1, offsetof(struct histogram_cell, key.path)))
+            continue;
+        json_begin_array(json, NULL);
+        json_uint(json, NULL, last->key.row);
+        json_uint(json, NULL, last->key.series);
+        json_uint(json, NULL, last->key.bin);
+        json_uint(json, NULL, end);
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+static const struct histogram_cell *cell_before(const struct histogram *histogram,
+                                                const struct histogram_cell *cell) {
+    static const struct histogram_cell none;
+    return cell == histogram->cells.at ? &none : cell - 1;
+}
+
+/* With a fixed period this is 0, which is quick to write and to pack. */
+static int64_t excess_weight(struct tally own, struct tally before) {
+    return (int64_t)(own.weight -
+                     (before.samples ? before.weight / before.samples : 0) * own.samples);
+}
+
 static void write_histogram(struct json *json, const struct histogram *histogram) {
     json_begin_object(json, "histogram");
     json_uint(json, "level", histogram->level);
     json_uint(json, "bins", histogram->bins.count);
-    WRITE_EACH(json, "row", cell, &histogram->cells, json_uint, cell->key.row);
-    WRITE_EACH(json, "series", cell, &histogram->cells, json_uint, cell->key.series);
-    WRITE_EACH(json, "bin", cell, &histogram->cells, json_uint, cell->key.bin);
-    WRITE_EACH(json, "step", cell, &histogram->cells, json_int,
-               (int64_t)cell->key.path - (cell == histogram->cells.at ? 0 : cell[-1].key.path));
+    write_groups(json, histogram);
+    WRITE_EACH(json, "path", cell, &histogram->cells, json_int,
+               (int64_t)cell->key.path - cell_before(histogram, cell)->key.path);
     WRITE_EACH(json, "samples", cell, &histogram->cells, json_uint, cell->tally.samples);
-    WRITE_EACH(json, "weight", cell, &histogram->cells, json_uint, cell->tally.weight);
+    WRITE_EACH(json, "weight", cell, &histogram->cells, json_int,
+               excess_weight(cell->tally, cell_before(histogram, cell)->tally));
     json_end_object(json);
 }
 

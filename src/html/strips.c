@@ -5,8 +5,8 @@
 #include "analysis/table/ranking.h"
 
 static void add_strip(struct strips *strips, uint32_t row) {
-    uint64_t *amounts = xcalloc(strips_layer_count(strips) * strips->bins.count, sizeof *amounts);
-    vec_push(&strips->all, (struct strip){.row = row, .amounts = amounts});
+    uint64_t **layers = xcalloc(strips_layer_count(strips), sizeof *layers);
+    vec_push(&strips->all, (struct strip){.row = row, .layers = layers});
 }
 
 static void join_last_strip(struct strips *strips, uint32_t row) {
@@ -41,15 +41,23 @@ void strips_init(struct strips *strips, const struct breakdown *breakdown, struc
 }
 
 void strips_deinit(struct strips *strips) {
-    vec_each (strip, &strips->all)
-        free(strip->amounts);
+    vec_each (strip, &strips->all) {
+        for (size_t layer = 0; layer < strips_layer_count(strips); layer++)
+            free(strip->layers[layer]);
+        free(strip->layers);
+    }
     vec_free(&strips->all);
     free(strips->of_thread);
 }
 
-static uint64_t *layer_of(const struct strips *strips, thread_id thread, size_t layer) {
+static uint64_t *layer_of(struct strips *strips, thread_id thread, size_t layer) {
     uint32_t strip = strips->of_thread[thread];
-    return strip ? strips->all.at[strip - 1].amounts + layer * strips->bins.count : NULL;
+    if (!strip)
+        return NULL;
+    uint64_t **amounts = &strips->all.at[strip - 1].layers[layer];
+    if (!*amounts)
+        *amounts = xcalloc(strips->bins.count, sizeof **amounts);
+    return *amounts;
 }
 
 void strips_add_sample(struct strips *strips, const struct record *sample, uint32_t column) {

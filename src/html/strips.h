@@ -9,8 +9,9 @@
 struct strip {
     uint32_t row; /* of the breakdown; 0 in the shared strip */
     uint32_t threads;
-    /* By layer, then by bin. The layers are the categories' columns, then each `enum activity`. */
-    uint64_t *amounts;
+    /* Amounts by bin, or NULL for none, of the categories' columns and then each `enum activity`.
+     */
+    uint64_t **layers;
 };
 
 struct strips {

@@ -49,8 +49,8 @@ void leaves_destroy(struct leaves *leaves) {
 
 static const struct mapping *mapping_of(struct leaves *leaves, const struct space *space,
                                         uint64_t addr, bool *is_in_jit) {
-    struct near_mapping *near =
-        &leaves->near[((addr >> NEAR_SHIFT) * 0x9e3779b97f4a7c15) >> (64 - NEAR_BITS)];
+    uint64_t place = (addr >> NEAR_SHIFT) + ((uint64_t)space_version(space) << 32);
+    struct near_mapping *near = &leaves->near[(place * 0x9e3779b97f4a7c15) >> (64 - NEAR_BITS)];
     if (addr - near->mapping.start >= near->mapping.end - near->mapping.start ||
         near->version != space_version(space) ||
         (near->is_anonymous && !space_still_has(space, near->place, &near->mapping))) {
