@@ -18,12 +18,13 @@ struct trial {
     struct sleeps *sleeps;
     thread_id thread;
     uint64_t time_ns;
+    const char *object;
 };
 
 static struct trial trial_create(void) {
     struct memory_source *source = fake_source();
     thread_id thread = fake_thread(source->source.dict, 1, 1, "app");
-    return (struct trial){source, sleeps_create(source->source.dict), thread};
+    return (struct trial){source, sleeps_create(source->source.dict), thread, .object = ""};
 }
 
 static void trial_destroy(struct trial *trial) {
@@ -35,7 +36,7 @@ static void trial_destroy(struct trial *trial) {
 static stack_id sleep_once(struct trial *trial, uint64_t ns, stack_id seen) {
     AUTO(batch_deinit) struct batch batch = {0};
     batch_add_text(&batch, "read", 4);
-    batch_add_text(&batch, "", 0);
+    batch_add_text(&batch, trial->object, strlen(trial->object));
     vec_extend(&batch.values, BLOCKED_PERIOD_US);
     vec_push(&batch.values, PERIOD_US);
     struct thread_interval interval;
@@ -91,6 +92,32 @@ TEST(sampled_sleeps_keep_their_shares) {
     }
 }
 
+static const char *last_object(const struct trial *trial) {
+    return dict_text(trial->source->source.dict, sleeps_cause(trial->sleeps)->object);
+}
+
+TEST(an_object_that_comes_and_goes_is_not_blamed_for_unseen_sleeps) {
+    static const char *const seen_and_lent[][2] = {
+        {"tcp 10.0.0.7:4001", "tcp 10.0.0.7:4001"},
+        {"tcp 10.0.0.7:4002", "tcp 10.0.0.7:*"},
+        {"tcp 10.0.0.8:4003", "tcp *"},
+        {"tcp 10.0.0.7:4002", "tcp 10.0.0.7:4002"},
+        {"/data/set/1.png", ""},
+        {"/data/set/12.png", "/data/set/*"},
+    };
+    AUTO(trial_destroy) struct trial trial = trial_create();
+    stack_id stack = fake_stack(trial.source->source.dict, "main;read");
+    for (size_t i = 0; i < COUNT_OF(seen_and_lent); i++) {
+        trial.object = seen_and_lent[i][0];
+        sleep_once(&trial, NS_PER_MS, stack);
+        assert_string_equal(last_object(&trial), trial.object);
+        for (int unseen = 0; unseen < 3; unseen++) {
+            assert_int_equal(sleep_once(&trial, NS_PER_MS, 0), stack);
+            assert_string_equal(last_object(&trial), seen_and_lent[i][1]);
+        }
+    }
+}
+
 static void assert_named(int fd, const char *expected) {
     AUTO(socket_names_deinit) struct socket_names names = {0};
     struct stat status;
@@ -116,6 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sighting_stands_only_for_a_few_periods_of_like_sleeps),
         cmocka_unit_test(sampled_sleeps_keep_their_shares),
+        cmocka_unit_test(an_object_that_comes_and_goes_is_not_blamed_for_unseen_sleeps),
         cmocka_unit_test(sockets_are_named_by_their_peers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

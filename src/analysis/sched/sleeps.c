@@ -1,5 +1,6 @@
 #include "analysis/sched/sleeps.h"
 
+#include "analysis/sched/lent_objects.h"
 #include "base/clock.h"
 
 enum {
@@ -42,6 +43,7 @@ struct sleeps {
     struct thread_states *states;
     struct sleeper *threads; /* by id */
     MAP(struct stand_in) stand_ins;
+    struct lent_objects lent;
     struct cause cause;
     bool is_estimate;
 };
@@ -61,6 +63,7 @@ void sleeps_destroy(struct sleeps *sleeps) {
     vec_each (stand_in, &sleeps->stand_ins)
         vec_free(&stand_in->pool);
     map_free(&sleeps->stand_ins);
+    lent_objects_deinit(&sleeps->lent);
     free(sleeps->threads);
     free(sleeps);
 }
@@ -131,13 +134,13 @@ static bool spend(struct stand_in *stand_in, const struct sleeper *sleeper, uint
 }
 
 /* Sightings come in bursts, and each of a burst is as good as its last. */
-static void offer(struct stand_in *stand_in, const struct sleeper *sleeper) {
+static void offer(struct stand_in *stand_in, const struct sleeper *sleeper, struct cause cause) {
     if (stand_in->spent_ns > sleeper->period_ns)
         stand_in->pool.count = 0;
     if (stand_in->pool.count == POOL_SIZE)
         memmove(stand_in->pool.at, stand_in->pool.at + 1,
                 --stand_in->pool.count * sizeof(struct cause));
-    vec_push(&stand_in->pool, sleeper->latest.cause);
+    vec_push(&stand_in->pool, cause);
     stand_in->period_ns = sleeper->period_ns;
     stand_in->spent_ns = 0;
 }
@@ -150,9 +153,11 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
         find_holder_stack(sleeps, &sleeper->latest);
         if (!sleeper->latest.cause.holder_stack)
             sleeper->latest.cause.holder_stack = sleeper->earlier_holder_stack;
-        sleeps->cause = sleeper->latest.cause;
-        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, ANY_CONTEXT), sleeper);
-        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, context), sleeper);
+        struct cause lent = sleeps->cause = sleeper->latest.cause;
+        lent.object = lent_objects_add(&sleeps->lent, sleeps->dict, sleep->thread, &sleeper->latest,
+                                       sleeper->period_ns);
+        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, ANY_CONTEXT), sleeper, lent);
+        offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, context), sleeper, lent);
         return;
     }
     bool is_visible = ns >= VISIBLE_NS;

@@ -73,6 +73,6 @@ void long_waits_find(const struct run *run, const struct waits *waits, const uin
 
 void long_wait_object(struct buffer *out, const struct dict *dict, const struct long_wait *wait) {
     wait_text_object(out, dict, &wait->largest->key.cause, wait->has_many_objects);
-    if (wait->has_many_objects)
+    if (wait->has_many_objects && !text_ends_with(buffer_string(out), "*"))
         buffer_text(out, " and others");
 }
