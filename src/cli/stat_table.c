@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "capture/events/event_names.h"
 
+enum {
+    FEW_EVENTS = 10 /* a mean of fewer is shown with its fraction */
+};
+
 static void spread_add(struct spread *spread, double value) {
     if (isnan(value))
         return;
@@ -156,6 +160,8 @@ static void add_count(const struct stat_entry *entry, struct table *table) {
         table_printf(table, "%.2f %s", count * entry->scale, entry->unit);
     else if (is_clock)
         table_printf(table, "%.2f ms", count / (double)NS_PER_MS);
+    else if (entry->count.count > 1 && count < FEW_EVENTS && count != round(count))
+        table_printf(table, "%.2f", count);
     else
         table_text(table, digits);
 }

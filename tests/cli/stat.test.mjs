@@ -70,6 +70,12 @@ describe('stat', { skip: needsSampling }, () => {
     assert.ok(rows[0].spread_percent > 0);
   });
 
+  test('shows the fraction of a mean of few events', () => {
+    const once = ['sh', '-c', 'test -e "$0" || { : > "$0"; sleep 0.01; }', scratchPath('mark')];
+    const [, mean] = sondeOk(['stat', '-r', '50', '-e', 'context-switches', '--', ...once]).stderr.match(/^context-switches +(\S+)/m);
+    assert.ok(Number(mean) > 0, mean);
+  });
+
   test("keeps the command's output and status", () => {
     const { status, stdout, stderr } = sonde(['stat', '--', 'sh', '-c', 'echo hi; exit 4']);
     assert.deepEqual([status, stdout], [4, 'hi\n']);
