@@ -3,9 +3,9 @@
 #pragma once
 #include <stdint.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/extremes.h"
 
 #define VEC(type)                                                                                  \
     struct {                                                                                       \

@@ -1,7 +1,8 @@
 /* A run's time, divided into equal bins whose number is a power of two. */
 #pragma once
 #include <stdint.h>
-#include <sys/param.h>
+
+#include "base/extremes.h"
 
 struct time_bins {
     uint64_t start_ns, width_ns;

@@ -1,9 +1,9 @@
 #include "import/script_extras.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/extremes.h"
 
 enum {
     COLUMN_WIDTH = 16,

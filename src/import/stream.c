@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/extremes.h"
 
 enum {
     READ_BYTES = 128 << 10, /* small enough to stay in the processor's cache */

@@ -43,6 +43,13 @@ TEST(appended_entries_are_found_by_a_later_put) {
     assert_int_equal(map.count, 3000);
 }
 
+TEST(min_and_max_evaluate_each_argument_once) {
+    struct cursor bytes = cursor_over("\1\2\3", 3);
+    assert_int_equal(MIN(cursor_u8(&bytes), 9), 1);
+    assert_int_equal(MAX(0, MIN(9, cursor_u8(&bytes))), 2);
+    assert_int_equal(bytes.left, 1);
+}
+
 TEST(strings_are_interned_once) {
     AUTO(strtab_deinit) struct strtab table = {0};
     assert_int_equal(strtab_add(&table, ""), 0);
@@ -110,6 +117,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
         cmocka_unit_test(appended_entries_are_found_by_a_later_put),
+        cmocka_unit_test(min_and_max_evaluate_each_argument_once),
         cmocka_unit_test(strings_are_interned_once),
         cmocka_unit_test(varints_come_back_and_an_overrun_sticks),
         cmocka_unit_test(json_escapes_markup_and_repairs_utf8),

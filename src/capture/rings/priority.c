@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <linux/sched/types.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/extremes.h"
 
 enum {
     SHORTEST_TURN_NS = 100000,

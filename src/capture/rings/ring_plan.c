@@ -1,6 +1,6 @@
 #include "capture/rings/ring_plan.h"
 
-#include <sys/param.h>
+#include "base/extremes.h"
 
 enum {
     SPARE_SHARE = 4,  /* spare rings get this part of a rank's share; a half, if they must */

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/extremes.h"
 
 enum {
     MAX_PAGES = 17
