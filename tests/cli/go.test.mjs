@@ -26,6 +26,12 @@ for (const release of releases)
   describe(`Go ${release.name}`, { skip: needsSampling || needs(release.go) }, () => {
     const program = build(release);
 
+    test("the scheduler's idle threads are no finding, and a blocked call is the program's", { skip: needsX86 }, () => {
+      const { findings } = report(record(['--', program], { env: { WHAT: 'naps' } }).file, 'summary');
+      const blocked = findings.filter(({ kind }) => kind === 'blocked');
+      assert.match(blocked.map(({ message }) => message).join('\n'), /^Thread .* is blocked for 0\.3\d s in main\.naps.*$/);
+    });
+
     test('stacks cross cgo and the system stack, with lines and inlined calls', { skip: needsX86 }, () => {
       const { file, stderr } = record(['-F', '2000', '--', program], { env: { WHAT: 'shares' } });
       const all = folded(file);

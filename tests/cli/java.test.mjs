@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { before, describe, test } from 'node:test';
 import { assertCallers, assertLine, assertShares, needsX86, programFile } from './language_support.mjs';
-import { buildDir, compile, folded, needs, needsRoot, needsSampling, ok, record, report, scratch, share } from './support.mjs';
+import { buildDir, compile, folded, needs, needsRoot, needsSampling, ok, record, report, scratch, share, sondeOk } from './support.mjs';
 
 const debian = '/usr/lib/jvm/java-17-openjdk-amd64';
 // SONDE_JAVA_HOMES names others to try, with colons between them.
@@ -41,6 +41,7 @@ for (const home of homes) {
       assertCallers(ofWorker(file), callers);
       assertLine(file, 'Shares.heavy', 'java/Shares.java');
       assert.ok(report(file, 'categories').rows[0].percent.Java > 30);
+      assert.match(sondeOk(['report', file, '--view', 'waits', '--width', '0']).stdout, /java\.lang\.Thread\.join < Shares\.main/);
       const compiling = folded(file).filter(({ thread }) => thread.includes('Compiler'));
       assert.ok(share(compiling, ({ frames }) => frames[0] !== '[truncated]') > 90);
     });

@@ -78,7 +78,8 @@ describe('wall time', { skip: needsSampling }, () => {
     assert.match(row('on_pipe').object, /^pipe:\[\d+\]$/);
     assert.equal(row('on_socket').object, `tcp 127.0.0.1:${port}`);
     assert.equal(row('on_file').object, path.join(fs.realpathSync(user.home), 'guarded'));
-    assert.equal(row('on_condition').object, 'flag_raised');
+    const conditions = rows.filter(({ stack }) => /on_condition;.*pthread_cond_wait/.test(stack)).map(({ object }) => object);
+    assert.match([...new Set(conditions)].filter((object) => object !== 'flag_lock').join(), /^flag_raised\+0x2[08]$/);
     assert.match(row('on_child').object, /^child (\d+ )?wall_waits$/);
     assert.deepEqual([row('on_mutex').object, row('on_mutex').holder], ['table_lock', 'helper']);
     assert.match(row('on_mutex').holder_stack, /helper;hold_table;usleep/);

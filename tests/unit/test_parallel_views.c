@@ -289,6 +289,31 @@ TEST(brief_turns_and_their_switches_go_to_the_caller_that_yields) {
     assert_real(100, &f, "rows", 0, "stability_percent", NULL);
 }
 
+static struct memory_source *uneven_pool(const char *frames) {
+    struct memory_source *source = fake_source();
+    struct dict *dict = source->source.dict;
+    for (int tid = 2; tid <= 4; tid++)
+        work(source, tid, frames, tid == 2 ? 900 : 300);
+    image_id program = dict_symbol_image(dict, dict_stack_symbol(dict, fake_stack(dict, frames)));
+    vec_push(&dict->executions, (struct execution){vec_last(&dict->threads)->process, program});
+    return source;
+}
+
+TEST(threads_of_a_languages_runtime_are_no_uneven_workers) {
+    assert_findings(uneven_pool("main;solve"), "thread_imbalance");
+    assert_findings(uneven_pool("runtime.goexit;main.solve"), "");
+
+    struct memory_source *java = fake_source();
+    thread_id compiler = fake_thread(java->source.dict, 1, 9, "C2 CompilerThre");
+    fake_samples(java, compiler, 0, "libjvm.so!compile", 900, MS);
+    work(java, 2, "run", 500);
+    work(java, 3, "run", 500);
+    FIXTURE(f, java);
+    ask(&f, "summary", (struct view_options){0});
+    assert_real(1, &f, "speedups", 0, "perfect_runtimes", NULL);
+    assert_real(1, &f, "speedups", 0, "perfect_balance", NULL);
+}
+
 TEST(threads_follow_their_switches) {
     struct memory_source *source = fake_source();
     thread_id thread = fake_thread(source->source.dict, 1, 1, "app");
@@ -407,6 +432,7 @@ int main(void) {
         cmocka_unit_test(unsampled_kernel_time_goes_to_nearby_callers),
         cmocka_unit_test(brief_turns_and_their_switches_go_to_the_caller_that_yields),
         cmocka_unit_test(only_workers_that_share_a_job_have_speedups),
+        cmocka_unit_test(threads_of_a_languages_runtime_are_no_uneven_workers),
         cmocka_unit_test(threads_follow_their_switches),
         cmocka_unit_test(two_runs_side_by_side),
         cmocka_unit_test(findings_name_each_fault_and_nothing_else),

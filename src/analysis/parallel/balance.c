@@ -4,6 +4,7 @@
 
 #include "analysis/parallel/leads.h"
 #include "base/clock.h"
+#include "model/language_runtime.h"
 #include "model/summary.h"
 
 /* Of the slowest thread's time. */
@@ -40,22 +41,27 @@ static bool sets_pace(const struct balance *balance, const struct breakdown *bre
         is_one_process &= row->parent == balance->workers.at[0]->parent;
     }
     return is_one_process &&
-           balance->max_seconds >= PACE_SHARE * clock_seconds(run->end_ns - run->start_ns);
+           balance->max_seconds >= PACE_SHARE * clock_seconds(run->end_ns - run->start_ns) &&
+           !(balance->workers.count > 1 &&
+             language_runtime_shares_threads(
+                 run->dict, run->dict->threads.at[balance->workers.at[0]->thread].process));
 }
 
 static bool may_work(const struct breakdown *breakdown, const uint32_t *leads,
                      const struct breakdown_row *row) {
-    return row->level == LEVEL_THREAD && row != &breakdown->rows.at[leads[row->thread]];
+    return row->level == LEVEL_THREAD && row != &breakdown->rows.at[leads[row->thread]] &&
+           !language_runtime_has_thread(breakdown->run->dict, row->thread);
 }
 
-/* The run's slowest thread, or if that is a lead, the slowest that it leads. */
+/* The run's slowest thread; or if that is a lead, the slowest that it leads; or if it is a JVM's
+ * own, the slowest of the others. */
 static const struct breakdown_row *find_slowest(const struct breakdown *breakdown,
-                                                const uint32_t *leads) {
+                                                const uint32_t *leads, bool is_runtimes) {
     const struct breakdown_row *whole = breakdown->rows.at, *slowest = NULL;
     uint32_t lead = leads[whole->thread];
     vec_each (row, &breakdown->rows)
-        if (lead && leads[row->thread] == lead && may_work(breakdown, leads, row) &&
-            (!slowest || row->seconds > slowest->seconds))
+        if ((is_runtimes || (lead && leads[row->thread] == lead)) &&
+            may_work(breakdown, leads, row) && (!slowest || row->seconds > slowest->seconds))
             slowest = row;
     return slowest ? slowest : whole;
 }
@@ -69,7 +75,10 @@ struct error *balance_init(struct balance *balance, struct run *run,
     }
     AUTO_FREE uint32_t *leads = NULL;
     TRY(leads_find(run, breakdown, WORKER_SHARE, &leads));
-    const struct breakdown_row *slowest = find_slowest(breakdown, leads);
+    bool is_runtimes = language_runtime_has_thread(run->dict, breakdown->rows.at->thread);
+    const struct breakdown_row *slowest = find_slowest(breakdown, leads, is_runtimes);
+    if (is_runtimes)
+        balance->max_seconds = slowest->seconds;
     double work_seconds = 0;
     vec_each (row, &breakdown->rows) {
         if (!may_work(breakdown, leads, row) || !is_worker(run->dict, slowest, row))

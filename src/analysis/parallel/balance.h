@@ -2,8 +2,9 @@
  *
  * A thread's work is its time outside MPI, OMP, TBB and Pthread. Workers are the threads of the
  * ranks, or of the program that has the slowest thread, that live while that thread does. Helpers
- * that hardly run, such as MPI's progress threads, are not workers. Nor is a main thread that only
- * leads them (see leads.h): its time comes before or after that of each. */
+ * that hardly run, such as MPI's progress threads, are not workers, nor are a JVM's compilers and
+ * collectors. Nor is a main thread that only leads them (see leads.h): its time comes before or
+ * after that of each. */
 #pragma once
 #include "analysis/categories/breakdown.h"
 #include "analysis/sched/waits.h"
@@ -13,7 +14,8 @@ struct balance {
     double max_seconds, max_work_seconds, mean_work_seconds; /* each with that of its lead */
     const struct breakdown_row *lead; /* of the workers' leads, that with most work; or NULL */
     /* Whether the workers share one job, whose length they decide: they are ranks or a team, or
-     * the threads of one busy process. A server's workers wait for their clients instead. */
+     * the threads of one busy process. A server's workers wait for their clients instead, and Go's
+     * threads have no work of their own. */
     bool sets_pace;
     /* Speed-ups if the runtimes cost nothing, and if the work were also shared evenly. NaN when
      * there is no work or no time, or the workers do not set the pace. */

@@ -1,6 +1,7 @@
 #include "analysis/sched/wait_text.h"
 
 #include "base/text.h"
+#include "model/language_runtime.h"
 #include "model/python.h"
 
 static const struct image *image_of(const struct dict *dict, stack_id stack) {
@@ -34,13 +35,29 @@ static bool is_standard(const struct dict *dict, stack_id stack) {
     return false;
 }
 
+static bool is_in_runtime(const struct dict *dict, stack_id stack) {
+    return language_runtime_has_symbol(dict, dict_stack_symbol(dict, stack));
+}
+
+/* The innermost frame outside the C and C++ libraries, and a language's runtime if that is asked
+ * for; 0 if there is none. */
+static stack_id outside(const struct dict *dict, stack_id stack, bool skips_runtime) {
+    stack = wait_user_stack(dict, stack);
+    while (stack > STACK_TRUNCATED &&
+           (is_standard(dict, stack) || (skips_runtime && is_in_runtime(dict, stack))))
+        stack = dict_stack_parent(dict, stack);
+    bool is_start = !strcmp(dict_symbol_name(dict, dict_stack_symbol(dict, stack)), "_start");
+    return stack > STACK_TRUNCATED && !is_start ? stack : 0;
+}
+
 stack_id wait_caller(const struct dict *dict, stack_id stack) {
-    stack_id user = wait_user_stack(dict, stack), caller = user;
-    while (caller > STACK_TRUNCATED && is_standard(dict, caller))
-        caller = dict_stack_parent(dict, caller);
-    bool is_start = caller > STACK_TRUNCATED &&
-                    !strcmp(dict_symbol_name(dict, dict_stack_symbol(dict, caller)), "_start");
-    return caller > STACK_TRUNCATED && !is_start ? caller : user;
+    stack_id caller = outside(dict, stack, true);
+    caller = caller ? caller : outside(dict, stack, false);
+    return caller ? caller : wait_user_stack(dict, stack);
+}
+
+bool wait_is_runtimes_own(const struct dict *dict, stack_id stack) {
+    return !outside(dict, stack, true) && outside(dict, stack, false);
 }
 
 stack_id wait_entry(const struct dict *dict, stack_id stack) {

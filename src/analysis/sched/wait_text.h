@@ -7,7 +7,10 @@
 stack_id wait_user_stack(const struct dict *dict, stack_id stack);
 /* "read < load_table < main": the innermost `frames` of that. */
 void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames);
-/* The innermost frame outside the C and C++ libraries, or else the innermost of all. */
+/* Whether Java's or Go's runtime waits for no code of the program's, as an idle scheduler does. */
+bool wait_is_runtimes_own(const struct dict *dict, stack_id stack);
+/* The innermost frame outside the C and C++ libraries and those runtimes, as far as there is one.
+ */
 stack_id wait_caller(const struct dict *dict, stack_id stack);
 /* The function that this one called: usleep, rather than all that usleep calls. */
 stack_id wait_entry(const struct dict *dict, stack_id stack);

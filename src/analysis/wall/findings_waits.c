@@ -108,7 +108,8 @@ static bool is_notable(const struct run *run, const struct owner *owners,
     enum category category = owners[key->stack].category;
     bool awaits_peers = category != CATEGORY_PTHREAD && category_is_runtime(category) &&
                         *dict_text(run->dict, key->cause.object) != '/';
-    return !awaits_peers && wait->ns >= shortest_ns &&
+    return !awaits_peers && !wait_is_runtimes_own(run->dict, key->stack) &&
+           wait->ns >= shortest_ns &&
            percent_of(wait->ns, run->end_ns - run->start_ns) >= LEAST_PERCENT &&
            percent_of(wait->ns, wait->life_ns) >= LEAST_THREAD_PERCENT;
 }

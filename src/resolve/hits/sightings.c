@@ -12,6 +12,7 @@
 
 enum {
     LARGEST_LOCK = 56, /* a variable of this size is one lock, whichever of its words is awaited */
+    FUTEX_FRAMES = 5,  /* from the system call to the function that the program called */
     LOCK_NAMES_KEPT = 1 << 16,
 };
 
@@ -59,6 +60,14 @@ static void name_lock(struct sightings *sightings, struct resolver *resolver, in
         snprintf(sighting->object, sizeof sighting->object, "%s", dict_text(dict, lock->name));
 }
 
+static bool waits_on_condition(const struct dict *dict, stack_id stack) {
+    for (int depth = 0; stack && depth < FUTEX_FRAMES;
+         depth++, stack = dict_stack_parent(dict, stack))
+        if (strstr(dict_symbol_name(dict, dict_stack_symbol(dict, stack)), "pthread_cond_"))
+            return true;
+    return false;
+}
+
 static void warn_of_refusal(struct dict *dict, string_id name) {
     bool is_yama = file_number("/proc/sys/kernel/yama/ptrace_scope", 0) > 0;
     dict_warn(dict,
@@ -83,6 +92,9 @@ void sightings_add(struct sightings *sightings, struct resolver *resolver,
         warn_of_refusal(dict, dict_thread_process(dict, base->thread)->name);
         sightings->has_warned = true;
     }
+    /* The waiters on a condition variable of glibc's take turns on the two halves of one word. */
+    if (sighting.kind == SIGHTED_FUTEX && waits_on_condition(resolver_dict(resolver), base->stack))
+        sighting.address -= sighting.address % sizeof(uint64_t);
     if (sighting.kind == SIGHTED_FUTEX || sighting.kind == SIGHTED_MUTEX) {
         if (python_waits_for_gil(resolver_dict(resolver), base->stack))
             snprintf(sighting.object, sizeof sighting.object, "GIL");

@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 var sink uint64
@@ -144,7 +145,16 @@ func faults() {
 	}
 }
 
+// The runtime's threads idle for longer than this one is blocked.
+func naps() {
+	runtime.LockOSThread()
+	time.Sleep(600 * time.Millisecond)
+	rest := syscall.NsecToTimespec(3e8)
+	for syscall.Nanosleep(&rest, &rest) != nil {
+	}
+}
+
 func main() {
 	what, _ := syscall.Getenv("WHAT")
-	map[string]func(){"shares": shares, "calls": calls, "turns": turns, "nested": nested, "faults": faults}[what]()
+	map[string]func(){"shares": shares, "calls": calls, "turns": turns, "nested": nested, "faults": faults, "naps": naps}[what]()
 }
