@@ -139,6 +139,15 @@ describe('wall time', { skip: needsSampling }, () => {
     assert.match(wait.holder_stack, /hold_long/);
   });
 
+  for (const kind of ['threads', 'children'])
+    it(`follows each of many brief waits for ${kind} to the one that ended`, () => {
+      const { file } = recordAsUser(['--', compile('many_joins.c'), kind]);
+      const threads = Number(sondeOk(['report', file]).stdout.match(/^Wall time of the (\d+) main threads/m)[1]);
+      assert.ok(threads > 0.95 * 600, `${threads} threads`);
+      const children = report(file, 'waits').rows.filter(({ object }) => /^child \d/.test(object));
+      assert.ok(sum(children.map(({ count }) => count - 1)) < 0.05 * 600);
+    });
+
   it('has every thread that never ran, and is not drowned by them', async () => {
     const { file } = await attach('crowd');
     assert.equal(report(file, 'threads').rows.length, 201);

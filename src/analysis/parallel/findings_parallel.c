@@ -90,8 +90,9 @@ static void find_short_run(const struct evidence *evidence) {
     if (samples && samples < TRUSTED_SAMPLES)
         findings_add(evidence->report, "short_run",
                      "The run is too short to trust small differences: run longer, or raise -F.",
-                     "with %llu samples, a share can be off by %.0f points",
-                     (unsigned long long)samples, 98 / sqrt((double)samples));
+                     "with %llu sample%s, a share can be off by %.0f points",
+                     (unsigned long long)samples, samples == 1 ? "" : "s",
+                     98 / sqrt((double)samples));
 }
 
 /* Ranks are compared by their busiest threads, which is what the others wait for. A launcher that

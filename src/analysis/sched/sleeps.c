@@ -1,6 +1,7 @@
 #include "analysis/sched/sleeps.h"
 
 #include "analysis/sched/lent_objects.h"
+#include "analysis/sched/thread_ends.h"
 #include "base/clock.h"
 
 enum {
@@ -44,6 +45,7 @@ struct sleeps {
     struct sleeper *threads; /* by id */
     MAP(struct stand_in) stand_ins;
     struct lent_objects lent;
+    struct thread_ends ends;
     struct cause cause;
     bool is_estimate;
 };
@@ -64,6 +66,7 @@ void sleeps_destroy(struct sleeps *sleeps) {
         vec_free(&stand_in->pool);
     map_free(&sleeps->stand_ins);
     lent_objects_deinit(&sleeps->lent);
+    thread_ends_deinit(&sleeps->ends);
     free(sleeps->threads);
     free(sleeps);
 }
@@ -145,6 +148,18 @@ static void offer(struct stand_in *stand_in, const struct sleeper *sleeper, stru
     stand_in->spent_ns = 0;
 }
 
+/* A thread or a child ends only once, so the one that was seen is not this sleep's. */
+static struct cause borrow(struct sleeps *sleeps, struct stand_in *other,
+                           const struct thread_interval *sleep) {
+    struct cause cause = other->pool.at[other->turn++ % other->pool.count];
+    if (cause.holder && (cause.awaited == AWAITS_THREAD || cause.awaited == AWAITS_CHILD))
+        cause.holder =
+            thread_ends_find(&sleeps->ends, sleeps->dict, sleep, cause.awaited == AWAITS_CHILD);
+    if (!cause.holder && cause.awaited == AWAITS_THREAD)
+        cause.awaited = AWAITS_FUTEX;
+    return cause;
+}
+
 static void find_cause(struct sleeps *sleeps, const struct thread_interval *sleep) {
     struct sleeper *sleeper = &sleeps->threads[sleep->thread];
     uint64_t ns = sleep->end_ns - sleep->start_ns;
@@ -170,7 +185,7 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
     other = spend(like, sleeper, ns) ? like : other;
     sleeps->is_estimate = other;
     if (other)
-        sleeps->cause = other->pool.at[other->turn++ % other->pool.count];
+        sleeps->cause = borrow(sleeps, other, sleep);
 }
 
 static void note_past(struct sleeper *sleeper, const struct thread_interval *interval) {

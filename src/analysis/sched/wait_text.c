@@ -26,20 +26,21 @@ void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack
                       dict_stack_is_guessed(dict, stack) ? " [guessed]" : "");
 }
 
+/* The locks of C++ and Rust are compiled into the program. */
 static bool is_standard(const struct dict *dict, stack_id stack) {
-    static const char *const names[] = {"libc.so*",   "libc-*",     "libpthread*", "ld-*",
-                                        "libc++.so*", "libstdc++*", "[[]vdso]"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_matches(names[i], dict_text(dict, image_of(dict, stack)->key.name)))
-            return true;
-    return false;
+    return MATCHES(dict_text(dict, image_of(dict, stack)->key.name), "libc.so*", "libc-*",
+                   "libpthread*", "ld-*", "libc++.so*", "libstdc++*", "[[]vdso]") ||
+           MATCHES(dict_symbol_name(dict, dict_stack_symbol(dict, stack)), "__gthread_*",
+                   "std::mutex::*", "std::lock_guard<*", "std::unique_lock<*", "std::sync::*",
+                   "<std::sync::*", "std::sys::sync::*", "<std::sys::sync::*",
+                   "std::thread::*sleep");
 }
 
 static bool is_in_runtime(const struct dict *dict, stack_id stack) {
     return language_runtime_has_symbol(dict, dict_stack_symbol(dict, stack));
 }
 
-/* The innermost frame outside the C and C++ libraries, and a language's runtime if that is asked
+/* The innermost frame outside the standard libraries, and a language's runtime if that is asked
  * for; 0 if there is none. */
 static stack_id outside(const struct dict *dict, stack_id stack, bool skips_runtime) {
     stack = wait_user_stack(dict, stack);

@@ -9,7 +9,7 @@ stack_id wait_user_stack(const struct dict *dict, stack_id stack);
 void wait_text_place(struct buffer *out, const struct dict *dict, stack_id stack, size_t frames);
 /* Whether Java's or Go's runtime waits for no code of the program's, as an idle scheduler does. */
 bool wait_is_runtimes_own(const struct dict *dict, stack_id stack);
-/* The innermost frame outside the C and C++ libraries and those runtimes, as far as there is one.
+/* The innermost frame outside the standard libraries and those runtimes, as far as there is one.
  */
 stack_id wait_caller(const struct dict *dict, stack_id stack);
 /* The function that this one called: usleep, rather than all that usleep calls. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 
 enum {
+    PLACE_BYTES = 180, /* beyond which outer frames are left out */
     DEADLOCKS_SHOWN = 8,
     /* A wait is worth a finding from this share of the run's length, and of its threads' time. */
     LEAST_PERCENT = 15,
@@ -94,7 +95,11 @@ static void add_blocked(const struct run *run, const struct long_wait *wait,
     buffer_char(&text, '.');
 
     AUTO(buffer_deinit) struct buffer place = {0};
-    wait_text_place(&place, dict, wait_entry(dict, key->stack), LONG_WAIT_FRAMES);
+    for (size_t frames = LONG_WAIT_FRAMES;
+         frames == LONG_WAIT_FRAMES || (frames >= 2 && place.count > PLACE_BYTES); frames--) {
+        place.count = 0;
+        wait_text_place(&place, dict, wait_entry(dict, key->stack), frames);
+    }
     findings_add(report, "blocked", buffer_string(&text), "%.0f%% of %s time, in %llu wait%s%s%s",
                  percent_of(wait->ns, wait->life_ns), wait->threads > 1 ? "their" : "its",
                  (unsigned long long)wait->count, wait->count == 1 ? "" : "s",
