@@ -409,6 +409,11 @@ TEST(findings_name_each_fault_and_nothing_else) {
     assert_findings(taking_turns(2), "unpinned_threads");
 
     assert_findings(mpi_job(64, -1), "");
+    struct memory_source *briefly_crowded = taking_turns(1);
+    for (thread_id thread = 1; thread < briefly_crowded->source.dict->threads.count; thread++)
+        run_on(briefly_crowded, thread, 1000 + thread, 1001 + thread, 0, STATE_EXITED);
+    briefly_crowded->source.dict->origins.at[0].end_ns = 100 * NS_PER_S;
+    assert_findings(briefly_crowded, "");
     assert_findings(omp_job(20, 900, 880), "");
     assert_findings(pool_job(1, 100), "");
     assert_findings(pool_job(2, 400), "");

@@ -9,10 +9,11 @@
 #include "analysis/table/units.h"
 #include "base/clock.h"
 
-#define UNEVEN_RATIO 1.25 /* the most work over the mean of the rest */
-#define NOISE_SIGMAS 4.0  /* high, as it is the largest of many that is tested */
-#define SERIAL_SHARE 0.2  /* of the slowest thread's time */
-#define WAITING_SHARE 0.2 /* of the time that workers wanted a CPU */
+#define UNEVEN_RATIO 1.25     /* the most work over the mean of the rest */
+#define NOISE_SIGMAS 4.0      /* high, as it is the largest of many that is tested */
+#define SERIAL_SHARE 0.2      /* of the slowest thread's time */
+#define WAITING_SHARE 0.2     /* of the time that workers wanted a CPU */
+#define WAITING_RUN_SHARE 0.1 /* of the run's length */
 #define STABLE_PERCENT 80.0
 
 enum {
@@ -277,6 +278,7 @@ static void count_cpus_used(const struct evidence *evidence, const struct run_ac
  * first such node. */
 static bool find_oversubscription(const struct evidence *evidence,
                                   const struct run_activity *activity) {
+    const struct run *run = evidence->breakdown->run;
     AUTO(map_free) node_cpu_counts nodes = {0};
     count_cpus_used(evidence, activity, &nodes);
     for (struct team team = {0}; next_team(evidence, LEVEL_NODE, &team);) {
@@ -293,7 +295,8 @@ static bool find_oversubscription(const struct evidence *evidence,
         }
         double waiting_percent = percent_of(waiting_ns, waiting_ns + running_ns);
         if (!cpus || team.count <= cpus || waiting_percent < 100 * WAITING_SHARE ||
-            waiting_ns + running_ns <= cpus * longest_ns)
+            waiting_ns + running_ns <= cpus * longest_ns ||
+            (double)waiting_ns < WAITING_RUN_SHARE * (double)(run->end_ns - run->start_ns))
             continue;
         findings_add(evidence->report, "oversubscription",
                      "There are more busy threads than CPUs: use fewer, or widen their binding.",
