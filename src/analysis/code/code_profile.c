@@ -4,14 +4,20 @@
 #include "analysis/query/profile.h"
 #include "model/origins.h"
 
+enum {
+    TALLIES_PER_BLOCK = 256
+};
+
 struct frame_tallies {
     frame_id key;
     struct tally *tallies;
 };
 
 struct tally *code_profile_tallies(struct code_profile *code) {
-    vec_push(&code->blocks, xcalloc(code->width, sizeof(struct tally)));
-    return *vec_last(&code->blocks);
+    size_t place = code->tallies_given++ % TALLIES_PER_BLOCK;
+    if (!place)
+        vec_push(&code->blocks, xcalloc(TALLIES_PER_BLOCK * code->width, sizeof(struct tally)));
+    return *vec_last(&code->blocks) + place * code->width;
 }
 
 double code_profile_share(const struct code_profile *code, const struct tally *tallies,

@@ -60,6 +60,7 @@ struct code_profile {
     /* Private. */
     MAP(struct frame_tallies) frames;
     VEC(struct tally *) blocks;
+    size_t tallies_given;
 };
 
 /* Starts from all zeroes. Call code_profile_deinit afterwards, also on failure. */
