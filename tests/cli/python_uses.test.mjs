@@ -26,7 +26,9 @@ for (const { way, skip, record: recordThisWay } of ways) {
     assert.ok(total(wall.filter(holds('in_thread', 'work', '[waiting for the GIL]'))) > 0.3e9);
     assert.equal(share(wall.filter(holds('nap')), holds('[waiting for the GIL]')), 0);
     assert.ok(report(file, 'waits').rows.some((row) => row.object === 'GIL'));
-    assert.match(sondeOk(['report', file, '--view', 'waits']).stdout, /nap < measure < <module>/);
+    const waits = sondeOk(['report', file, '--view', 'waits']).stdout;
+    assert.match(waits, /nap < measure < <module>/);
+    assert.match(waits, / Thread\.join < threads/);
     assert.ok(Number(sondeOk(['report', file]).stdout.match(/^ *([\d.]+) +Python$/m)?.[1]) > 80);
     const annotated = sondeOk(['annotate', file, '--symbol', 'spin']).stdout;
     assert.match(annotated, /\d\.\d\d .*the hot line/);

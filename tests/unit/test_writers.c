@@ -85,6 +85,7 @@ TEST(long_names_lose_their_least_telling_parts_first) {
     assert_shortened(name, 60, "std::vector<int, std::allocator<…> >::push_back(int const&)");
     assert_shortened(name, 40, "std::vector<…>::push_back(…)");
     assert_shortened(name, 20, "…::push_back(…)");
+    assert_shortened("gather.<locals>.<listcomp>", 22, "gather.<…>.<listcomp>");
     assert_shortened("Matrix<double>::operator<<(std::string const&)", 30,
                      "Matrix<…>::operator<<(…)");
     assert_shortened("<alloc::vec::Vec<T,A> as core::ops::Drop>::drop", 46,

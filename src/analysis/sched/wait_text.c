@@ -51,8 +51,20 @@ static stack_id outside(const struct dict *dict, stack_id stack, bool skips_runt
     return stack > STACK_TRUNCATED && !is_start ? stack : 0;
 }
 
+/* The innermost Python frame outside its standard library; 0 if there is none. */
+static stack_id python_caller(const struct dict *dict, stack_id stack) {
+    for (; (stack = python_innermost(dict, stack)); stack = dict_stack_parent(dict, stack)) {
+        location_id location = dict->frames.at[dict->stacks.at[stack].key.frame].location;
+        const char *path = dict_file_path(dict, dict->locations.at[location].key.file);
+        if (!MATCHES(path, "*/lib*/python3*/*", "<frozen *") || strstr(path, "-packages/"))
+            break;
+    }
+    return stack;
+}
+
 stack_id wait_caller(const struct dict *dict, stack_id stack) {
-    stack_id caller = outside(dict, stack, true);
+    stack_id caller = python_caller(dict, stack);
+    caller = caller ? caller : outside(dict, stack, true);
     caller = caller ? caller : outside(dict, stack, false);
     return caller ? caller : wait_user_stack(dict, stack);
 }

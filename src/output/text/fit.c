@@ -60,7 +60,11 @@ void fit_start(struct buffer *out, const char *text, size_t width) {
 
 /* The length of what starts at `at` and holds brackets that are not a list's; else 0. */
 static size_t literal_length(const char *at) {
-    static const char *const literals[] = {"operator()", "(anonymous namespace)", "()", "->"};
+    static const char *const literals[] = {"operator()", "(anonymous namespace)",
+                                           "()",         "->",
+                                           "<module>",   "<lambda>",
+                                           "<genexpr>",  "<listcomp>",
+                                           "<dictcomp>", "<setcomp>"};
     for (size_t i = 0; i < COUNT_OF(literals); i++)
         if (text_starts_with(at, literals[i]))
             return strlen(literals[i]);
