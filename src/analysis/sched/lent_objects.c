@@ -16,17 +16,14 @@ static string_id common_pattern(struct dict *dict, string_id one, string_id othe
 }
 
 string_id lent_objects_add(struct lent_objects *lent, struct dict *dict, thread_id thread,
-                           const struct sighted_sleep *sleep, uint64_t period_ns) {
-    string_id object = sleep->cause.object;
-    if (!object || sleep->cause.awaited != AWAITS_OTHER)
-        return object;
+                           stack_id stack, string_id object, uint64_t seen_ns, uint64_t period_ns) {
     struct first_seen *first = map_put(&lent->objects, object);
     if (!first->time_ns)
-        first->time_ns = sleep->seen_ns;
-    struct waiting_place *place = map_put(&lent->places, thread, sleep->cause.stack);
+        first->time_ns = seen_ns;
+    struct waiting_place *place = map_put(&lent->places, thread, stack);
     if (place->latest != object)
         place->other = place->latest;
     place->latest = object;
-    bool lasts = sleep->seen_ns >= first->time_ns + period_ns;
+    bool lasts = seen_ns >= first->time_ns + period_ns;
     return lasts || !place->other ? object : common_pattern(dict, object, place->other);
 }

@@ -2,7 +2,7 @@
  * come and go faster than sleeps are sampled. One that was seen only once, at a place where its
  * thread last waited for another, gives only what the two have in common: `tcp 10.0.0.7:*`. */
 #pragma once
-#include "analysis/sched/sleeps.h"
+#include "model/dict.h"
 
 struct first_seen {
     string_id key; /* the object */
@@ -28,4 +28,4 @@ void lent_objects_deinit(struct lent_objects *lent);
 /* Notes a sighting, and gives the object for the sleeps that it stands for; 0 if none can be named.
  * Sightings less than `period_ns` apart count as one. */
 string_id lent_objects_add(struct lent_objects *lent, struct dict *dict, thread_id thread,
-                           const struct sighted_sleep *sleep, uint64_t period_ns);
+                           stack_id stack, string_id object, uint64_t seen_ns, uint64_t period_ns);

@@ -169,8 +169,10 @@ static void find_cause(struct sleeps *sleeps, const struct thread_interval *slee
         if (!sleeper->latest.cause.holder_stack)
             sleeper->latest.cause.holder_stack = sleeper->earlier_holder_stack;
         struct cause lent = sleeps->cause = sleeper->latest.cause;
-        lent.object = lent_objects_add(&sleeps->lent, sleeps->dict, sleep->thread, &sleeper->latest,
-                                       sleeper->period_ns);
+        if (lent.object && lent.awaited == AWAITS_OTHER)
+            lent.object =
+                lent_objects_add(&sleeps->lent, sleeps->dict, sleep->thread, lent.stack,
+                                 lent.object, sleeper->latest.seen_ns, sleeper->period_ns);
         offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, ANY_CONTEXT), sleeper, lent);
         offer(map_put(&sleeps->stand_ins, sleep->thread, length_class, context), sleeper, lent);
         return;
