@@ -75,14 +75,14 @@ async function savedText(page, name) {
     const [download] = await Promise.all([page.waitForEvent('download'), save()]);
     return fs.readFileSync(await download.path(), 'utf8');
   }
+  for (const left of fs.readdirSync(downloads)) fs.rmSync(path.join(downloads, left), { force: true });
   await save();
+  // Firefox first writes under a random name.
   for (let tries = 0; tries < 1000; tries++, await sleep(20)) {
-    const files = fs.readdirSync(downloads).map((file) => path.join(downloads, file));
-    const text =
-      files.length === 1 && files[0].endsWith('.csv') && fs.readFileSync(files[0], 'utf8');
-    if (!text) continue;
-    fs.rmSync(files[0]);
-    return text;
+    const [file, ...others] = fs.readdirSync(downloads);
+    const isFinal = !others.length && file?.startsWith(name) && file.endsWith('.csv');
+    const text = isFinal && fs.readFileSync(path.join(downloads, file), 'utf8');
+    if (text) return text;
   }
   assert.fail(`${name} was not saved`);
 }

@@ -92,8 +92,7 @@ static void find_short_run(const struct evidence *evidence) {
         findings_add(evidence->report, "short_run",
                      "The run is too short to trust small differences: run longer, or raise -F.",
                      "with %llu sample%s, a share can be off by %.0f points",
-                     (unsigned long long)samples, samples == 1 ? "" : "s",
-                     98 / sqrt((double)samples));
+                     (unsigned long long)samples, plural(samples), 98 / sqrt((double)samples));
 }
 
 /* Ranks are compared by their busiest threads, which is what the others wait for. A launcher that

@@ -95,11 +95,11 @@ static void add_blocked(const struct run *run, const struct long_wait *wait,
     buffer_char(&text, '.');
 
     AUTO(buffer_deinit) struct buffer place = {0};
-    for (size_t frames = LONG_WAIT_FRAMES;
-         frames == LONG_WAIT_FRAMES || (frames >= 2 && place.count > PLACE_BYTES); frames--) {
+    size_t frames = LONG_WAIT_FRAMES;
+    do {
         place.count = 0;
         wait_text_place(&place, dict, wait_entry(dict, key->stack), frames);
-    }
+    } while (place.count > PLACE_BYTES && --frames >= 2);
     findings_add(report, "blocked", buffer_string(&text), "%.0f%% of %s time, in %llu wait%s%s%s",
                  percent_of(wait->ns, wait->life_ns), wait->threads > 1 ? "their" : "its",
                  (unsigned long long)wait->count, wait->count == 1 ? "" : "s",
