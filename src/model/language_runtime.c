@@ -3,31 +3,22 @@
 #include "base/text.h"
 #include "model/java.h"
 
-static bool starts_with_any(const char *text, const char *const *prefixes) {
-    while (*prefixes && !text_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
-
 bool language_runtime_has_symbol(const struct dict *dict, symbol_id symbol) {
-    static const char *const jdk[] = {"java.", "javax.", "jdk.", "sun.", NULL};
-    static const char *const go[] = {
-        "runtime.", "runtime/", "internal/", "syscall.",          "os.",
-        "net.",     "time.",    "sync.",     "golang.org/x/sys/", NULL};
     const char *name = dict_symbol_name(dict, symbol);
     image_id image = dict_symbol_image(dict, symbol);
     if (java_is_image(dict, image))
-        return !strchr(name, '.') || starts_with_any(name, jdk);
+        return !strchr(name, '.') || MATCHES(name, "java.*", "javax.*", "jdk.*", "sun.*");
     return text_is_among(dict_image_name(dict, image),
                          " libjvm.so libjli.so libjava.so libnio.so libnet.so ") ||
-           (dict_symbol_is_in_file(dict, symbol) && starts_with_any(name, go));
+           (dict_symbol_is_in_file(dict, symbol) &&
+            MATCHES(name, "runtime.*", "runtime/*", "internal/*", "syscall.*", "os.*", "net.*",
+                    "time.*", "sync.*", "golang.org/x/sys/*"));
 }
 
 bool language_runtime_has_thread(const struct dict *dict, thread_id thread) {
-    static const char *const names[] = {"C1 CompilerThre", "C2 CompilerThre", "VM Thread",
-                                        "GC Thread#",      "G1 Conc#",        "G1 Refine#",
-                                        "ZWorker",         "Shenandoah ",     NULL};
-    return starts_with_any(dict_text(dict, dict->threads.at[thread].name), names);
+    return MATCHES(dict_text(dict, dict->threads.at[thread].name), "C1 CompilerThre*",
+                   "C2 CompilerThre*", "VM Thread*", "GC Thread#*", "G1 Conc#*", "G1 Refine#*",
+                   "ZWorker*", "Shenandoah *");
 }
 
 bool language_runtime_shares_threads(const struct dict *dict, process_id process) {

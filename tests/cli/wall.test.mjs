@@ -78,8 +78,7 @@ describe('wall time', { skip: needsSampling }, () => {
     assert.match(row('on_pipe').object, /^pipe:\[\d+\]$/);
     assert.equal(row('on_socket').object, `tcp 127.0.0.1:${port}`);
     assert.equal(row('on_file').object, path.join(fs.realpathSync(user.home), 'guarded'));
-    const conditions = rows.filter(({ stack }) => /on_condition;.*pthread_cond_wait/.test(stack)).map(({ object }) => object);
-    assert.match([...new Set(conditions)].filter((object) => object !== 'flag_lock').join(), /^flag_raised\+0x2[08]$/);
+    assert.equal(row('on_condition').object, 'flag_raised');
     assert.match(row('on_child').object, /^child (\d+ )?wall_waits$/);
     assert.deepEqual([row('on_mutex').object, row('on_mutex').holder], ['table_lock', 'helper']);
     assert.match(row('on_mutex').holder_stack, /helper;hold_table;usleep/);
@@ -137,6 +136,14 @@ describe('wall time', { skip: needsSampling }, () => {
     const wait = report(file, 'waits').rows.find(({ stack }) => stack?.includes(';take_turn;'));
     assert.deepEqual([wait.object, wait.holder], ['mutex', 'changing_hands']);
     assert.match(wait.holder_stack, /hold_long/);
+  });
+
+  it('keeps the waits on one condition variable in one row', () => {
+    const { file, stdout } = recordAsUser(['--', compile('heap_condition.c')]);
+    const [start, end] = stdout.split(' ').map(Number);
+    const rows = report(file, 'waits').rows.filter(({ object }) => Number(object) >= start && Number(object) < end);
+    assert.equal(new Set(rows.map(({ object }) => object)).size, 1);
+    assertNear(sum(rows.map(({ count }) => count)), 20, 2, 'waits');
   });
 
   for (const kind of ['threads', 'children'])

@@ -16,7 +16,7 @@
 static int orders[2], replies[2], client, server, own_file, other_file;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER,
                        flag_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t flag_raised[2] = {PTHREAD_COND_INITIALIZER}; /* too large for one lock */
+static pthread_cond_t flag_raised = PTHREAD_COND_INITIALIZER;
 static sem_t taken;
 static int flag;
 static unsigned unit_us;
@@ -50,7 +50,7 @@ static void *helper(void *unused) {
             pthread_mutex_lock(&flag_lock);
             flag = 1;
             pthread_mutex_unlock(&flag_lock);
-            pthread_cond_signal(flag_raised);
+            pthread_cond_signal(&flag_raised);
         } else {
             usleep(order == 'p' ? 3 * unit_us : unit_us);
             sink = write(order == 'p' ? replies[1] : server, "x", 1);
@@ -101,7 +101,7 @@ KEEP static void on_condition(void) {
     ask('c');
     pthread_mutex_lock(&flag_lock);
     while (!flag)
-        pthread_cond_wait(flag_raised, &flag_lock);
+        pthread_cond_wait(&flag_raised, &flag_lock);
     flag = 0;
     sink = pthread_mutex_unlock(&flag_lock);
 }

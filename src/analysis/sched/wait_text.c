@@ -54,7 +54,7 @@ static stack_id outside(const struct dict *dict, stack_id stack, bool skips_runt
 /* The innermost Python frame outside its standard library; 0 if there is none. */
 static stack_id python_caller(const struct dict *dict, stack_id stack) {
     for (; (stack = python_innermost(dict, stack)); stack = dict_stack_parent(dict, stack)) {
-        location_id location = dict->frames.at[dict->stacks.at[stack].key.frame].location;
+        location_id location = dict_stack_frame(dict, stack)->location;
         const char *path = dict_file_path(dict, dict->locations.at[location].key.file);
         if (!MATCHES(path, "*/lib*/python3*/*", "<frozen *") || strstr(path, "-packages/"))
             break;

@@ -95,10 +95,11 @@ static void add_blocked(const struct run *run, const struct long_wait *wait,
     buffer_char(&text, '.');
 
     AUTO(buffer_deinit) struct buffer place = {0};
+    stack_id entry = wait_entry(dict, key->stack);
     size_t frames = LONG_WAIT_FRAMES;
     do {
         place.count = 0;
-        wait_text_place(&place, dict, wait_entry(dict, key->stack), frames);
+        wait_text_place(&place, dict, entry, frames);
     } while (place.count > PLACE_BYTES && --frames >= 2);
     findings_add(report, "blocked", buffer_string(&text), "%.0f%% of %s time, in %llu wait%s%s%s",
                  percent_of(wait->ns, wait->life_ns), wait->threads > 1 ? "their" : "its",
@@ -113,10 +114,10 @@ static bool is_notable(const struct run *run, const struct owner *owners,
     enum category category = owners[key->stack].category;
     bool awaits_peers = category != CATEGORY_PTHREAD && category_is_runtime(category) &&
                         *dict_text(run->dict, key->cause.object) != '/';
-    return !awaits_peers && !wait_is_runtimes_own(run->dict, key->stack) &&
-           wait->ns >= shortest_ns &&
+    return !awaits_peers && wait->ns >= shortest_ns &&
            percent_of(wait->ns, run->end_ns - run->start_ns) >= LEAST_PERCENT &&
-           percent_of(wait->ns, wait->life_ns) >= LEAST_THREAD_PERCENT;
+           percent_of(wait->ns, wait->life_ns) >= LEAST_THREAD_PERCENT &&
+           !wait_is_runtimes_own(run->dict, key->stack);
 }
 
 void findings_add_waits(const struct run *run, const struct waits *waits, const long_waits *longest,

@@ -73,7 +73,7 @@ struct error *wall_replay_add_stacks(struct source *source, u32_list *ret) {
         if (!batch)
             return NULL;
         vec_each (record, &batch->records)
-            if (record->kind == RECORD_BLOCKED && record->stack)
+            if (record->kind == RECORD_BLOCKED && record->stack && !ret->at[record->stack])
                 ret->at[record->stack] =
                     dict_add_stack(dict, wait_caller(dict, record->stack), frame);
     }
