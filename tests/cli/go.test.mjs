@@ -33,7 +33,9 @@ for (const release of releases)
     });
 
     test('stacks cross cgo and the system stack, with lines and inlined calls', { skip: needsX86 }, () => {
-      const { file, stderr } = record(['-F', '2000', '--', program], { env: { WHAT: 'shares' } });
+      // A collection stops the thread several times. The thread's clock counts that scheduling, which
+      // is no goroutine's work, so collections are made rare.
+      const { file, stderr } = record(['-F', '2000', '--', program], { env: { WHAT: 'shares', GOGC: '2000' } });
       const all = folded(file);
       const stacks = all.filter(({ frames }) => frames.includes('main.shares'));
       assertShares(stacks, stderr, 'main.');
