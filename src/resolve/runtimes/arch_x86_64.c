@@ -30,15 +30,20 @@ static const struct hotspot_transit transits[] = {
     {R13, RBX},
 };
 
-/* An epilogue is: add $size,%rsp; pop %rbp; cmp poll(%r15),%rsp; ja safepoint; ret. */
+static bool follows_add(const uint8_t *at) {
+    return !memcmp(at - 4, "\x48\x83\xc4", 3) || !memcmp(at - 7, "\x48\x81\xc4", 3);
+}
+
+/* An epilogue is: add $size,%rsp; pop %rbp; cmp poll(%r15),%rsp; ja safepoint; ret. One that passes
+ * an exception on has a jump after the pop. */
 static uint32_t frame_left(const struct unwind_window *window) {
     const uint8_t *at = window->bytes + UNWIND_REACH;
-    bool follows_add = !memcmp(at - 4, "\x48\x83\xc4", 3) || !memcmp(at - 7, "\x48\x81\xc4", 3);
-    if (at[0] == 0x5d && follows_add)
+    if (at[0] == 0x5d && follows_add(at))
         return 2 * UNWIND_WORD;
+    bool follows_pop = at[-1] == 0x5d && follows_add(at - 1);
     bool polls = at[0] == 0x49 && at[1] == 0x3b && (at[2] == 0x67 || at[2] == 0xa7);
     bool branches = at[0] == 0x0f && at[1] == 0x87 && at[6] == 0xc3;
-    return polls || branches || at[0] == 0xc3 ? UNWIND_WORD : 0;
+    return follows_pop || polls || branches || at[0] == 0xc3 ? UNWIND_WORD : 0;
 }
 
 static const struct hotspot_frames hotspot = {
