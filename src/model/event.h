@@ -3,6 +3,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/clock.h"
 #include "base/vec.h"
 #include "model/ids.h"
 
@@ -30,6 +31,18 @@ struct event {
     uint64_t lost;                   /* samples that were lost or skipped */
     uint64_t throttles, throttled_ns;
 };
+
+/* Between two samples of a clock; 0 if it is not known. */
+static inline uint64_t event_period_ns(const struct event *event) {
+    return event->frequency_hz ? NS_PER_S / event->frequency_hz : event->period;
+}
+
+/* Whether it is a clock that was asked for in both user and kernel mode. */
+static inline bool event_clocks_all_time(const struct event *event) {
+    return event->flags & EVENT_NANOSECONDS &&
+           (event->flags & EVENT_KERNEL_DENIED ||
+            !(event->flags & (EVENT_NO_KERNEL | EVENT_NO_USER)));
+}
 
 enum point_kind {
     POINT_MARK,      /* an instant, unless a point of the same name closes it: then it opens */

@@ -61,8 +61,25 @@ static void settle_events(const struct session_accounts *accounts, const struct 
     }
 }
 
-/* A clock goes on counting in the kernel even where it may not sample. With no clock among the
- * events, the command's system time serves. */
+/* Of the command's processes that have ended, by the kernel's own division. */
+static uint64_t system_time_ns(const struct event_set *set) {
+    struct rusage children;
+    if (!set->starts_at_exec || getrusage(RUSAGE_CHILDREN, &children))
+        return 0;
+    return (uint64_t)children.ru_stime.tv_sec * NS_PER_S +
+           (uint64_t)children.ru_stime.tv_usec * NS_PER_US;
+}
+
+static uint64_t count_new_threads(const struct dict *dict) {
+    uint64_t count = 0;
+    vec_each (thread, &dict->threads)
+        count += thread->start_ns > dict->origins.at[0].start_ns;
+    return count;
+}
+
+/* A clock goes on counting in the kernel even where it may not sample. But each new thread can
+ * leave up to a period of user time unsampled too, so that much needs the system time as proof.
+ * With no clock among the events, the system time serves alone. */
 static uint64_t unseen_kernel_ns(const struct session_accounts *accounts) {
     bool denied = false;
     for (event_id id = 0; id < accounts->dict->events.count; id++) {
@@ -70,15 +87,13 @@ static uint64_t unseen_kernel_ns(const struct session_accounts *accounts) {
         denied |= event->flags & EVENT_KERNEL_DENIED;
         if (!(event->flags & EVENT_KERNEL_DENIED) || !(event->flags & EVENT_NANOSECONDS))
             continue;
-        uint64_t period_ns = event->period ? event->period : NS_PER_S / event->frequency_hz;
+        uint64_t period_ns = event_period_ns(event);
         uint64_t seen_ns = accounts->sampled_weights[id] + event->lost * period_ns;
-        return event->counted - MIN(event->counted, seen_ns);
+        uint64_t missed_ns = event->counted - MIN(event->counted, seen_ns);
+        uint64_t doubtful_ns = MIN(missed_ns, count_new_threads(accounts->dict) * period_ns);
+        return MAX(missed_ns - doubtful_ns, MIN(missed_ns, system_time_ns(accounts->set)));
     }
-    struct rusage children;
-    if (!denied || !accounts->set->starts_at_exec || getrusage(RUSAGE_CHILDREN, &children))
-        return 0;
-    return (uint64_t)children.ru_stime.tv_sec * NS_PER_S +
-           (uint64_t)children.ru_stime.tv_usec * NS_PER_US;
+    return denied ? system_time_ns(accounts->set) : 0;
 }
 
 /* What a task counts after its last sample is in no sample. That is little, unless tasks are short
@@ -89,18 +104,19 @@ static void warn_of_shortfalls(const struct session_accounts *accounts) {
         const struct event *event = &dict->events.at[id];
         bool is_clock = event->flags & EVENT_NANOSECONDS;
         if (event->lost || event->throttles || event->flags & EVENT_TRACEPOINT ||
-            (is_clock && (event->flags & (EVENT_NO_KERNEL | EVENT_NO_USER) ||
-                          dict->origins.at[0].scope == SCOPE_MACHINE)))
+            (is_clock &&
+             (!event_clocks_all_time(event) || dict->origins.at[0].scope == SCOPE_MACHINE)))
             continue;
-        uint64_t seen = accounts->sampled_weights[id],
-                 missed = event->counted - MIN(event->counted, seen);
+        uint64_t hidden = is_clock ? dict->counters[COUNTER_UNSEEN_KERNEL_NS] : 0;
+        uint64_t counted = event->counted - MIN(event->counted, hidden);
+        uint64_t seen = accounts->sampled_weights[id], missed = counted - MIN(counted, seen);
         uint64_t period =
             event->period ? event->period : seen / MAX(accounts->sample_counts[id], 1);
-        if (seen && missed > event->counted / 3 && missed / SHORTFALL_PERIODS > period)
+        if (seen && missed > counted / 3 && missed / SHORTFALL_PERIODS > period)
             dict_warn(dict,
                       "the samples of %s stand for only %.0f %% of its count, as a thread's last "
                       "part of a period gives none; with short-lived threads, use a shorter period",
-                      dict_event_name(dict, id), 100.0 * (double)seen / (double)event->counted);
+                      dict_event_name(dict, id), 100.0 * (double)seen / (double)counted);
     }
 }
 
@@ -151,7 +167,7 @@ void session_settle_accounts(const struct session_accounts *accounts) {
     settle_missed_cpus(accounts->dict, event_set_clock_ns(set));
     settle_losses(accounts, sums);
     settle_events(accounts, sums, &target_ns);
+    accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
     warn_of_shortfalls(accounts);
     warn_of_silence(accounts);
-    accounts->dict->counters[COUNTER_UNSEEN_KERNEL_NS] = unseen_kernel_ns(accounts);
 }

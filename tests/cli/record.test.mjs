@@ -119,6 +119,19 @@ describe('record', { skip: needsSampling }, () => {
     assert.ok(share(folded(file), ({ frames }) => frames.includes('main')) > 90);
   });
 
+  test("does not take short threads' time for the kernel's", { skip: paranoid !== 2 && 'needs perf_event_paranoid 2' }, () => {
+    const user = ordinaryUser();
+    const file = path.join(user.home, 'user.sonde');
+    const [program, ...prefix] = user.prefix;
+    const timed = ['bash', '-c', 'TIMEFORMAT="%U %S"; { time "$0" threads 2000; } 2>&1', behave];
+    const { stdout, stderr } = ok(program, [...prefix, user.sonde, 'record', '-e', 'cpu-clock', '-o', file, '--', ...timed]);
+    const [userSeconds, systemSeconds] = stdout.split(' ').map(Number);
+    assertNear(Number(stderr.match(/([\d.]+) s in the kernel/)[1]), systemSeconds, 0.1, 'unseen kernel time');
+    assert.match(stderr, /short-lived threads/);
+    const { quality, events } = report(file, 'summary');
+    assertNear((quality[0].uncovered_cpu_ns + events[0].total) / 1e9, userSeconds, 0.1, 'user time');
+  });
+
   test('follows a thread that calls exec', () => {
     const other = compile('behave.c', { name: 'successor' });
     const [top] = report(record(['--', behave, 'exec-from-thread', other]).file, 'symbols').rows;

@@ -208,15 +208,16 @@ void cpu_time_describe(const struct cpu_time *time, const struct run *run, const
         report_note(report, "%sShares and times are of %s.", prefix, name);
     bool is_denied = run->dict->events.at[time->event].flags & EVENT_KERNEL_DENIED;
     if (percent_of(time->unseen_ns, time->total.weight) >= UNSEEN_WORTH_A_NOTE_PERCENT)
-        report_note(report,
-                    "%s%.1f%% of the time was in %s. Its amount is measured, but its owner is an "
-                    "estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% is "
-                    "unknown, and counts as System.",
-                    prefix, percent_of(time->unseen_ns, time->total.weight),
-                    is_denied ? "the kernel, which this user may not sample"
-                              : "context switches, which give no samples",
-                    percent_of(time->unseen_ns - time->unplaced_ns, time->total.weight),
-                    percent_of(time->unplaced_ns, time->total.weight));
+        report_note(
+            report,
+            "%s%.1f%% of the time shown was in %s. Its amount is measured, but its owner "
+            "is an estimate: %.1f%% went to the callers of nearby system calls, and %.1f%% is "
+            "unknown, and counts as System.",
+            prefix, percent_of(time->unseen_ns, time->total.weight),
+            is_denied ? "the kernel, which this user may not sample"
+                      : "context switches, which give no samples",
+            percent_of(time->unseen_ns - time->unplaced_ns, time->total.weight),
+            percent_of(time->unplaced_ns, time->total.weight));
     else if (is_denied && !time->unseen_ns && !unseen_kernel_applies(run->dict, time->event))
         report_note(report, "%sShares leave out the kernel, which this user may not sample%s.",
                     prefix, time->basis == TIME_CLOCK ? "" : "; -e cpu-clock gives an estimate");

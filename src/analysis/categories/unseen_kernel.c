@@ -54,13 +54,9 @@ struct unseen_kernel {
     stack_id any_yield;     /* of any thread */
 };
 
-static uint64_t period_ns(const struct event *event) {
-    return event->frequency_hz ? NS_PER_S / event->frequency_hz : event->period;
-}
-
 bool unseen_kernel_applies(const struct dict *dict, event_id id) {
     const struct event *event = &dict->events.at[id];
-    if (!(event->flags & EVENT_NANOSECONDS) || event->throttles || !period_ns(event))
+    if (!(event->flags & EVENT_NANOSECONDS) || event->throttles || !event_period_ns(event))
         return false;
     vec_each (origin, &dict->origins)
         if (!(origin->flags & ORIGIN_SWITCHES))
@@ -80,7 +76,7 @@ struct unseen_kernel *unseen_kernel_create(const struct dict *dict, event_id eve
         .listener = listener,
         .calls = owners ? system_calls_find(dict, owners) : NULL,
         .event = event,
-        .period_ns = period_ns(&dict->events.at[event]),
+        .period_ns = event_period_ns(&dict->events.at[event]),
         .has_gaps = dict->events.at[event].flags & EVENT_KERNEL_DENIED,
         .ledgers = xcalloc(dict->threads.count, sizeof *search->ledgers),
     };

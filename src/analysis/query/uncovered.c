@@ -2,7 +2,6 @@
 
 #include "analysis/query/profile.h"
 #include "analysis/query/scan.h"
-#include "base/clock.h"
 
 static struct error *whole_weight(struct run *run, event_id event, uint64_t *ret) {
     if (run->event_chosen[event] && !filter_chooses_records(run->filter)) {
@@ -23,13 +22,12 @@ struct error *uncovered_find(struct run *run, uint64_t *ret_ns) {
     *ret_ns = dict->counters[COUNTER_UNCLOCKED_NS];
     vec_each (event, &dict->events) {
         if (!dict->counters[COUNTER_TARGET_CPU_NS] || !event->counted ||
-            (event->flags & (EVENT_NANOSECONDS | EVENT_NO_KERNEL | EVENT_NO_USER)) !=
-                EVENT_NANOSECONDS)
+            !event_clocks_all_time(event))
             continue;
         uint64_t covered_ns = 0;
         TRY(whole_weight(run, map_index(&dict->events, event), &covered_ns));
         covered_ns +=
-            event->lost * (event->frequency_hz ? NS_PER_S / event->frequency_hz : event->period);
+            event->lost * event_period_ns(event) + dict->counters[COUNTER_UNSEEN_KERNEL_NS];
         *ret_ns += event->counted - MIN(event->counted, covered_ns);
         break;
     }
