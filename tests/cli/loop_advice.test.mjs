@@ -98,7 +98,8 @@ test('Fortran gets its own words, from a recording that stands alone', recording
 });
 
 test('calls count with the time below them', recording, () => {
-  const { file } = record(['--', build('gcc', '-O2'), '0.2', 'exponentials', 'small_call']);
+  // Each caller needs a sample of its own, and nearly all fall in what it calls.
+  const { file } = record(['--', build('gcc', '-O2'), '1.5', 'exponentials', 'small_call']);
   const { advice } = loopsOf(file);
   const [math, call] = ['math_call', 'call'].map((issue) => advice.find(({ kind }) => kind === issue));
   assert.match(math.message, /calls exp .* -O3 -ffast-math/);
