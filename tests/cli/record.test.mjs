@@ -1,6 +1,7 @@
 // What `record` measures, against the programs' own clocks and counts.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { cpuSeconds, start, until } from './background.mjs';
@@ -123,8 +124,10 @@ describe('record', { skip: needsSampling }, () => {
     const user = ordinaryUser();
     const file = path.join(user.home, 'user.sonde');
     const [program, ...prefix] = user.prefix;
-    const timed = ['bash', '-c', 'TIMEFORMAT="%U %S"; { time "$0" threads 2000; } 2>&1', behave];
-    const { stdout, stderr } = ok(program, [...prefix, user.sonde, 'record', '-e', 'cpu-clock', '-o', file, '--', ...timed]);
+    // On a slow CPU too, each thread ends within a period. The spin gives the recording some samples.
+    const timed = ['bash', '-c', 'TIMEFORMAT="%U %S"; { time ("$0" threads 2000; "$0" spin 0.1 >/dev/null); } 2>&1', behave];
+    const args = ['record', '-e', 'cpu-clock', '-F', '200', '-o', file, '--', ...timed];
+    const { stdout, stderr } = ok(program, [...prefix, user.sonde, ...args]);
     const [userSeconds, systemSeconds] = stdout.split(' ').map(Number);
     assertNear(Number(stderr.match(/([\d.]+) s in the kernel/)[1]), systemSeconds, 0.1, 'unseen kernel time');
     assert.match(stderr, /short-lived threads/);
@@ -160,7 +163,8 @@ describe('record', { skip: needsSampling }, () => {
     for (const rank of ['0', '1']) {
       const env = { PMI_RANK: rank, PMI_SIZE: '2' };
       const args = ['-c', '0', sondePath, 'record', '-e', 'cpu-clock', '-o', job, '--'];
-      ok('taskset', [...args, 'taskset', '-c', rank, behave, 'spin', '0.3'], { env });
+      const cpu = `${rank % os.availableParallelism()}`;
+      ok('taskset', [...args, 'taskset', '-c', cpu, behave, 'spin', '0.3'], { env });
     }
     assert.deepEqual(fs.readdirSync(job).sort(), ['rank-0.sonde', 'rank-1.sonde']);
     for (const rank of ['0', '1'])
