@@ -54,6 +54,20 @@ void *vec_grow(void *elements, size_t *capacity, size_t wanted, size_t element_s
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)
 
+/* How many of `count` sorted elements are not above `key`. The arguments are those of bsearch. */
+static inline size_t count_not_above(const void *key, const void *elements, size_t count,
+                                     size_t size, int (*compare)(const void *, const void *)) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)elements + middle * size, key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* The result of a qsort comparison of two numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -66,8 +66,7 @@ static uint64_t system_time_ns(const struct event_set *set) {
     struct rusage children;
     if (!set->starts_at_exec || getrusage(RUSAGE_CHILDREN, &children))
         return 0;
-    return (uint64_t)children.ru_stime.tv_sec * NS_PER_S +
-           (uint64_t)children.ru_stime.tv_usec * NS_PER_US;
+    return timeval_ns(children.ru_stime);
 }
 
 static uint64_t count_new_threads(const struct dict *dict) {

@@ -56,13 +56,12 @@ struct unseen_kernel {
 
 bool unseen_kernel_applies(const struct dict *dict, event_id id) {
     const struct event *event = &dict->events.at[id];
-    if (!(event->flags & EVENT_NANOSECONDS) || event->throttles || !event_period_ns(event))
+    if (!event_clocks_all_time(event) || event->throttles || !event_period_ns(event))
         return false;
     vec_each (origin, &dict->origins)
         if (!(origin->flags & ORIGIN_SWITCHES))
             return false;
-    return event->flags & EVENT_KERNEL_DENIED ||
-           (!(event->flags & (EVENT_NO_KERNEL | EVENT_NO_USER)) && switch_cost_matters(dict));
+    return event->flags & EVENT_KERNEL_DENIED || switch_cost_matters(dict);
 }
 
 struct unseen_kernel *unseen_kernel_create(const struct dict *dict, event_id event,

@@ -112,15 +112,8 @@ void rounds_deinit(struct rounds *rounds) {
 
 uint32_t rounds_find(const struct rounds *rounds, uint32_t team, uint64_t time_ns) {
     struct round now = {time_ns, team};
-    size_t low = 0, high = rounds->list.count - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_rounds(&rounds->list.at[middle], &now) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    return (uint32_t)count_not_above(&now, rounds->list.at, rounds->list.count - 1, sizeof now,
+                                     compare_rounds);
 }
 
 static void end_round(struct rounds *rounds, struct round_member *member) {

@@ -38,14 +38,8 @@ thread_id thread_ends_find(struct thread_ends *ends, const struct dict *dict,
         build(ends, dict);
     const struct process *process = dict_thread_process(dict, sleep->thread);
     struct thread_end wanted = {family_of(process->origin, process->pid, is_child), sleep->end_ns};
-    size_t after = 0;
-    for (size_t high = ends->sorted.count; after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (compare_ends(&ends->sorted.at[middle], &wanted) <= 0)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t after =
+        count_not_above(&wanted, ends->sorted.at, ends->sorted.count, sizeof wanted, compare_ends);
     thread_id nearest = 0;
     uint64_t nearest_ns = UINT64_MAX;
     for (size_t i = after - !!after; i <= after && i < ends->sorted.count; i++) {

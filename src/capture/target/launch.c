@@ -102,8 +102,7 @@ bool launch_reap(struct launch *launch, bool block) {
     if (launch->ended ||
         TEMP_FAILURE_RETRY(wait4(launch->pid, &status, block ? 0 : WNOHANG, &usage)) != launch->pid)
         return launch->ended;
-    launch->cpu_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
-                     (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+    launch->cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
     launch->fatal_signal = last_fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->exit_status =
         launch->fatal_signal ? EXIT_BY_SIGNAL + launch->fatal_signal : WEXITSTATUS(status);
