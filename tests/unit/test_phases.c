@@ -315,6 +315,22 @@ TEST(a_worker_joins_the_caller_of_its_time_or_none) {
     assert_float_equal(seconds_under(&outcome, job.threads[1], "start_thread"), 0, 0);
 }
 
+TEST(a_stray_sample_of_a_worker_makes_no_second_region) {
+    const struct {
+        uint64_t samples;
+        size_t regions;
+    } cases[] = {{1, 1}, {3, 1}, {20, 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct job job = job_start(SLEEPING_TEAM, 2, 5);
+        job.now_ns = cases[i].samples * PERIOD_NS;
+        run_on_cpu(&job, 1, POOL "make_tasks._omp_fn.0", 0, job.now_ns);
+        phase(&job, "make_tasks", "task", 1, 100000, 100000, 0);
+        OUTCOME(outcome, &job);
+        assert_int_equal(table_row_count(report_find_table(outcome.phases, "rows")),
+                         cases[i].regions);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opposite_imbalances_do_not_cancel_however_short_the_phases),
@@ -326,6 +342,7 @@ int main(void) {
         cmocka_unit_test(a_few_samples_give_no_prediction),
         cmocka_unit_test(regions_that_overlap_give_no_prediction),
         cmocka_unit_test(a_worker_joins_the_caller_of_its_time_or_none),
+        cmocka_unit_test(a_stray_sample_of_a_worker_makes_no_second_region),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,8 @@
 #define STRAY_SHARE 0.1
 
 enum {
-    LEAST_SAMPLES = 50, /* that the run's critical work must span for a prediction */
+    LEAST_SAMPLES = 50,         /* that the run's critical work must span for a prediction */
+    LEAST_UNJOINED_SAMPLES = 4, /* that a region with no known opener must span to be listed */
 };
 
 /* A rank, or the one process. Its lead is the thread with the most work outside regions. */
@@ -313,7 +314,8 @@ struct region_row {
     uint32_t processes;
 };
 
-/* One row for all the processes of a region. It names the slow threads of the most uneven one. */
+/* One row for all the processes of a region. It names the slow threads of the most uneven one.
+ * A body that only makes tasks is over too soon to be joined, and its region has a row already. */
 static void list_regions(struct model *model, phase_list *list) {
     AUTO(map_free) MAP(struct region_row) rows = {0};
     vec_each (use, &model->regions.uses) {
@@ -329,10 +331,13 @@ static void list_regions(struct model *model, phase_list *list) {
     vec_each (row, &rows) {
         struct phase phase = *row->worst;
         double processes = (double)MAX(row->processes, model->leads.count);
-        row->worst->slow = (u32_list){0};
         phase.work_seconds = row->work / processes;
         phase.critical_seconds = row->critical / processes;
         phase.runtime_seconds = row->runtime / processes;
+        if (!phase.site &&
+            phase_seconds(&phase) < LEAST_UNJOINED_SAMPLES * model->samples.period_seconds)
+            continue;
+        row->worst->slow = (u32_list){0};
         vec_push(list, phase);
     }
 }

@@ -10,8 +10,8 @@ enum {
     LARGE_STACKS_PERCENT = 2,         /* ...this share of the stacks */
     COSTLY_COMPRESSED_SIZE = 1 << 20, /* as a distribution's for libc; its image must have... */
     COSTLY_SAMPLES_PERCENT = 25,      /* ...this share of the samples */
-    CODE_BUDGET = 24 << 10, /* bytes; a function with HOT_PERCENT of the samples is kept anyway */
-    HOT_PERCENT = 3,
+    CODE_BUDGET = 24 << 10, /* bytes, besides OpenMP bodies and functions with HOT_PERCENT */
+    HOT_PERCENT = 3,        /* of the samples */
     CODE_SIZE_LIMIT = 1 << 20,
 };
 
@@ -68,10 +68,11 @@ static void choose_code(struct plan *plan) {
     uint64_t spent = 0;
     vec_each (function, &functions) {
         const struct symbol *symbol = &dict->symbols.at[function->key];
-        bool is_hot = 100 * function->samples >= HOT_PERCENT * plan->samples;
-        if (symbol->size > CODE_SIZE_LIMIT || (!is_hot && spent + symbol->size > CODE_BUDGET))
+        bool is_needed = 100 * function->samples >= HOT_PERCENT * plan->samples ||
+                         symbol_is_outlined(dict, function->key);
+        if (symbol->size > CODE_SIZE_LIMIT || (!is_needed && spent + symbol->size > CODE_BUDGET))
             continue;
-        spent += is_hot ? 0 : symbol->size;
+        spent += is_needed ? 0 : symbol->size;
         vec_push(&plan->images.at[symbol->key.image].kept, *function);
     }
 }
