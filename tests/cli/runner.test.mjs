@@ -9,10 +9,10 @@ const support = JSON.stringify(path.join(root, 'tests/cli/support.mjs'));
 fs.mkdirSync(path.join(scratch, 'tests'));
 
 function runner(words) {
-  const env = { SONDE_BUILD: scratch };
+  const env = { SONDE_BUILD: scratch, SONDE_FAILURES: scratchPath('failures') };
   const result = run(process.execPath, [path.join(root, 'tests/runner/run.mjs'), ...words], { env });
   const last = result.stdout.match(/^Total: +(\d+) passed, (\d+) failed, (\d+) skipped\n$(?![^])/m);
-  return { ...result, counts: last?.slice(1).map(Number) };
+  return { ...result, counts: last?.slice(1).map(Number), failuresFile: env.SONDE_FAILURES };
 }
 
 function nodeFile(body) {
@@ -40,17 +40,18 @@ test('cases are counted, and each reason to skip is given once', () => {
   const skip = 'print_message("needs root\\n"); skip();';
   const unit = unitFile('mixed', ['', 'print_message("no newline");', skip, 'assert_true(0);', '']);
   const commands = nodeFile(`
-    describe('a suite', () => { test('a', () => {}); test('wrong', () => { throw 1; }); test('b', () => {}); });
+    describe('a suite', () => { test('a', () => {}); test('wrong', () => { throw new Error('too\\n  few'); }); test('b', () => {}); });
     describe('left out', { skip: 'needs root' }, () => test('c', () => {}));
     test('d', (t) => t.skip('needs root'));
     test('e', { skip: 'needs a tool' }, () => {});
     test('f', { skip: false }, () => {});`);
-  const { status, stdout, counts } = runner([unit, commands]);
+  const { status, stdout, counts, failuresFile } = runner([unit, commands]);
   assert.deepEqual([status, counts], [1, [6, 2, 4]]);
   assert.deepEqual(stdout.slice(stdout.lastIndexOf('\nFailed:')).trim().split('\n'), [
     'Failed:',
     '  test_mixed.c: case3',
     `  ${path.basename(commands)}: wrong`,
+    '    too few',
     '',
     'Skipped:',
     '    1  needs a tool (unexpected)',
@@ -60,6 +61,7 @@ test('cases are counted, and each reason to skip is given once', () => {
     'Command tests: 3 passed, 1 failed, 3 skipped',
     'Total:         6 passed, 2 failed, 4 skipped',
   ]);
+  assert.equal(fs.readFileSync(failuresFile, 'utf8'), stdout.match(/^Failed:\n(.+\n)+/m)[0]);
 });
 
 test('--strict fails the skips that are not listed, and no others', () => {

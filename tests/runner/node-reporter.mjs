@@ -15,7 +15,7 @@ export default async function* report(events) {
     let result = { name, outcome: 'passed' };
     if (type === 'test:fail') {
       if (suite && failedInside) continue;
-      result = { name, outcome: 'failed' };
+      result = { name, outcome: 'failed', reason: data.details.error.message };
     } else if (skip || todo) {
       const reason = [skip, todo].find((text) => typeof text === 'string');
       result = { name, outcome: 'skipped', reason, suite };

@@ -6,7 +6,7 @@ import os from 'node:os';
 import path from 'node:path';
 
 /**
- * A skipped suite is one result, as its tests are never declared.
+ * A skipped suite is one result, as its tests are never declared. `reason` is that of a skip or failure.
  * @typedef {{name: string, outcome: 'passed' | 'failed' | 'skipped', reason?: string, suite?: boolean}} Result
  */
 

@@ -82,6 +82,7 @@ for (const file of files.filter((each) => each.endsWith('.mjs'))) {
 }
 if (forGuest.length > 0) runInGuest(forGuest, build).forEach((own, at) => add(forGuest[at].file, own));
 
-const { text, passed } = summarize(results, process.argv.includes('--strict'));
+const { text, failures } = summarize(results, process.argv.includes('--strict'));
 console.log(`\n${text}`);
-process.exitCode = passed ? 0 : 1;
+if (process.env.SONDE_FAILURES) fs.appendFileSync(process.env.SONDE_FAILURES, failures);
+process.exitCode = failures ? 1 : 0;

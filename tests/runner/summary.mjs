@@ -1,4 +1,4 @@
-// The end of a run: what failed, each reason to skip once, and the numbers.
+// The end of a run: what failed and why, each reason to skip once, and the numbers.
 import fs from 'node:fs';
 
 /** @typedef {import('./programs.mjs').Result & {file: string, kind: string}} Result */
@@ -29,6 +29,12 @@ function reasonLines(skipped) {
   });
 }
 
+/** @param {Result} result */
+function failureLines({ file, name, reason }) {
+  const why = reason?.replace(/\s+/g, ' ').slice(0, 400);
+  return [`  ${file}: ${name}`, ...(why ? [`    ${why}`] : [])];
+}
+
 /** @param {string} title @param {Result[]} results */
 function countLine(title, results) {
   const counts = /** @type {const} */ (['passed', 'failed', 'skipped']).map(
@@ -48,16 +54,16 @@ export function summarize(results, strict) {
   /** @type {Result[]} */
   const judged = results.map((result) =>
     strict && result.outcome === 'skipped' && !isExpected(reasonOf(result))
-      ? { ...result, outcome: 'failed', name: `${result.name} (unexpected skip: ${reasonOf(result)})` }
+      ? { ...result, outcome: 'failed', reason: `unexpected skip: ${reasonOf(result)}` }
       : result,
   );
-  const failed = having(judged, 'failed');
+  const failures = section('Failed:', having(judged, 'failed').flatMap(failureLines));
   const kinds = [...new Set(judged.map(({ kind }) => kind))];
   const lines = [
-    ...section('Failed:', failed.map(({ file, name }) => `  ${file}: ${name}`)),
+    ...failures,
     ...section('Skipped:', reasonLines(having(judged, 'skipped'))),
     ...kinds.map((kind) => countLine(kind, judged.filter((result) => result.kind === kind))),
     countLine('Total', judged),
   ];
-  return { text: lines.join('\n'), passed: failed.length === 0 };
+  return { text: lines.join('\n'), failures: failures.join('\n') };
 }
