@@ -40,17 +40,20 @@ test('cases are counted, and each reason to skip is given once', () => {
   const skip = 'print_message("needs root\\n"); skip();';
   const unit = unitFile('mixed', ['', 'print_message("no newline");', skip, 'assert_true(0);', '']);
   const commands = nodeFile(`
-    describe('a suite', () => { test('a', () => {}); test('wrong', () => { throw new Error('too\\n  few'); }); test('b', () => {}); });
+    describe('a suite', () => { test('a', () => {}); test('wrong', () => { throw 1; }); test('b', () => {}); });
+    test('explained', () => { throw new Error('too\\n  few'); });
     describe('left out', { skip: 'needs root' }, () => test('c', () => {}));
     test('d', (t) => t.skip('needs root'));
     test('e', { skip: 'needs a tool' }, () => {});
     test('f', { skip: false }, () => {});`);
   const { status, stdout, counts, failuresFile } = runner([unit, commands]);
-  assert.deepEqual([status, counts], [1, [6, 2, 4]]);
+  assert.deepEqual([status, counts], [1, [6, 3, 4]]);
   assert.deepEqual(stdout.slice(stdout.lastIndexOf('\nFailed:')).trim().split('\n'), [
     'Failed:',
     '  test_mixed.c: case3',
     `  ${path.basename(commands)}: wrong`,
+    '    1',
+    `  ${path.basename(commands)}: explained`,
     '    too few',
     '',
     'Skipped:',
@@ -58,8 +61,8 @@ test('cases are counted, and each reason to skip is given once', () => {
     '    3  needs root (whole suites: 1)',
     '',
     'Unit tests:    3 passed, 1 failed, 1 skipped',
-    'Command tests: 3 passed, 1 failed, 3 skipped',
-    'Total:         6 passed, 2 failed, 4 skipped',
+    'Command tests: 3 passed, 2 failed, 3 skipped',
+    'Total:         6 passed, 3 failed, 4 skipped',
   ]);
   assert.equal(fs.readFileSync(failuresFile, 'utf8'), stdout.match(/^Failed:\n(.+\n)+/m)[0]);
 });
